@@ -1,0 +1,42 @@
+# fmt (headers, to build the library) and Catch2 (tests). Each is taken from the system if that is
+# new enough, else from conda-forge if a conda tool is on PATH, else from GitHub.
+
+include(FetchContent)
+set(CAPGRAPH_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where conda-forge packages go")
+
+macro(capgraph_find_package name version conda_package)
+  find_package(${name} ${version} CONFIG QUIET)
+  if(NOT ${name}_FOUND)
+    find_program(CAPGRAPH_CONDA NAMES micromamba mamba conda)
+    set(prefix "${CAPGRAPH_DEPS_DIR}/${name}")
+    if(CAPGRAPH_CONDA AND NOT EXISTS "${prefix}/include")
+      message(STATUS "capgraph: installing ${conda_package} from conda-forge")
+      execute_process(COMMAND "${CAPGRAPH_CONDA}" create --yes --quiet --no-deps --prefix "${prefix}"
+                              --override-channels --channel conda-forge ${conda_package})
+    endif()
+    find_package(${name} ${version} CONFIG QUIET PATHS "${prefix}" NO_DEFAULT_PATH)
+  endif()
+endmacro()
+
+if(NOT TARGET fmt::fmt-header-only)
+  capgraph_find_package(fmt 9.1 fmt=10.2.1)
+endif()
+if(TARGET fmt::fmt-header-only)
+  set(capgraph_fmt_headers "$<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>")
+else()
+  # Only the headers are wanted, so the subdirectory named is one without a CMakeLists.txt.
+  FetchContent_Declare(capgraph_fmt GIT_REPOSITORY https://github.com/fmtlib/fmt.git
+                       GIT_TAG 10.2.1 GIT_SHALLOW ON SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(capgraph_fmt)
+  set(capgraph_fmt_headers "${capgraph_fmt_SOURCE_DIR}/include")
+endif()
+
+if(CAPGRAPH_BUILD_TESTS AND NOT TARGET Catch2::Catch2)
+  # Later conda-forge builds don't link with g++ 12.
+  capgraph_find_package(Catch2 3.4 catch2=3.6.0)
+  if(NOT Catch2_FOUND)
+    FetchContent_Declare(Catch2 GIT_REPOSITORY https://github.com/catchorg/Catch2.git
+                         GIT_TAG v3.6.0 GIT_SHALLOW ON SYSTEM)
+    FetchContent_MakeAvailable(Catch2)
+  endif()
+endif()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <limits>
+
+namespace capgraph {
+
+/// How a region behaves. A negative count, or `max_graphs` of 0, is an `Error`.
+struct Options {
+  static constexpr int unlimited = std::numeric_limits<int>::max();
+
+  /// Eager calls before the first recording. Counted per key, and again after a key's eviction.
+  int warmup_calls = 1;
+
+  /// Failed recordings in a row that are made up for by running the body eagerly. The next one
+  /// throws `Error` with the work undone. With 0, a body never runs twice in a call.
+  int max_retries = unlimited;
+
+  /// Records copies to and from pageable memory, which then happen when the graph runs.
+  bool trust_host_memory = false;
+
+  /// As `CAPGRAPH_VERIFY=1`: records on keyed hits too, and throws if the work has changed.
+  bool verify = false;
+
+  /// Lets `capgraph::launch` and its kin use the tape.
+  bool tape = true;
+
+  /// Cached executables, over all shapes, keys and streams. Prepared ones don't count.
+  int max_graphs = 64;
+
+  /// The most eager calls between two attempts, while recordings fail or go to waste.
+  int max_backoff = 128;
+};
+
+}  // namespace capgraph

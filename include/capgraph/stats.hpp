@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace capgraph {
+
+/// What a region has done since it was made.
+struct Stats {
+  std::uint64_t calls = 0;
+  /// Calls that ran the body without recording it, or after a failed recording.
+  std::uint64_t eager_runs = 0;
+  std::uint64_t launches = 0;  ///< Graph launches, of any kind.
+
+  std::uint64_t captures = 0;  ///< Sound recordings, taped ones included.
+  std::uint64_t failed_captures = 0;
+  /// Recordings that a cached executable took, by update or by patches.
+  std::uint64_t updates = 0;
+  std::uint64_t refused_updates = 0;
+  std::uint64_t instantiations = 0;
+  std::uint64_t replays = 0;  ///< Keyed hits.
+  std::uint64_t evictions = 0;
+
+  std::uint64_t taped_runs = 0;  ///< Calls whose work was all on the tape.
+  std::uint64_t patched_nodes = 0;
+
+  std::size_t cached_graphs = 0;
+  std::size_t cached_bytes = 0;  ///< Their device memory, estimated from their nodes.
+
+  /// Why a call last ran eagerly or slowly, other than to warm up; empty if none has.
+  std::string last_reason;
+  /// Why the latest recording wasn't all tape; empty if it was.
+  std::string tape_reason;
+};
+
+}  // namespace capgraph

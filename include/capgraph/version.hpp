@@ -1,0 +1,10 @@
+#pragma once
+
+// The build reads the version from here.
+#define CAPGRAPH_VERSION_MAJOR 0
+#define CAPGRAPH_VERSION_MINOR 1
+#define CAPGRAPH_VERSION_PATCH 0
+
+/// 1.2.3 is 10203.
+#define CAPGRAPH_VERSION \
+  ((CAPGRAPH_VERSION_MAJOR * 10000) + (CAPGRAPH_VERSION_MINOR * 100) + CAPGRAPH_VERSION_PATCH)

@@ -1,0 +1,60 @@
+string(TOUPPER "${CMAKE_CUDA_RUNTIME_LIBRARY}" runtime)
+if(BUILD_SHARED_LIBS AND runtime STREQUAL "STATIC")
+  message(FATAL_ERROR
+    "A shared capgraph needs the shared CUDA runtime: two copies of the runtime don't share a last "
+    "error. Set CMAKE_CUDA_RUNTIME_LIBRARY=Shared, or build capgraph as a static library.")
+endif()
+
+# The host code, apart so that the tests can also link it to a stand-in for CUDA.
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/intercept\\.cpp$")
+add_library(capgraph_host OBJECT ${sources})
+add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
+add_library(capgraph_intercept STATIC tape/intercept.cpp)
+add_library(capgraph::capgraph ALIAS capgraph)
+add_library(capgraph::intercept ALIAS capgraph_intercept)
+
+foreach(target capgraph_host capgraph capgraph_intercept)
+  target_compile_features(${target} PRIVATE cxx_std_17)
+  target_include_directories(${target} PRIVATE . ../include)
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${capgraph_fmt_headers})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default CUDA_VISIBILITY_PRESET default)
+  capgraph_warnings(${target})
+endforeach()
+
+set_target_properties(capgraph PROPERTIES
+  CUDA_STANDARD 17 CUDA_ARCHITECTURES all-major CUDA_RUNTIME_LIBRARY None CUDA_SEPARABLE_COMPILATION OFF
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(capgraph INTERFACE cxx_std_17)
+target_include_directories(capgraph INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(capgraph PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# Read from the target that links capgraph.
+set(wanted "$<UPPER_CASE:$<TARGET_PROPERTY:CUDA_RUNTIME_LIBRARY>>")
+if(BUILD_SHARED_LIBS)
+  target_link_libraries(capgraph PUBLIC CUDA::cudart)
+  # No such target exists: its name is the error message.
+  target_link_libraries(capgraph INTERFACE
+    "$<$<STREQUAL:${wanted},STATIC>:capgraph::shared_library_needs_CUDA_RUNTIME_LIBRARY_Shared>")
+  # The driver keeps pointers to the library's callbacks.
+  target_link_options(capgraph PRIVATE LINKER:-z,nodelete)
+else()
+  target_link_libraries(capgraph INTERFACE "$<IF:$<STREQUAL:${wanted},SHARED>,CUDA::cudart,CUDA::cudart_static>")
+endif()
+
+set(wrapped cudaLaunchKernel cudaLaunchKernelExC cudaMemcpyAsync cudaMemsetAsync)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  list(PREPEND wrapped __cudaLaunchKernel)
+endif()
+# --undefined pulls the shim in wherever it stands on the link line.
+set(wrap_flags "--undefined=__wrap_cudaLaunchKernel,--wrap=cudaGraphRetainUserObject")
+foreach(name IN LISTS wrapped)
+  string(APPEND wrap_flags ",--wrap=${name},--wrap=${name}_ptsz")
+endforeach()
+set(capgraph_wrap_flags "${wrap_flags}" PARENT_SCOPE)
+string(REPLACE "," "$<COMMA>" wrap_flags "${wrap_flags}")
+set_target_properties(capgraph_intercept PROPERTIES EXPORT_NAME intercept)
+target_link_libraries(capgraph_intercept PUBLIC capgraph)
+target_link_options(capgraph_intercept INTERFACE "$<HOST_LINK:LINKER:${wrap_flags}>")

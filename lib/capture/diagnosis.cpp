@@ -1,0 +1,103 @@
+#include "capture/diagnosis.hpp"
+
+#include "cuda/text.hpp"
+
+#include <array>
+#include <string_view>
+
+namespace capgraph::detail {
+namespace {
+
+struct Advice {
+  std::string_view call;  ///< The start of the driver's name.
+  std::string_view runtime_name;
+  std::string_view way_out;
+};
+
+constexpr std::string_view wait_later = "Wait after the body, not in it.";
+constexpr std::string_view set_up_before = "Allocate before the loop.";
+
+// The first match counts, so longer names come first.
+constexpr std::array<Advice, 14> advice = {{
+    {"cuMemFreeAsync", "cudaFreeAsync",
+     "Memory that was allocated outside the body must be freed outside it."},
+    {"cuMemAllocAsync", "cudaMallocAsync", set_up_before},
+    {"cuMemAllocHost", "cudaMallocHost", set_up_before},
+    {"cuMemHostAlloc", "cudaMallocHost", set_up_before},
+    {"cuMemAllocManaged", "cudaMallocManaged", set_up_before},
+    {"cuMemAlloc", "cudaMalloc", "Allocate before the loop, or use cudaMallocAsync."},
+    {"cuMemFreeHost", "cudaFreeHost", "Free after the loop."},
+    {"cuMemFree", "cudaFree", "Free after the loop, or use cudaMallocAsync and cudaFreeAsync."},
+    {"cuStreamSynchronize", "cudaStreamSynchronize",
+     "Wait after the body, and have libraries leave their results on the device."},
+    {"cuCtxSynchronize", "cudaDeviceSynchronize", wait_later},
+    {"cuEventSynchronize", "cudaEventSynchronize", wait_later},
+    {"cuEventQuery", "cudaEventQuery", wait_later},
+    {"cuStreamQuery", "cudaStreamQuery", wait_later},
+    {"cuStreamWaitEvent", "cudaStreamWaitEvent",
+     "Wait for an outside event before the body, or pass cudaEventWaitExternal."},
+}};
+
+Advice advice_for(const FailedCall& call) {
+  for (const Advice& entry : advice) {
+    if (call.name.rfind(entry.call, 0) == 0) return entry;
+  }
+  return {{}, {}, "Move that call out of the body, or correct it."};
+}
+
+std::string both_names(const FailedCall& call) {
+  const std::string_view runtime_name = advice_for(call).runtime_name;
+  return runtime_name.empty() ? call.name : text("{} ({})", call.name, runtime_name);
+}
+
+std::string explain(const FailedCall& call) {
+  if (call.code == cudaErrorStreamCaptureImplicit) {
+    return text(
+        "the body called {} on the legacy stream, which can't be recorded. Give that work "
+        "the body's stream.",
+        call.name);
+  }
+  if (call.code >= cudaErrorStreamCaptureUnsupported &&
+      call.code <= cudaErrorStreamCaptureWrongThread) {
+    return text("the body called {}, which can't be recorded. {}", both_names(call),
+                advice_for(call).way_out);
+  }
+  return text("the body's call of {} failed with {} while recording{}{}. {}", both_names(call),
+              cudaGetErrorName(call.code), call.detail.empty() ? "" : ": ", call.detail,
+              advice_for(call).way_out);
+}
+
+}  // namespace
+
+std::optional<Failure> diagnose(cudaError_t ended, cudaError_t last_error,
+                                const ErrorWatch& watch) {
+  if (const std::optional<FailedCall>& call = watch.first()) {
+    return Failure{ended != cudaSuccess ? ended : call->code, explain(*call)};
+  }
+  if (ended == cudaErrorStreamCaptureUnjoined) {
+    return Failure{ended,
+                   "the body left a forked stream unjoined. Make the body's stream wait for "
+                   "it, or use capgraph::parallel."};
+  }
+  if (ended == cudaErrorStreamCaptureInvalidated) {
+    if (const std::optional<FailedCall> call = watch.elsewhere()) {
+      return Failure{ended, text("another thread called {}, which invalidated the capture. Have it "
+                                 "use and wait for its own stream.",
+                                 both_names(*call))};
+    }
+    return Failure{ended,
+                   "the capture was invalidated by a call that can't be recorded, such as "
+                   "an allocation or a synchronisation. Move it out of the body."};
+  }
+  if (ended != cudaSuccess) {
+    return Failure{ended, text("cudaStreamEndCapture failed with {}.", to_text(ended))};
+  }
+  if (last_error != cudaSuccess) {
+    return Failure{last_error, text("a CUDA call in the body failed with {} while recording. Move "
+                                    "that call out of the body, or correct it.",
+                                    to_text(last_error))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "capture/failure.hpp"
+#include "cuda/error_watch.hpp"
+
+#include <optional>
+
+namespace capgraph::detail {
+
+/// Explains a capture that went wrong; empty if nothing did.
+/// @param ended what ending the capture returned.
+/// @param last_error what the body left as the runtime's last error.
+std::optional<Failure> diagnose(cudaError_t ended, cudaError_t last_error, const ErrorWatch& watch);
+
+}  // namespace capgraph::detail

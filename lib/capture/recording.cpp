@@ -1,0 +1,50 @@
+#include "capture/recording.hpp"
+
+#include "capture/diagnosis.hpp"
+#include "capture/open_capture.hpp"
+#include "cuda/error_watch.hpp"
+#include "cuda/trace.hpp"
+
+namespace capgraph::detail {
+
+Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
+                 Place place, bool is_draft) {
+  const TraceRange range("capgraph: record");
+  const cudaError_t error_before = cudaPeekAtLastError();
+  const ErrorWatch watch(place);
+  OpenCapture capture(stream, context, mode, place);
+  capture.is_draft = is_draft;
+  Recording result;
+  try {
+    body(stream);
+  } catch (...) {
+    result.thrown = std::current_exception();
+    if (!result.thrown) throw;  // Thread cancellation isn't a C++ exception, and must go on.
+  }
+  const cudaError_t ended = to_runtime(capture.end(result.graph));
+  const cudaError_t error_after = cudaPeekAtLastError();
+  result.bodies = std::move(capture.bodies);
+  result.placeholders = std::move(capture.placeholders);
+  result.failure = diagnose(ended, error_after != error_before ? error_after : cudaSuccess, watch);
+  if (capture.objection && !watch.first()) {
+    result.failure = {ended != cudaSuccess ? ended : capture.objection->code,
+                      capture.objection->reason};
+  }
+  return result;
+}
+
+std::shared_ptr<const Draft> record_draft(CUstream stream, const Context& context, BodyRef body,
+                                          DraftUse use, Place place) {
+  const bool error_was_pending = cudaPeekAtLastError() != cudaSuccess;
+  Recording recording =
+      record(stream, context, body, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, place, true);
+  if (recording.failure && !error_was_pending) cudaGetLastError();
+  if (recording.thrown && recording.graph) std::rethrow_exception(recording.thrown);
+  if (recording.failure) throw Error(recording.failure->code, recording.failure->reason, place);
+  auto draft =
+      std::make_shared<Draft>(Draft{std::move(recording.graph), std::move(recording.placeholders)});
+  require_portable(*draft, use, place);
+  return draft;
+}
+
+}  // namespace capgraph::detail

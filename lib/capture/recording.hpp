@@ -1,0 +1,34 @@
+#pragma once
+
+#include "capture/failure.hpp"
+#include "graph/draft.hpp"
+
+#include <capgraph/detail/body_ref.hpp>
+
+#include <exception>
+#include <optional>
+#include <string>
+
+namespace capgraph::detail {
+
+/// What came of running a body in capture.
+struct Recording {
+  OwnedGraph graph;  ///< Empty if the capture failed.
+  Bodies bodies;
+  Placeholders placeholders;  ///< Only in a draft.
+  /// Set if the capture failed, or a call in it did and so may be missing from the graph.
+  std::optional<Failure> failure;
+  std::exception_ptr thrown;
+};
+
+/// Runs `body` in capture. The capture is over when this returns, and the last error is untouched.
+/// @throws Error only if the capture couldn't begin, in which case the body hasn't run.
+Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
+                 Place place, bool is_draft = false);
+
+/// Records work to be transplanted into another graph.
+/// @throws Error if the recording failed or can't go there; what the body throws.
+std::shared_ptr<const Draft> record_draft(CUstream stream, const Context& context, BodyRef body,
+                                          DraftUse use, Place place);
+
+}  // namespace capgraph::detail

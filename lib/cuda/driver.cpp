@@ -1,0 +1,71 @@
+#include "cuda/driver.hpp"
+
+#include "cuda/check.hpp"
+#include "cuda/text.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+struct Lookup {
+  Driver driver;
+  cudaError_t status = cudaSuccess;
+};
+
+cudaError_t find_resolver(PFN_cuGetProcAddress_v12000& resolver) {
+  auto* const out = reinterpret_cast<void**>(&resolver);
+#if CUDART_VERSION >= 12050
+  return cudaGetDriverEntryPointByVersion("cuGetProcAddress", out, 12000, cudaEnableLegacyStream);
+#else
+  return cudaGetDriverEntryPoint("cuGetProcAddress", out, cudaEnableLegacyStream);
+#endif
+}
+
+Lookup look_up() noexcept {
+  Lookup result;
+  PFN_cuGetProcAddress_v12000 resolver = nullptr;
+  result.status = find_resolver(resolver);
+  if (result.status != cudaSuccess) {
+    cudaGetLastError();
+    return result;
+  }
+  const auto find = [&](auto& function, const char* name, int version) {
+    return resolver != nullptr &&
+           resolver(name, reinterpret_cast<void**>(&function), version,
+                    CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) == CUDA_SUCCESS &&
+           function != nullptr;
+  };
+  bool complete = true;
+#define CAPGRAPH_FIND(member, name, version) complete &= find(result.driver.member, #name, version);
+  CAPGRAPH_DRIVER_FUNCTIONS(CAPGRAPH_FIND)
+#undef CAPGRAPH_FIND
+  if (!complete) result.status = cudaErrorInsufficientDriver;
+
+  cudaDriverGetVersion(&result.driver.version);
+  if (result.driver.version >= 12090) {
+    find(result.driver.register_log_callback, "cuLogsRegisterCallback", 12090);
+  }
+  return result;
+}
+
+const Lookup& lookup() noexcept {
+  static const Lookup instance = look_up();
+  return instance;
+}
+
+}  // namespace
+
+const Driver& load_driver(Place place) {
+  const Lookup& found = lookup();
+  if (found.status != cudaSuccess) {
+    throw Error(
+        found.status,
+        text("no usable CUDA driver or GPU: {}. The driver must support CUDA 12.4 or later.",
+             to_text(found.status)),
+        place);
+  }
+  return found.driver;
+}
+
+const Driver& driver() noexcept { return lookup().driver; }
+
+}  // namespace capgraph::detail

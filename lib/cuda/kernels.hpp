@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+// The library's own kernels. Each getter returns the host symbol of one that takes the struct
+// before it as its only argument.
+namespace capgraph::detail {
+
+struct FillArguments {
+  unsigned char* destination;
+  std::size_t pitch;
+  std::size_t row_bytes;
+  std::size_t rows;
+  unsigned pattern;  ///< Four bytes, repeated along each row.
+  unsigned unused = 0;
+};
+const void* fill_kernel();
+
+struct ConditionArguments {
+  enum class Test : int {
+    nonzero,
+    zero,
+    equals,  ///< The value is `match`.
+    index,   ///< The value itself picks a body.
+    enter_while,
+    enter_do_while,
+    next_pass,
+  };
+  cudaGraphConditionalHandle handle;
+  const int* value;
+  long long* passes;  ///< Null for a loop without a cap.
+  long long max_passes;
+  Test test;
+  int match;
+};
+const void* condition_kernel();
+inline constexpr const char* condition_kernel_name = "capgraph::detail::set_condition";
+
+/// Kernel arguments travel with the launch, so nothing on the host has to outlive it.
+template <std::size_t Capacity>
+struct StoreArguments {
+  unsigned char* destination;
+  std::size_t size;
+  unsigned char bytes[Capacity];  // NOLINT(modernize-avoid-c-arrays): device code indexes it.
+};
+using SmallStore = StoreArguments<64>;
+using LargeStore = StoreArguments<4000>;
+const void* small_store_kernel();
+const void* large_store_kernel();
+
+/// The host symbol of four device bytes that nothing reads.
+const void* unread_word();
+
+}  // namespace capgraph::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cuda/driver.hpp"
+
+namespace capgraph::detail {
+
+inline CUdeviceptr to_address(const void* pointer) {
+  return reinterpret_cast<CUdeviceptr>(pointer);
+}
+
+inline void* to_pointer(CUdeviceptr address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+enum class MemoryKind { pageable, pinned, device };
+
+struct Memory {
+  MemoryKind kind = MemoryKind::pageable;  ///< Managed memory counts as device memory.
+  unsigned long long allocation = 0;       ///< Unique in the process, unlike the address.
+
+  bool managed = false;
+
+  /// An address that CUDA doesn't know is pageable.
+  static Memory at(CUdeviceptr address) noexcept;
+};
+
+/// An eager copy of this kind reads or writes the host's bytes before it returns. A recorded one
+/// does so at launch, when they may have changed or gone.
+inline bool touches_host_at_once(MemoryKind to, MemoryKind from) {
+  return to == MemoryKind::pageable || from == MemoryKind::pageable ||
+         (to == MemoryKind::pinned && from == MemoryKind::pinned);
+}
+
+}  // namespace capgraph::detail

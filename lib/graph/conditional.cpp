@@ -1,0 +1,133 @@
+#include "graph/conditional.hpp"
+
+#include "cuda/block_pool.hpp"
+#include "cuda/function.hpp"
+#include "cuda/kernels.hpp"
+#include "cuda/lifetime.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+using Test = ConditionArguments::Test;
+
+bool has_else_and_switch() { return CUDA_VERSION >= 12080 && driver().version >= 12080; }
+
+class Builder {
+ public:
+  Builder(const Branching& branching, const Destination& to, Links after)
+      : branching_(branching), to_(to), tail_(std::move(after)) {}
+
+  CUgraphNode build() {
+    const bool is_if = branching_.kind == Flow::if_then;
+    if (!is_if && branching_.kind != Flow::switch_on) {
+      add_loop();
+    } else if (has_else_and_switch()) {
+      add_choice(is_if);
+    } else {
+      add_chain_of_ifs(is_if);
+    }
+    return tail_.nodes.front();
+  }
+
+ private:
+  void add_choice(bool is_if) {
+    const ConditionArguments test = add_test(is_if ? Test::nonzero : Test::index);
+    const std::vector<CUgraph> graphs =
+        add_conditional(is_if ? ConditionalType::if_then : ConditionalType::switch_on, test.handle,
+                        branching_.bodies.size());
+    for (std::size_t i = 0; i < graphs.size(); ++i) fill(graphs[i], i);
+  }
+
+  /// Every test comes before any body, since a body may change the value.
+  void add_chain_of_ifs(bool is_if) {
+    std::vector<CUgraphConditionalHandle> handles;
+    for (std::size_t i = 0; i < branching_.bodies.size(); ++i) {
+      const Test for_if = i == 0 ? Test::nonzero : Test::zero;
+      handles.push_back(add_test(is_if ? for_if : Test::equals, static_cast<int>(i)).handle);
+    }
+    for (std::size_t i = 0; i < handles.size(); ++i) {
+      fill(add_conditional(ConditionalType::if_then, handles[i], 1).front(), i);
+    }
+  }
+
+  void add_loop() {
+    if (branching_.max_passes) {
+      const BlockPool::Block counter =
+          BlockPool::of(to_.context, BlockPool::Kind::device).take(sizeof(long long), to_.place);
+      hold_in_graph(to_.outermost, counter, to_.place);
+      passes_ = static_cast<long long*>(counter.get());
+    }
+    ConditionArguments test =
+        add_test(branching_.kind == Flow::do_while ? Test::enter_do_while : Test::enter_while);
+    CUgraph body = add_conditional(ConditionalType::while_loop, test.handle, 1).front();
+    test.test = Test::next_pass;
+    add_kernel(body, fill(body, 0), test);
+  }
+
+  ConditionArguments add_test(Test test, int match = 0) {
+    const ConditionArguments arguments{
+        create_condition(to_.graph, std::nullopt, to_.context, to_.place),
+        branching_.value,
+        passes_,
+        branching_.max_passes.value_or(-1),
+        test,
+        match};
+    tail_ = Links::to(add_kernel(to_.graph, tail_, arguments));
+    return arguments;
+  }
+
+  CUgraphNode add_kernel(CUgraph graph, const Links& after, ConditionArguments arguments) const {
+    void* argument = &arguments;
+    CUgraphNodeParams params =
+        kernel_params(function_of_symbol(condition_kernel(), to_.place), 1, 1, 0, &argument);
+    return add_node(graph, after, params, to_.place);
+  }
+
+  std::vector<CUgraph> add_conditional(ConditionalType type, CUgraphConditionalHandle handle,
+                                       std::size_t count) {
+    CUgraphNode node =
+        add_conditional_node(to_.graph, tail_, type, handle, static_cast<unsigned>(count),
+                             to_.bodies, to_.context, to_.place);
+    tail_ = Links::to(node);
+    return to_.bodies[node];
+  }
+
+  Links fill(CUgraph body, std::size_t index) const {
+    Destination inside = to_;
+    inside.graph = body;
+    return transplant(branching_.bodies[index], inside, {});
+  }
+
+  const Branching& branching_;
+  const Destination& to_;
+  Links tail_;
+  long long* passes_ = nullptr;
+};
+
+}  // namespace
+
+CUgraphConditionalHandle create_condition(CUgraph graph, std::optional<unsigned> initial,
+                                          const Context& context, Place place) {
+  CUgraphConditionalHandle handle = 0;
+  check(driver().conditional_handle_create(&handle, graph, context.handle, initial.value_or(0),
+                                           initial ? CU_GRAPH_COND_ASSIGN_DEFAULT : 0),
+        "cudaGraphConditionalHandleCreate", place);
+  return handle;
+}
+
+CUgraphNode add_conditional_node(CUgraph graph, const Links& after, ConditionalType type,
+                                 CUgraphConditionalHandle condition, unsigned body_count,
+                                 Bodies& bodies, const Context& context, Place place) {
+  CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_CONDITIONAL);
+  params.conditional = {condition, static_cast<CUgraphConditionalNodeType>(type), body_count,
+                        nullptr, context.handle};
+  CUgraphNode node = add_node(graph, after, params, place);
+  bodies[node].assign(params.conditional.phGraph_out, params.conditional.phGraph_out + body_count);
+  return node;
+}
+
+CUgraphNode add_branching(const Branching& branching, const Destination& to, const Links& after) {
+  return Builder(branching, to, after).build();
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "graph/nodes.hpp"
+
+#include <string>
+
+namespace capgraph::detail {
+
+/// A few words for a person: "kernel scale<float>", "copy of 64 bytes".
+std::string describe(CUgraphNode node, Place place);
+
+/// "(4, 1, 1)"
+std::string to_text(dim3 size);
+
+}  // namespace capgraph::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "graph/graph_state.hpp"
+#include "graph/survey.hpp"
+
+#include <map>
+
+namespace capgraph::detail {
+
+struct ExecState {
+  OwnedExec exec;
+  InstantiateFlags uploaded = InstantiateFlags::none;  ///< The driver doesn't keep this flag.
+
+  // What it was instantiated from; unknown for one that was adopted without its source.
+  std::shared_ptr<GraphState> source;
+  std::optional<Shape> shape;
+  std::vector<CUgraphNode> nodes;
+  std::unordered_map<CUgraphNode, std::uint32_t> positions;  ///< Of `nodes`; made on demand.
+
+  /// Callables patched into host nodes. An executable can't hold user objects of its own, so each
+  /// launch holds these.
+  using Callables = std::map<CUgraphNode, std::shared_ptr<const void>>;
+  Callables patched_callables;
+
+  void remember(const GraphView& graph, Place place) {
+    GraphState& state = GraphState::of(graph, place);
+    Survey found = survey(graph.get(), state.bodies, place);
+    source = state.shared_from_this();
+    shape = std::move(found.shape);
+    nodes = std::move(found.nodes);
+  }
+};
+
+}  // namespace capgraph::detail

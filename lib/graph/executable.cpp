@@ -1,0 +1,60 @@
+#include "graph/executable.hpp"
+
+#include "cuda/check.hpp"
+#include "cuda/error_watch.hpp"
+#include "cuda/function.hpp"
+#include "cuda/text.hpp"
+#include "cuda/trace.hpp"
+#include "graph/describe.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+const char* explain(CUgraphInstantiateResult result) {
+  switch (static_cast<int>(result)) {
+    case CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE:
+      return " The graph has a cycle, or a structure that its flags don't allow.";
+    case CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED:
+      return " A node does something that these flags don't allow.";
+    case CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED:
+      return " Its nodes belong to several contexts.";
+    case 5:  // By number, since the headers of CUDA 12.4 lack it.
+      return " A conditional handle has no node.";
+    default: return "";
+  }
+}
+
+}  // namespace
+
+OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, Place place,
+                      CUstream upload_stream) {
+  const TraceRange range("capgraph: instantiate");
+  const ContextScope scope(context);
+  const RelaxedScope relaxed;
+  CUDA_GRAPH_INSTANTIATE_PARAMS params{flags, upload_stream, nullptr,
+                                       CUDA_GRAPH_INSTANTIATE_SUCCESS};
+  CUgraphExec exec = nullptr;
+  const cudaError_t status = to_runtime(driver().instantiate(&exec, graph, &params));
+  if (status == cudaSuccess) return {exec, context};
+
+  std::string message =
+      text("cudaGraphInstantiate failed with {}.{}", to_text(status), explain(params.result_out));
+  if (params.hErrNode_out != nullptr) {
+    message += text(" See the node: {}.", describe(params.hErrNode_out, place));
+  }
+  throw Error(status, message, place);
+}
+
+CUgraphExecUpdateResultInfo try_update(CUgraphExec exec, CUgraph graph) noexcept {
+  const TraceRange range("capgraph: update");
+  const ExpectedErrors expected;
+  CUgraphExecUpdateResultInfo info{};
+  // Some refusals, of device-updatable nodes for one, leave the result at "success".
+  if (driver().exec_update(exec, graph, &info) != CUDA_SUCCESS &&
+      info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
+    info.result = CU_GRAPH_EXEC_UPDATE_ERROR;
+  }
+  return info;
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,60 @@
+#include <capgraph/kernel_params.hpp>
+
+#include "cuda/check.hpp"
+#include "cuda/context.hpp"
+#include "cuda/function.hpp"
+#include "cuda/text.hpp"
+#include "graph/kernel.hpp"
+
+#include <cstring>
+#include <numeric>
+
+namespace capgraph {
+
+KernelParams::KernelParams(detail::KernelRef kernel, const LaunchConfig& launch_config,
+                           const detail::Arguments& arguments)
+    : config(launch_config),
+      kernel_(kernel),
+      sizes_(arguments.sizes, arguments.sizes + arguments.count),
+      bytes_(std::accumulate(sizes_.begin(), sizes_.end(), std::size_t{0})) {
+  for (std::size_t i = 0, at = 0; i < sizes_.size(); at += sizes_[i++]) {
+    std::memcpy(&bytes_[at], arguments.values[i], sizes_[i]);
+  }
+}
+
+std::string KernelParams::name(Place place) const {
+  detail::Context::current(place);
+  return detail::name_of(detail::function_of(kernel_, place));
+}
+
+std::size_t KernelParams::offset(std::size_t index, Place place) const {
+  if (index >= sizes_.size()) {
+    detail::misuse(
+        detail::text("there is no argument {}: the kernel has {}.", index, sizes_.size()), place);
+  }
+  return std::accumulate(sizes_.data(), sizes_.data() + index, std::size_t{0});
+}
+
+std::size_t KernelParams::offset(std::size_t index, std::size_t size, Place place) const {
+  const std::size_t at = offset(index, place);
+  if (size != sizes_[index]) {
+    detail::misuse(detail::text("argument {} has {} bytes, not {}.", index, sizes_[index], size),
+                   place);
+  }
+  return at;
+}
+
+std::vector<std::byte> KernelParams::argument_bytes(std::size_t index, Place place) const {
+  const std::byte* const first = bytes_.data() + offset(index, place);
+  return {first, first + sizes_[index]};
+}
+
+void KernelParams::read(std::size_t index, void* value, std::size_t size, Place place) const {
+  std::memcpy(value, &bytes_[offset(index, size, place)], size);
+}
+
+void KernelParams::write(std::size_t index, const void* value, std::size_t size, Place place) {
+  std::memcpy(&bytes_[offset(index, size, place)], value, size);
+}
+
+}  // namespace capgraph

@@ -1,0 +1,185 @@
+#include "graph/survey.hpp"
+
+#include "cuda/error_watch.hpp"
+#include "cuda/memory.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+namespace capgraph::detail {
+namespace {
+
+// By number, since the headers of CUDA 12.4 lack it.
+constexpr auto preferred_cluster = static_cast<CUkernelNodeAttrID>(11);
+
+/// Finds a node's position. Nearly every edge joins neighbours, so the table is built on demand.
+class Positions {
+ public:
+  explicit Positions(const std::vector<CUgraphNode>& nodes) : nodes_(nodes) {}
+
+  std::uint32_t of(CUgraphNode node, std::uint32_t dependent) {
+    if (dependent > 0 && nodes_[dependent - 1] == node) return dependent - 1;
+    if (table_.empty()) {
+      table_.reserve(nodes_.size());
+      for (std::uint32_t i = 0; i < nodes_.size(); ++i) table_.emplace_back(nodes_[i], i);
+      std::sort(table_.begin(), table_.end());
+    }
+    return std::lower_bound(table_.begin(), table_.end(), std::pair{node, 0U})->second;
+  }
+
+ private:
+  const std::vector<CUgraphNode>& nodes_;
+  std::vector<std::pair<CUgraphNode, std::uint32_t>> table_;
+};
+
+class Surveyor {
+ public:
+  Surveyor(const Bodies& bodies, Place place) : bodies_(bodies), place_(place) {}
+
+  Survey run(CUgraph graph, std::size_t late_prefix) {
+    walk(graph, late_prefix, true);
+    if (!live_.empty()) result_.frees_match_allocations = false;
+    return std::move(result_);
+  }
+
+ private:
+  void walk(CUgraph graph, std::size_t late_prefix, bool outermost) {
+    std::vector<CUgraphNode> nodes = nodes_of(graph, place_);
+    std::rotate(nodes.begin(), nodes.end() - static_cast<std::ptrdiff_t>(late_prefix), nodes.end());
+    Positions positions(nodes);
+    std::vector<std::uint32_t>& words = result_.shape.topology;
+    if (outermost) {
+      words.reserve((nodes.size() * 4) + 1);
+      result_.nodes.reserve(nodes.size());
+    }
+    words.push_back(static_cast<std::uint32_t>(nodes.size()));
+    for (std::uint32_t i = 0; i < nodes.size(); ++i) {
+      const CUgraphNodeType type = type_of(nodes[i], place_);
+      // In the driver's order: an update pairs nodes by it.
+      read_dependencies(nodes[i], links_, place_);
+      words.push_back(type);
+      words.push_back(static_cast<std::uint32_t>(links_.nodes.size()));
+      for (std::size_t edge = 0; edge < links_.nodes.size(); ++edge) {
+        const CUgraphEdgeData& data = links_.data[edge];
+        words.push_back(positions.of(links_.nodes[edge], i));
+        words.push_back(data.from_port | data.to_port << 8U | data.type << 16U);
+      }
+      result_.nodes.push_back(nodes[i]);
+      visit(nodes[i], type, outermost);
+    }
+  }
+
+  void visit(CUgraphNode node, CUgraphNodeType type, bool outermost) {
+    switch (type) {
+      case CU_GRAPH_NODE_TYPE_KERNEL: visit_kernel(node); break;
+      case CU_GRAPH_NODE_TYPE_MEMCPY: visit_copy(node); break;
+      case CU_GRAPH_NODE_TYPE_MEMSET:
+        if (outermost && !result_.allocations.empty() &&
+            allocated_here(read_node(cuda_.memset_node_get_params, node, place_).dst)) {
+          result_.memsets_of_allocations.push_back(node);
+        }
+        break;
+      case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
+        const auto allocation = read_node(cuda_.alloc_node_get_params, node, place_);
+        result_.allocations.push_back({allocation.dptr, allocation.bytesize});
+        live_[allocation.dptr] = allocation.bytesize;
+        break;
+      }
+      case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        if (live_.erase(read_node(cuda_.free_node_get_params, node, place_)) == 0) {
+          result_.frees_match_allocations = false;
+        }
+        break;
+      case CU_GRAPH_NODE_TYPE_GRAPH:
+      case CU_GRAPH_NODE_TYPE_CONDITIONAL: {
+        const std::vector<CUgraph> inner = graphs_inside(node, type, bodies_, place_);
+        result_.shape.opaque |= inner.empty();
+        result_.shape.topology.push_back(static_cast<std::uint32_t>(inner.size()));
+        for (CUgraph graph : inner) walk(graph, 0, false);
+        break;
+      }
+      default: break;
+    }
+  }
+
+  // Once an executable has been launched, an update keeps its cluster dimensions and carveout, and
+  // says nothing. Whether it applies a memory domain can't be observed, so it isn't trusted to.
+  void visit_kernel(CUgraphNode node) {
+    const CUlaunchAttributeValue cluster = attribute(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+    if (cluster.clusterDim.x != 0) {
+      note(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster);
+      const ExpectedErrors expected;  // Only some cards have this one.
+      CUlaunchAttributeValue preferred{};
+      if (cuda_.kernel_node_get_attribute(node, preferred_cluster, &preferred) == CUDA_SUCCESS) {
+        note(preferred_cluster, preferred);
+      }
+    }
+    if (has_carveout_) note(carveout_attribute, attribute(node, carveout_attribute));
+    const CUlaunchAttributeValue domain = attribute(node, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN);
+    note(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, domain);
+
+    // Of the map, only the entry for the kernel's own domain has an effect.
+    CUlaunchAttributeValue map = attribute(node, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP);
+    if (domain.memSyncDomain == CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT) map.memSyncDomainMap.remote = 0;
+    note(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, map);
+  }
+
+  CUlaunchAttributeValue attribute(CUgraphNode node, CUkernelNodeAttrID id) const {
+    return attribute_of(node, id, place_);
+  }
+
+  /// Each of these attributes fits the words of `clusterDim`, and is zero when it isn't set.
+  void note(CUkernelNodeAttrID id, const CUlaunchAttributeValue& value) {
+    const auto [x, y, z] = value.clusterDim;
+    if (x == 0) return;
+    const auto position = static_cast<std::uint32_t>(result_.nodes.size() - 1);
+    result_.shape.attributes.push_back({position, id, x, y, z});
+  }
+
+  void visit_copy(CUgraphNode node) {
+    const CUDA_MEMCPY3D copy = read_node(cuda_.memcpy_node_get_params, node, place_);
+    result_.copies_host_memory |=
+        touches_host_at_once(kind(copy.dstMemoryType, copy.dstDevice, copy.dstHost),
+                             kind(copy.srcMemoryType, copy.srcDevice, copy.srcHost));
+  }
+
+  MemoryKind kind(CUmemorytype type, CUdeviceptr device, const void* host) const {
+    if (type == CU_MEMORYTYPE_ARRAY) return MemoryKind::device;
+    const CUdeviceptr address = type == CU_MEMORYTYPE_HOST ? to_address(host) : device;
+    // Until the launch, the driver doesn't know the graph's own allocations.
+    return allocated_here(address) ? MemoryKind::device : Memory::at(address).kind;
+  }
+
+  [[nodiscard]] bool allocated_here(CUdeviceptr address) const {
+    auto next = live_.upper_bound(address);
+    if (next == live_.begin()) return false;
+    --next;
+    return AddressRange{next->first, next->second}.contains(address);
+  }
+
+  const Driver& cuda_ = driver();
+  const bool has_carveout_ = has_carveout_attribute();
+  const Bodies& bodies_;
+  Place place_;
+  Survey result_;
+  Links links_;
+  std::map<CUdeviceptr, std::size_t> live_;
+};
+
+}  // namespace
+
+std::optional<std::uint32_t> first_changed_attribute(const Shape& a, const Shape& b) {
+  const auto [in_a, in_b] = std::mismatch(a.attributes.begin(), a.attributes.end(),
+                                          b.attributes.begin(), b.attributes.end());
+  if (in_a == a.attributes.end() && in_b == b.attributes.end()) return std::nullopt;
+  constexpr std::uint32_t none = UINT32_MAX;
+  return std::min(in_a != a.attributes.end() ? in_a->node : none,
+                  in_b != b.attributes.end() ? in_b->node : none);
+}
+
+Survey survey(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix) {
+  return Surveyor(bodies, place).run(graph, late_prefix);
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,121 @@
+#include <capgraph/control_flow.hpp>
+
+#include "capture/open_capture.hpp"
+#include "capture/recording.hpp"
+#include "cuda/memory.hpp"
+#include "cuda/recording_stream.hpp"
+#include "cuda/text.hpp"
+#include "graph/conditional.hpp"
+#include "graph/survey.hpp"
+#include "tape/issue.hpp"
+#include "tape/recorder.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+struct Construct {
+  CUstream stream;
+  Place place;
+  Flow flow;
+  const int* value;
+  std::initializer_list<BodyRef> bodies;
+  std::optional<std::int64_t> max_passes;
+};
+
+bool is_scratch(const int* value, const CapturePoint& point, Place place) {
+  std::vector<CUgraph> graphs = OpenCapture::graphs();
+  if (point.active()) graphs.push_back(point.graph);
+  return std::any_of(graphs.begin(), graphs.end(), [&](CUgraph graph) {
+    const std::vector<AddressRange> ranges = survey(graph, {}, place).allocations;
+    return std::any_of(ranges.begin(), ranges.end(), [&](const AddressRange& range) {
+      return range.contains(to_address(value));
+    });
+  });
+}
+
+int read_back(const Construct& construct) {
+  int value = 0;
+  issue_copy(construct.stream, to_address(&value), to_address(construct.value), sizeof value,
+             construct.place);
+  check(driver().stream_synchronize(construct.stream), "cudaStreamSynchronize", construct.place);
+  return value;
+}
+
+void run_eagerly(const Construct& construct) {
+  const BodyRef* const bodies = construct.bodies.begin();
+  if (construct.flow == Flow::if_then || construct.flow == Flow::switch_on) {
+    int index = read_back(construct);
+    if (construct.flow == Flow::if_then) index = index != 0 ? 0 : 1;
+    if (static_cast<std::size_t>(index) < construct.bodies.size()) bodies[index](construct.stream);
+    return;
+  }
+  for (std::int64_t pass = 0; !construct.max_passes || pass < *construct.max_passes; ++pass) {
+    if ((pass > 0 || construct.flow == Flow::while_loop) && read_back(construct) == 0) return;
+    bodies[0](construct.stream);
+  }
+}
+
+Branching record_bodies(const Construct& construct, const Context& context) {
+  const RecordingStream stream(context, RecordingStream::Kind::non_blocking, construct.place);
+  Branching branching{construct.flow, construct.value, construct.max_passes, {}};
+  for (const BodyRef& body : construct.bodies) {
+    branching.bodies.push_back(
+        record_draft(stream.get(), context, body, DraftUse::conditional_body, construct.place));
+  }
+  return branching;
+}
+
+void add_to_capture(const Construct& construct, const CapturePoint& point) {
+  const Place place = construct.place;
+  const Context context = Context::of(construct.stream, place);
+  const ContextScope scope(context);
+  Branching branching = record_bodies(construct, context);
+  if (CapturePoint::of(construct.stream, place).tail.nodes != point.tail.nodes) {
+    misuse(
+        "a conditional body put work on the outer stream, where it would run unconditionally. Use "
+        "the stream that the body is given, for library handles too.",
+        place);
+  }
+
+  OpenCapture* const own = OpenCapture::of(point.graph);
+  if (own != nullptr && own->is_draft) {
+    own->placeholders[append_empty_node(construct.stream, place)] = std::move(branching);
+    return;
+  }
+  Bodies unwanted;
+  const Destination to{point.graph, point.graph, own != nullptr ? own->bodies : unwanted, context,
+                       place};
+  set_capture_tail(construct.stream, add_branching(branching, to, point.tail), place);
+}
+
+}  // namespace
+
+void control_flow(const StreamRef& stream, Flow flow, const int* value,
+                  std::initializer_list<BodyRef> bodies, std::optional<std::int64_t> max_passes) {
+  const Construct construct{stream.get(), stream.place(), flow, value, bodies, max_passes};
+  if (max_passes && *max_passes < 0)
+    misuse(text("the cap on passes is {}.", *max_passes), construct.place);
+  const CapturePoint point = CapturePoint::of(construct.stream, construct.place);
+  if (Memory::at(to_address(value)).kind == MemoryKind::pageable &&
+      !is_scratch(value, point, construct.place)) {
+    misuse("the flag or index must point to device memory.", construct.place);
+  }
+  if (!point.active()) return run_eagerly(construct);
+
+  Recorder::close();
+  // Eagerly, a body might not have been called at all, or have been fine. So whatever the caller
+  // makes of an exception, a region must not keep this recording.
+  try {
+    add_to_capture(construct, point);
+  } catch (const Error& error) {
+    OpenCapture::object(Failure::from(error));
+    throw;
+  } catch (...) {
+    OpenCapture::object({cudaErrorNotSupported, "a conditional body threw while it was recorded."});
+    throw;
+  }
+}
+
+}  // namespace capgraph::detail

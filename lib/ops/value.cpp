@@ -1,0 +1,98 @@
+#include <capgraph/value.hpp>
+
+#include "cuda/check.hpp"
+#include "cuda/kernels.hpp"
+#include "cuda/memory.hpp"
+#include "cuda/owned.hpp"
+#include "cuda/recording_stream.hpp"
+
+#include <capgraph/host.hpp>
+
+#include <cstring>
+#include <mutex>
+
+namespace capgraph::detail {
+namespace {
+
+using OwnedDeviceMemory = Owned<CUdeviceptr, &Driver::mem_free>;
+using OwnedPinnedMemory = Owned<void*, &Driver::mem_free_host>;
+
+OwnedDeviceMemory allocate_device(std::size_t bytes, const Context& context, Place place) {
+  CUdeviceptr address = 0;
+  check(driver().mem_alloc(&address, bytes), "cudaMalloc", place);
+  OwnedDeviceMemory memory(address, context);
+  // On a stream of its own: the caller's may be capturing, or not known yet.
+  const RecordingStream stream(context, RecordingStream::Kind::non_blocking, place);
+  check(driver().memset_async(address, 0, bytes, stream.get()), "cudaMemsetAsync", place);
+  check(driver().stream_synchronize(stream.get()), "cudaStreamSynchronize", place);
+  return memory;
+}
+
+OwnedPinnedMemory allocate_pinned(std::size_t bytes, const Context& context, Place place) {
+  void* address = nullptr;
+  check(driver().mem_host_alloc(&address, bytes,
+                                CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+        "cudaMallocHost", place);
+  std::memset(address, 0, bytes);
+  return {address, context};
+}
+
+template <class Store>
+void launch_store(const StreamRef& stream, const void* kernel, void* to, const void* value,
+                  std::size_t bytes) {
+  Store store{static_cast<unsigned char*>(to), bytes, {}};
+  std::memcpy(store.bytes, value, bytes);
+  launch_kernel(stream, {1, 32}, {kernel, KernelRef::Kind::symbol}, ArgumentList<Store>(store));
+}
+
+}  // namespace
+
+struct ValueStorage::State {
+  State(Kind its_kind, std::size_t its_bytes) : kind(its_kind), bytes(its_bytes) {}
+  const Kind kind;
+  const std::size_t bytes;
+  std::mutex mutex;
+  Context context;
+  OwnedDeviceMemory device;
+  OwnedPinnedMemory pinned;
+};
+
+ValueStorage::ValueStorage(Kind kind, std::size_t bytes)
+    : state_(std::make_unique<State>(kind, bytes)) {}
+ValueStorage::ValueStorage(ValueStorage&& other) noexcept = default;
+ValueStorage& ValueStorage::operator=(ValueStorage&& other) noexcept = default;
+ValueStorage::~ValueStorage() = default;
+
+void* ValueStorage::get(Place place) const {
+  if (!state_) misuse("the value is empty: it was moved from.", place);
+  State& state = *state_;
+  const std::lock_guard lock(state.mutex);
+  if (!state.device && !state.pinned) {
+    state.context = Context::current(place);
+    const RelaxedScope relaxed;
+    if (state.kind == Kind::device) {
+      state.device = allocate_device(state.bytes, state.context, place);
+    } else {
+      state.pinned = allocate_pinned(state.bytes, state.context, place);
+    }
+  }
+  if (!state.context.alive()) {
+    throw Error(cudaErrorContextIsDestroyed, "the value's device was reset. Make a new one.",
+                place);
+  }
+  return state.device ? to_pointer(state.device.get()) : state.pinned.get();
+}
+
+void ValueStorage::store(const StreamRef& stream, const void* value) const {
+  void* const address = get(stream.place());
+  const std::size_t bytes = state_->bytes;
+  if (bytes <= sizeof SmallStore::bytes) {
+    launch_store<SmallStore>(stream, small_store_kernel(), address, value, bytes);
+  } else if (bytes <= sizeof LargeStore::bytes) {
+    launch_store<LargeStore>(stream, large_store_kernel(), address, value, bytes);
+  } else {
+    upload(stream, address, value, bytes);
+  }
+}
+
+}  // namespace capgraph::detail

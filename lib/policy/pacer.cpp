@@ -1,0 +1,119 @@
+#include "policy/pacer.hpp"
+
+#include "policy/hash.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+// Building an executable costs about what two uses of one save.
+constexpr long long build_cost = 2;
+
+// A new shape shows only once it is recorded, so an unkeyed region gives up sooner than a keyed
+// one.
+constexpr int most_unproven_shapes = 32;
+
+std::size_t hash_of(Subject subject) {
+  return mix(subject.key != nullptr ? subject.key->hash() : 0, subject.context);
+}
+
+}  // namespace
+
+Pacer::History* Pacer::find(Subject subject) {
+  return histories_.find(hash_of(subject), [&](const History& history) {
+    return history.context == subject.context &&
+           (subject.key != nullptr ? history.key == *subject.key : !history.key);
+  });
+}
+
+Pacer::History& Pacer::find_or_add(Subject subject, const Options& options) {
+  if (History* const known = find(subject)) return *known;
+  const std::size_t capacity = 4 * static_cast<std::size_t>(std::max(options.max_graphs, 64));
+  if (histories_.size() >= capacity) histories_.take_oldest([](const History&) { return true; });
+  History history{subject.context, std::nullopt, 0, {}};
+  if (subject.key != nullptr) {
+    history.key = *subject.key;
+    ++new_keys_;
+  }
+  return histories_.insert(hash_of(subject), std::move(history));
+}
+
+Pacer::Verdict Pacer::admit(Subject subject, const Options& options, bool warm) {
+  const std::lock_guard lock(mutex_);
+  History& history = find_or_add(subject, options);
+  if (!warm && history.warmups < options.warmup_calls) {
+    return new_keys_ > std::max(options.max_graphs, 64) ? Verdict::warm_up_endlessly
+                                                        : Verdict::warm_up;
+  }
+  if (history.failures.skip() || churn_.skip()) return Verdict::back_off;
+  return tape_.skip() ? Verdict::record_without_tape : Verdict::record;
+}
+
+void Pacer::warmed_up(Subject subject) {
+  const std::lock_guard lock(mutex_);
+  History* const history = find(subject);
+  if (history != nullptr && history->warmups < Options::unlimited) ++history->warmups;
+}
+
+int Pacer::failed(Subject subject, const Options& options) {
+  const std::lock_guard lock(mutex_);
+  const int in_a_row = find_or_add(subject, options).failures.setback(options.max_backoff);
+  // Each key backs off by itself, which is no help against a stream of new ones that all fail.
+  if (subject.key != nullptr && in_a_row == 1) waste(true, options);
+  return in_a_row;
+}
+
+void Pacer::recorded(Subject subject, bool has_graph) {
+  const std::lock_guard lock(mutex_);
+  new_keys_ = 0;
+  History* const history = find(subject);
+  if (history == nullptr) return;
+  history->failures.reset();
+  if (subject.key != nullptr && has_graph) history->warmups = 0;
+}
+
+bool Pacer::built(bool keyed, const Options& options) {
+  const std::lock_guard lock(mutex_);
+  return waste(keyed, options);
+}
+
+bool Pacer::waste(bool keyed, const Options& options) {
+  const long long allowance =
+      build_cost *
+      (keyed ? options.max_graphs : std::min(options.max_graphs, most_unproven_shapes));
+  debt_ = std::min(debt_ + build_cost, allowance + build_cost);
+  if (debt_ <= allowance / 2) churn_.reset();
+  if (debt_ <= allowance) return false;
+  churn_.setback(options.max_backoff);
+  return true;
+}
+
+void Pacer::reused() {
+  if (debt_.load(std::memory_order_relaxed) == 0 &&
+      new_keys_.load(std::memory_order_relaxed) == 0) {
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  new_keys_ = 0;
+  if (debt_ > 0 && --debt_ == 0) churn_.reset();
+}
+
+void Pacer::tape_held() {
+  const std::lock_guard lock(mutex_);
+  tape_.reset();
+}
+
+void Pacer::tape_broke(const Options& options) {
+  const std::lock_guard lock(mutex_);
+  tape_.setback(options.max_backoff);
+}
+
+void Pacer::reset() {
+  const std::lock_guard lock(mutex_);
+  histories_ = {};
+  churn_.reset();
+  tape_.reset();
+  debt_ = 0;
+  new_keys_ = 0;
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "policy/backoff.hpp"
+#include "policy/lru_cache.hpp"
+
+#include <capgraph/key.hpp>
+#include <capgraph/options.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+namespace capgraph::detail {
+
+/// What warm-ups and failures are counted for.
+struct Subject {
+  unsigned long long context = 0;
+  const Key* key = nullptr;  ///< Null for unkeyed calls.
+};
+
+/// Decides, for one region, which calls are worth recording. Thread-safe.
+class Pacer {
+ public:
+  enum class Verdict {
+    record,
+    record_without_tape,
+    warm_up,
+    warm_up_endlessly,  ///< A long run of keys, each seen for the first time.
+    back_off,
+  };
+
+  /// @param warm the subject is known to be warmed up, whatever was counted.
+  Verdict admit(Subject subject, const Options& options, bool warm);
+
+  /// Called once the body has ended, so that no thread records while the set-up is under way.
+  void warmed_up(Subject subject);
+
+  /// @returns the subject's failures in a row.
+  int failed(Subject subject, const Options& options);
+
+  /// A key that gets a graph has its count forgotten, and so warms up again after eviction.
+  void recorded(Subject subject, bool has_graph);
+
+  /// An executable was made, or bound to a new key.
+  /// @returns whether so few are used again that the region now backs off.
+  bool built(bool keyed, const Options& options);
+  void reused();
+
+  void tape_held();
+  void tape_broke(const Options& options);
+
+  void reset();
+
+ private:
+  struct History {
+    unsigned long long context;
+    std::optional<Key> key;
+    int warmups = 0;
+    Backoff failures;
+  };
+
+  History* find(Subject subject);
+  History& find_or_add(Subject subject, const Options& options);
+  bool waste(bool keyed, const Options& options);
+
+  std::mutex mutex_;
+  LruCache<History> histories_;
+  Backoff churn_;
+  Backoff tape_;
+  // Atomic so that a keyed hit can see, without the lock, that it has nothing to do.
+  std::atomic<long long> debt_{0};
+  std::atomic<long long> new_keys_{0};
+};
+
+}  // namespace capgraph::detail

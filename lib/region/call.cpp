@@ -1,0 +1,278 @@
+// What a call decides. Its recording is in call_record.cpp.
+
+#include "region/call.hpp"
+
+#include "cuda/error_watch.hpp"
+#include "cuda/log.hpp"
+#include "cuda/text.hpp"
+#include "graph/difference.hpp"
+#include "graph/scratch_memsets.hpp"
+#include "region/verify.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+bool graphs_disabled() {
+  static const bool disabled = read_switch("CAPGRAPH_DISABLE");
+  return disabled;
+}
+
+}  // namespace
+
+void Call::run() {
+  journal_.calls.add();
+
+  // 1. Graphs are off, a capture is open already, or the stream can't be captured.
+  if (const auto obstacle = enter_stream()) return run_eagerly(*obstacle);
+
+  // 2. A keyed hit. When verifying, it is recorded again and compared first.
+  const Lease cached = request_.key != nullptr ? executables_.for_key() : Lease();
+  if (cached && !(verifies(request_.options) && !obstacle_to_recording())) return replay(cached);
+
+  // 3. Recording now would be wrong, early or wasted.
+  if (!cached && region_.frozen) {
+    return run_eagerly({Trouble::harmless, "the region is frozen, and this call wasn't prepared."});
+  }
+  if (const auto obstacle = obstacle_to_recording()) return run_eagerly(*obstacle);
+  const Pacer::Verdict verdict = cached ? Pacer::Verdict::record : pace();
+  if (verdict == Pacer::Verdict::back_off) return run_eagerly();
+  if (verdict == Pacer::Verdict::warm_up || verdict == Pacer::Verdict::warm_up_endlessly) {
+    return warm_up(verdict);
+  }
+
+  // 4. Record.
+  Work work = record(verdict == Pacer::Verdict::record);
+
+  // 5. The recording doesn't hold the work: run the body outside capture.
+  if (work.failure) {
+    return recover(*work.failure, work.strayed ? Trouble::stray_work : Trouble::failed_recording);
+  }
+  if (cached && !work.thrown && still_matches(cached, work)) return replay(cached);
+
+  // 6 to 8. Launch, from an updated or new executable. If the body threw, so does the call.
+  if (const auto failure = launch(work)) return recover(*failure);
+  if (work.thrown) std::rethrow_exception(work.thrown);
+}
+
+void Call::prepare() {
+  if (graphs_disabled()) return;
+  std::optional<Obstacle> obstacle = enter_stream();
+  if (!obstacle) obstacle = obstacle_to_recording();
+  if (obstacle) {
+    throw Error(cudaErrorIllegalState, text("can't prepare: {}", obstacle->reason), request_.place);
+  }
+  Work work = record(false);
+  if (work.failure) {
+    journal_.failed_captures.add();
+    throw Error(work.failure->code, "can't prepare: " + work.failure->reason, request_.place);
+  }
+  if (work.thrown) std::rethrow_exception(work.thrown);
+  if (!work.found.frees_match_allocations) {
+    misuse(
+        "can't prepare: the body's allocations and frees don't pair up, so its graph could be "
+        "launched only once.",
+        request_.place);
+  }
+  const Lease outdated = executables_.for_key();
+  const Lease entry = executable_for(work, true);
+  journal_.captures.add();
+  if (outdated) executables_.drop(outdated);
+  const RelaxedScope relaxed;
+  check(driver().exec_upload(entry->exec.get(), request_.stream), "cudaGraphUpload",
+        request_.place);
+}
+
+std::optional<Call::Obstacle> Call::enter_stream() {
+  constexpr Obstacle nested{Trouble::harmless, "the call is part of another capture."};
+  if (graphs_disabled()) return Obstacle{Trouble::harmless, "CAPGRAPH_DISABLE is set."};
+  if (OpenCapture::any()) return nested;
+  const Driver& cuda = load_driver(request_.place);
+
+  turn_.emplace(request_.stream);
+  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUresult status = query_capture(request_.stream, state, request_.place);
+  if (status == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE) return nested;
+  // Only now: asking a capturing stream for its id invalidates the capture.
+  if (status == CUDA_SUCCESS) status = cuda.stream_get_id(request_.stream, &request_.stream_id);
+  if (status != CUDA_SUCCESS) {
+    return Obstacle{Trouble::unusable_stream,
+                    "CUDA reports an error for the stream. Check that it is alive, and that no "
+                    "earlier kernel has faulted."};
+  }
+  if (request_.stream == CU_STREAM_LEGACY && !body_.takes_stream()) {
+    return Obstacle{Trouble::unusable_stream,
+                    "the legacy default stream can't be captured. Create a stream, or give "
+                    "CapturedRegion::run a body that takes its stream as an argument."};
+  }
+  return std::nullopt;
+}
+
+std::optional<Call::Obstacle> Call::obstacle_to_recording() const {
+  if (cudaPeekAtLastError() != cudaSuccess) {
+    return Obstacle{Trouble::pending_error,
+                    "a CUDA error from before the call is pending, and recording would hide it. "
+                    "Read it with cudaGetLastError."};
+  }
+  if (turn_ && !turn_->alone()) {
+    return Obstacle{Trouble::shared_stream,
+                    "another thread is using the same stream. Give each thread its own."};
+  }
+  return std::nullopt;
+}
+
+Pacer::Verdict Call::pace() {
+  try {
+    request_.context = Context::of(request_.stream, request_.place);
+  } catch (const Error& error) {
+    journal_.note(Trouble::unusable_stream, cause_of(error));
+    return Pacer::Verdict::back_off;
+  }
+  const bool warm =
+      request_.key != nullptr && region_.cache.has_key(*request_.key, request_.context);
+  return region_.pacer.admit(request_.subject(), request_.options, warm);
+}
+
+void Call::run_body(CUstream stream) const {
+  for (int pass = 0; pass < request_.passes; ++pass) body_(stream);
+}
+
+void Call::run_eagerly() {
+  if (turn_) turn_->yield();
+  journal_.eager_runs.add();
+  run_body(request_.stream);
+}
+
+void Call::run_eagerly(const Obstacle& obstacle) {
+  journal_.note(obstacle.trouble, obstacle.reason);
+  run_eagerly();
+}
+
+void Call::warm_up(Pacer::Verdict verdict) {
+  if (verdict == Pacer::Verdict::warm_up_endlessly) {
+    journal_.note(Trouble::new_keys,
+                  "keys don't repeat. Take what changes on every call out of the "
+                  "key and into a capgraph::DeviceValue, or drop the key.");
+  }
+  try {
+    run_eagerly();
+  } catch (...) {
+    region_.pacer.warmed_up(request_.subject());
+    throw;
+  }
+  region_.pacer.warmed_up(request_.subject());
+}
+
+void Call::replay(const Lease& entry) {
+  try {
+    executables_.launch(entry);
+  } catch (const Error& error) {
+    journal_.note(Trouble::failed_recording, cause_of(error));
+    return run_eagerly();
+  }
+  nodes_cached_ = entry->nodes;
+  journal_.replays.add();
+  executables_.count_reuse();
+}
+
+void Call::recover(const Failure& failure, Trouble trouble) {
+  journal_.failed_captures.add();
+  const int in_a_row = region_.pacer.failed(request_.subject(), request_.options);
+  const int allowed = request_.options.max_retries;
+  if (in_a_row > allowed) {
+    journal_.keep_reason(failure.reason);
+    throw Error(failure.code,
+                text("the body's work was not done, since recording has failed more "
+                     "often than Options::max_retries ({}) allows: {}",
+                     allowed, failure.reason),
+                request_.place);
+  }
+  journal_.note(trouble, failure.reason);
+  run_eagerly();
+}
+
+bool Call::still_matches(const Lease& cached, const Work& work) {
+  Difference difference;
+  if (const std::shared_ptr<const Snapshot>& before = cached->binding()->snapshot) {
+    const Snapshot now = take_snapshot(work.found, request_.context, request_.place);
+    difference = compare(*before, now, nullptr);
+    if (difference.kind == Difference::Kind::possible ||
+        difference.kind == Difference::Kind::likely) {
+      // Uninitialised bytes give themselves away by following what the stack was painted with.
+      if (const Work again = record(false, 0xff); !again.failure) {
+        const Snapshot control = take_snapshot(again.found, request_.context, request_.place);
+        difference = compare(*before, now, &control);
+      }
+    }
+    if (difference.kind == Difference::Kind::none) return true;
+  }
+  if (difference.kind >= Difference::Kind::likely) {
+    const std::string reason = text(
+        "the key is the same, but the work has changed: {}. Add what it depends on to the key, "
+        "or pass it through a capgraph::DeviceValue.",
+        difference.where);
+    journal_.keep_reason(reason);
+    misuse(reason, request_.place);
+  }
+  if (difference.kind == Difference::Kind::possible) {
+    journal_.note(
+        Trouble::unverifiable,
+        text("can't verify {}: it differs in bytes that may be padding, so the new recording "
+             "is launched. Zero the struct before filling it in.",
+             difference.where));
+  }
+  executables_.drop(cached);
+  replaces_pinned_ = cached->pinned();
+  return false;
+}
+
+std::optional<Failure> Call::launch(Work& work) {
+  const bool empty = !work.all_tape && work.found.nodes.empty();
+  const bool single_use = work.thrown || !work.found.frees_match_allocations;
+  try {
+    if (!empty) {
+      const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
+                                     : executable_for(work, replaces_pinned_);
+      executables_.launch(entry);
+      if (executables_.kept()) nodes_cached_ = entry->nodes;
+    }
+  } catch (const Error& error) {
+    // The tape may have hidden an error from the body, which must see it if it is recorded again.
+    if (work.all_tape) region_.pacer.tape_broke(request_.options);
+    return Failure::from(error);
+  }
+  journal_.captures.add();
+  region_.pacer.recorded(request_.subject(), nodes_cached_ > 0);
+  note_tape(work);
+
+  if (empty && !work.thrown) {
+    // Never cached: a key would skip a body whose work goes to another stream by mistake.
+    journal_.note(request_.key != nullptr ? Trouble::empty_body : Trouble::harmless,
+                  "the body put no work on the region's stream. If it should have, check which "
+                  "stream its launches name.");
+  } else if (single_use && !empty) {
+    const char* const reason =
+        work.thrown
+            ? "the body keeps throwing, and such a recording is launched only once."
+            : "an allocation outlives the body, or is freed in it after outliving another, so "
+              "each graph is launched only once. Allocate and free inside one call, or outside.";
+    journal_.keep_reason(reason);
+    executables_.count_build(reason);
+  }
+  return std::nullopt;
+}
+
+Lease Call::executable_for(Work& work, bool pinned) {
+  if (work.all_tape && tape_) return executables_.for_tape(tape_->get(), recording_stream_);
+  if (request_.key == nullptr) {
+    replace_scratch_memsets(work.graph.get(), work.found, request_.context, request_.place);
+    return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::nullopt);
+  }
+  KeyBinding binding{*request_.key, request_.passes, pinned, nullptr};
+  if (verifies(request_.options)) {
+    binding.snapshot =
+        std::make_shared<Snapshot>(take_snapshot(work.found, request_.context, request_.place));
+  }
+  return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::move(binding));
+}
+
+}  // namespace capgraph::detail

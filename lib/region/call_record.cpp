@@ -1,0 +1,99 @@
+// How a call records its body, and judges the recording.
+
+#include "region/call.hpp"
+
+#include "region/verify.hpp"
+#include "tape/recorder.hpp"
+
+namespace capgraph::detail {
+
+Call::Work Call::record(bool use_tape, unsigned char paint) {
+  Work work;
+  const bool keyed = request_.key != nullptr;
+  if (use_tape && !keyed && request_.options.tape) tape_.emplace(region_.tapes);
+  try {
+    if (request_.context.handle == nullptr) {
+      request_.context = Context::of(request_.stream, request_.place);
+    }
+    if (request_.stream == CU_STREAM_LEGACY && !stand_in_) {
+      // Blocking, so that work which the body still sends to the legacy stream fails the recording.
+      recording_stream_ =
+          stand_in_.emplace(request_.context, RecordingStream::Kind::blocking, request_.place)
+              .get();
+    }
+    record_body(work, paint);
+    if (!work.failure) inspect(work);
+  } catch (const Error& error) {
+    work.failure = Failure::from(error);
+  }
+  // No error was pending before, so this one is the recording's. A real one recurs in the eager
+  // run.
+  if (work.failure) cudaGetLastError();
+  return work;
+}
+
+void Call::record_body(Work& work, unsigned char paint) {
+  const bool verifying = verifies(request_.options);
+  const auto body = [&](cudaStream_t stream) {
+    std::optional<Recorder> recorder;
+    if (tape_) recorder.emplace(stream, tape_->get());
+    if (verifying) paint_stack(paint);
+    run_body(stream);
+  };
+  std::optional<Tripwire> tripwire;
+  if (verifying) tripwire.emplace(request_.context, request_.place);
+  std::optional<IdleWatch::Sample> sample;
+  if (request_.key == nullptr) sample.emplace(region_.idle, request_.stream);
+
+  static_cast<Recording&>(work) =
+      detail::record(recording_stream_, request_.context, BodyRef(body),
+                     CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, region_.place);
+  if (sample) sample->finish();
+  work.strayed = tripwire && tripwire->tripped();
+  if (work.strayed) {
+    work.failure = {cudaErrorStreamCaptureImplicit,
+                    "work strayed onto the legacy stream while recording, where a graph would miss "
+                    "it. Give every launch, copy and library handle the region's stream."};
+  }
+}
+
+void Call::inspect(Work& work) {
+  const Place place = request_.place;
+  const std::size_t taped = tape_ ? tape_->get().steps().size() : 0;
+  if (tape_ && taped > 0) {
+    work.all_tape = !work.thrown && count_nodes(work.graph.get(), place) == 0;
+    if (work.all_tape) return;
+    if (!work.thrown) region_.pacer.tape_broke(request_.options);
+    work.graph = prepend(tape_->get(), std::move(work.graph), recording_stream_, place);
+  }
+  work.found = survey(work.graph.get(), work.bodies, place, taped);
+  if (work.found.copies_host_memory && !request_.options.trust_host_memory) {
+    work.failure = {
+        cudaErrorStreamCaptureUnsupported,
+        "the body copies to or from pageable host memory, or from host to host, which a "
+        "graph would do only after the body has ended. Use capgraph::upload and "
+        "capgraph::download or pinned memory, or set Options::trust_host_memory."};
+  }
+}
+
+void Call::note_tape(const Work& work) {
+  if (work.all_tape) {
+    journal_.taped_runs.add();
+    region_.pacer.tape_held();
+    journal_.note_tape("");
+  } else if (request_.key != nullptr) {
+    journal_.note_tape("the call has a key, so it needs none.");
+  } else if (!request_.options.tape) {
+    journal_.note_tape("Options::tape is off.");
+  } else if (tape_ && tape_->get().steps().empty()) {
+    journal_.note_tape(
+        "the body doesn't start with a launch that the tape sees. Use "
+        "capgraph::launch, or link capgraph::intercept.");
+  } else {
+    journal_.note_tape(
+        "the body has foreign work too: a library call, a fork, or a launch or copy "
+        "that the tape doesn't see.");
+  }
+}
+
+}  // namespace capgraph::detail

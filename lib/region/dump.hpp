@@ -1,0 +1,10 @@
+#pragma once
+
+#include "graph/nodes.hpp"
+
+namespace capgraph::detail {
+
+/// With `CAPGRAPH_DUMP=DIR`, draws the graph into a new file there. A failure only warns, once.
+void dump_if_asked(CUgraph graph, const Bodies& bodies, Place region);
+
+}  // namespace capgraph::detail

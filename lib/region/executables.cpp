@@ -1,0 +1,242 @@
+#include "region/executables.hpp"
+
+#include "cuda/log.hpp"
+#include "cuda/text.hpp"
+#include "graph/executable.hpp"
+#include "policy/hash.hpp"
+#include "region/dump.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+// More streams than this suggests one for each request, rather than a fixed set.
+constexpr unsigned long long fixed_streams = 8;
+
+// A stream that has launched this often has paid for an executable of its own.
+constexpr int fenced_launches = 64;
+
+// Graphs that are always refused must not pile up, to be tried one by one on every call.
+constexpr std::size_t most_of_one_shape = 8;
+
+bool finished(const Entry& entry) {
+  const RelaxedScope relaxed;
+  return entry.fenced && driver().event_query(entry.fence.get()) == CUDA_SUCCESS;
+}
+
+bool has_owner(const Entry& entry, const Key* key, int passes) {
+  if (key == nullptr) return std::holds_alternative<std::monostate>(entry.owner);
+  const KeyBinding* const binding = entry.binding();
+  return binding != nullptr && binding->passes == passes && binding->key == *key;
+}
+
+}  // namespace
+
+std::size_t Executables::key_hash() const { return mix(request_.key->hash(), request_.stream_id); }
+
+Lease Executables::for_key() const {
+  return region_.cache.find(key_hash(), [&](const Entry& entry) {
+    return entry.stream == request_.stream_id && has_owner(entry, request_.key, request_.passes);
+  });
+}
+
+Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, Survey& found,
+                             std::optional<KeyBinding> binding) {
+  const std::vector<std::uint32_t>& words = found.shape.topology;
+  const std::size_t hash =
+      binding ? key_hash()
+              : mix_bytes(request_.stream_id, words.data(), words.size() * sizeof words[0]);
+  const auto suits = [&](const Entry& entry) {
+    return has_owner(entry, request_.key, request_.passes) && entry.shape == found.shape;
+  };
+  if (Lease cached = binding ? Lease() : update_cached(hash, suits, graph)) {
+    count_reuse();
+    return cached;
+  }
+
+  const bool pinned = binding && binding->pinned;
+  Lease entry = take_from_older_stream(suits);
+  const bool moved = entry && update(entry, graph);
+  if (!moved) entry = pinned ? Lease() : recycle_victim(found.shape, graph);
+  if (!entry) entry = for_one_launch(graph, bodies);
+
+  entry->shape = std::move(found.shape);
+  entry->nodes = found.nodes.size();
+  entry->owner = std::monostate();
+  if (binding) entry->owner = std::move(*binding);
+  keep(entry, hash);
+  if (moved) {
+    count_reuse();
+  } else if (!pinned) {
+    count_build(why_built(*entry.shared()));
+  }
+  return entry;
+}
+
+Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suits, CUgraph graph) {
+  // Several may share a shape and refuse each other's graphs: cooperative or not, for one. Those
+  // tried stay leased, so that the next look finds another.
+  std::vector<Lease> tried;
+  const auto matches = [&](const Entry& entry) {
+    return entry.stream == request_.stream_id && suits(entry);
+  };
+  while (Lease entry = region_.cache.find(hash, matches)) {
+    if (update(entry, graph)) return entry;
+    if (tried.size() >= most_of_one_shape - 1) drop(entry);
+    tried.push_back(std::move(entry));
+  }
+  return {};
+}
+
+Lease Executables::recycle_victim(const Shape& shape, CUgraph graph) {
+  Lease victim = region_.cache.make_room(request_.options.max_graphs);
+  const bool recycled = victim && !refused_ && victim->stream == request_.stream_id &&
+                        victim->shape == shape && update(victim, graph);
+  return recycled ? std::move(victim) : Lease();
+}
+
+const char* Executables::why_built(const Entry& entry) const {
+  if (!kept_)
+    return "the graph doesn't fit in memory that the cache may use. See "
+           "capgraph::set_memory_limit.";
+  if (request_.key != nullptr) {
+    return "keys aren't used again while they are cached. Round sizes up with capgraph::Buckets, "
+           "or "
+           "raise Options::max_graphs.";
+  }
+  if (refused_ || entry.shape.opaque) {
+    return "the driver can't update this body's graphs, so each needs instantiating. Keep the "
+           "sizes "
+           "of 2-D copies and memsets fixed, or give the region a key.";
+  }
+  return "the graph's shape keeps changing, so each needs instantiating. Move what varies in "
+         "length "
+         "out of the region, or raise Options::max_graphs.";
+}
+
+Lease Executables::for_tape(Tape& tape, CUstream recording_stream) {
+  const std::size_t hash = mix(request_.stream_id, tape.steps().size());
+  const auto fits = [&](const Entry& entry) {
+    const auto* const taped = std::get_if<TapeGraph>(&entry.owner);
+    return taped != nullptr && taped->fits(tape, request_.place);
+  };
+  Lease entry = region_.cache.find(hash, [&](const Entry& cached) {
+    return cached.stream == request_.stream_id && fits(cached);
+  });
+  const bool moved = !entry && (entry = take_from_older_stream(std::cref(fits)));
+  if (entry && patch(entry, tape)) {
+    if (moved) keep(entry, hash);
+    count_reuse();
+    return entry;
+  }
+
+  TapeGraph graph(tape, recording_stream, request_.context, request_.place);
+  region_.cache.make_room(request_.options.max_graphs);
+  entry = for_one_launch(graph.get(), {});
+  entry->nodes = tape.steps().size();
+  entry->owner = std::move(graph);
+  keep(entry, hash);
+  count_build(why_built(*entry.shared()));
+  return entry;
+}
+
+Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
+  const auto attempt = [&] {
+    // Without the flag, kernels would lose their priorities, and updates would ignore new ones.
+    return instantiate(graph, request_.context, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY,
+                       request_.place);
+  };
+  Lease entry(std::make_shared<Entry>());
+  try {
+    entry->exec = attempt();
+  } catch (const Error& error) {
+    if (error.code() != cudaErrorMemoryAllocation) throw;
+    GraphCache::trim_all(0);
+    entry->exec = attempt();
+  }
+  kept_ = false;
+  region_.journal.instantiations.add();
+  if (logs(LogLevel::debug)) log(LogLevel::debug, region_.place, "instantiated a graph.");
+  dump_if_asked(graph, bodies, region_.place);
+  return entry;
+}
+
+void Executables::launch(const Lease& entry) {
+  const CUresult status = driver().exec_launch(entry->exec.get(), request_.stream);
+  if (status != CUDA_SUCCESS) drop(entry);
+  check(status, "cudaGraphLaunch", request_.place);
+  region_.journal.launches.add();
+  if (roaming()) set_fence(*entry.shared());
+}
+
+void Executables::drop(const Lease& entry) {
+  region_.cache.erase([&](const Entry& cached) { return &cached == entry.shared().get(); });
+}
+
+bool Executables::update(const Lease& entry, CUgraph graph) {
+  const bool accepted = try_update(entry->exec.get(), graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
+  (accepted ? region_.journal.updates : region_.journal.refused_updates).add();
+  refused_ = refused_ || !accepted;
+  return accepted;
+}
+
+bool Executables::patch(const Lease& entry, Tape& tape) {
+  try {
+    region_.journal.patched_nodes.add(
+        std::get<TapeGraph>(entry->owner).patch(entry->exec.get(), tape, request_.place));
+  } catch (const Error&) {
+    region_.journal.refused_updates.add();
+    drop(entry);
+    return false;
+  }
+  region_.journal.updates.add();
+  return true;
+}
+
+void Executables::keep(const Lease& entry, std::size_t hash) {
+  if (request_.stream_id > region_.newest_stream) {
+    region_.newest_stream = request_.stream_id;
+    ++region_.streams_seen;
+  }
+  entry->stream = request_.stream_id;
+  entry->launches_on_stream = 0;
+  entry->fenced = false;
+  kept_ = region_.cache.insert(hash, entry);
+}
+
+void Executables::count_build(std::string_view reason_if_wasted) {
+  if (!region_.pacer.built(request_.key != nullptr, request_.options)) return;
+  region_.journal.note(Trouble::churn, reason_if_wasted);
+}
+
+void Executables::count_reuse() {
+  region_.pacer.reused();
+  region_.journal.note_success();
+}
+
+bool Executables::roaming() const {
+  return region_.streams_seen.load(std::memory_order_relaxed) > fixed_streams;
+}
+
+Lease Executables::take_from_older_stream(const GraphCache::Match& matches) {
+  if (!roaming()) return {};
+  // Only from older ones, or two live streams would take it from each other for ever.
+  return region_.cache.take([&](const Entry& entry) {
+    return entry.stream < request_.stream_id && entry.exec.context().id == request_.context.id &&
+           matches(entry) && finished(entry);
+  });
+}
+
+void Executables::set_fence(Entry& entry) {
+  entry.fenced = false;
+  if (entry.launches_on_stream == fenced_launches) return;
+  ++entry.launches_on_stream;
+  if (!entry.fence) {
+    const ContextScope scope(entry.exec.context());
+    CUevent event = nullptr;
+    if (driver().event_create(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return;
+    entry.fence = OwnedEvent(event, entry.exec.context());
+  }
+  entry.fenced = driver().event_record(entry.fence.get(), request_.stream, 0) == CUDA_SUCCESS;
+}
+
+}  // namespace capgraph::detail

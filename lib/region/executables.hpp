@@ -1,0 +1,58 @@
+#pragma once
+
+#include "region/request.hpp"
+
+namespace capgraph::detail {
+
+/// Finds or makes the executable for one call, and launches it. Every member may throw `Error`,
+/// in which case nothing was launched.
+class Executables {
+ public:
+  explicit Executables(const Request& request) : request_(request), region_(request.region) {}
+
+  /// The key's executable on this stream, if it is cached and not in use.
+  [[nodiscard]] Lease for_key() const;
+
+  /// Updates a cached executable of this shape, or instantiates. The result is cached under
+  /// `binding`, if it is given.
+  [[nodiscard]] Lease for_graph(CUgraph graph, const Bodies& bodies, Survey& found,
+                                std::optional<KeyBinding> binding);
+
+  /// Patches a cached executable of this form, or records the tape on `recording_stream`.
+  [[nodiscard]] Lease for_tape(Tape& tape, CUstream recording_stream);
+
+  /// An executable that no cache holds.
+  [[nodiscard]] Lease for_one_launch(CUgraph graph, const Bodies& bodies);
+
+  /// An executable that fails to launch is dropped.
+  void launch(const Lease& entry);
+
+  void drop(const Lease& entry);
+
+  /// Counts a new executable against the region's allowance for ones that aren't used again.
+  void count_build(std::string_view reason_if_wasted);
+  void count_reuse();
+
+  /// Whether the entry that was last returned stays in the cache.
+  [[nodiscard]] bool kept() const { return kept_; }
+
+ private:
+  [[nodiscard]] std::size_t key_hash() const;
+  [[nodiscard]] bool roaming() const;
+  [[nodiscard]] Lease take_from_older_stream(const GraphCache::Match& matches);
+  [[nodiscard]] bool update(const Lease& entry, CUgraph graph);
+  [[nodiscard]] bool patch(const Lease& entry, Tape& tape);
+  void keep(const Lease& entry, std::size_t hash);
+  [[nodiscard]] Lease update_cached(std::size_t hash, const GraphCache::Match& suits,
+                                    CUgraph graph);
+  [[nodiscard]] Lease recycle_victim(const Shape& shape, CUgraph graph);
+  [[nodiscard]] const char* why_built(const Entry& entry) const;
+  void set_fence(Entry& entry);
+
+  const Request& request_;
+  RegionState& region_;
+  bool kept_ = true;
+  bool refused_ = false;
+};
+
+}  // namespace capgraph::detail

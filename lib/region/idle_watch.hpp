@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <chrono>
+#include <string>
+
+namespace capgraph::detail {
+
+/// Notices a region whose stream stands idle through long recordings. Eager launches would have
+/// kept the GPU busy meanwhile, so such a region can be slower than none. Thread-safe.
+class IdleWatch {
+ public:
+  /// Looks at one recording in sixteen.
+  class Sample {
+   public:
+    Sample(IdleWatch& watch, CUstream stream);
+    void finish();
+
+   private:
+    IdleWatch* watch_ = nullptr;
+    bool idle_ = false;
+    std::chrono::steady_clock::time_point start_;
+  };
+
+  /// Empty unless the last few samples were all long and idle.
+  [[nodiscard]] std::string advice() const;
+
+ private:
+  std::atomic<unsigned> recordings_{0};
+  std::atomic<unsigned> long_idle_samples_{0};
+  std::atomic<long long> microseconds_{0};
+};
+
+}  // namespace capgraph::detail

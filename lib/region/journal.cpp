@@ -1,0 +1,64 @@
+#include "region/journal.hpp"
+
+#include "cuda/log.hpp"
+#include "cuda/text.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+constexpr int lasting_streak = 3;
+
+/// These are noted only once they are beyond doubt.
+bool warns_at_once(Trouble trouble) {
+  return trouble == Trouble::new_keys || trouble == Trouble::churn ||
+         trouble == Trouble::unverifiable || trouble == Trouble::stray_work;
+}
+
+}  // namespace
+
+void Journal::note(Trouble trouble, std::string_view reason) {
+  LogLevel level = LogLevel::debug;
+  {
+    const std::lock_guard lock(mutex_);
+    const bool repeated = last_reason_ == reason;
+    if (!repeated) last_reason_ = reason;
+    if (trouble != Trouble::harmless && streak_ < lasting_streak) ++streak_;
+    const unsigned bit = 1U << static_cast<unsigned>(trouble);
+    if (trouble != Trouble::harmless && (warned_ & bit) == 0 &&
+        (streak_ == lasting_streak || warns_at_once(trouble))) {
+      warned_ |= bit;
+      level = LogLevel::warn;
+    } else if (repeated && trouble != Trouble::failed_recording) {
+      return;
+    }
+  }
+  if (!logs(level)) return;
+  const bool eager = trouble != Trouble::unverifiable && trouble != Trouble::empty_body;
+  log(level, place_, text("{}{}", eager ? "running eagerly: " : "", reason));
+}
+
+void Journal::keep_reason(std::string_view reason) {
+  const std::lock_guard lock(mutex_);
+  last_reason_ = reason;
+}
+
+Stats Journal::stats() const {
+  Stats stats;
+  stats.calls = calls.get();
+  stats.eager_runs = eager_runs.get();
+  stats.launches = launches.get();
+  stats.captures = captures.get();
+  stats.failed_captures = failed_captures.get();
+  stats.updates = updates.get();
+  stats.refused_updates = refused_updates.get();
+  stats.instantiations = instantiations.get();
+  stats.replays = replays.get();
+  stats.taped_runs = taped_runs.get();
+  stats.patched_nodes = patched_nodes.get();
+  stats.tape_reason = tape_reason_.load(std::memory_order_relaxed);
+  const std::lock_guard lock(mutex_);
+  stats.last_reason = last_reason_;
+  return stats;
+}
+
+}  // namespace capgraph::detail

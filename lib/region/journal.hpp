@@ -1,0 +1,72 @@
+#pragma once
+
+#include <capgraph/place.hpp>
+#include <capgraph/stats.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <string_view>
+
+namespace capgraph::detail {
+
+/// A reason for a region to be slow. Each is warned about once at most.
+enum class Trouble {
+  harmless,  ///< Asked for by the user, so never warned about.
+  failed_recording,
+  pending_error,
+  unusable_stream,
+  shared_stream,
+  new_keys,
+  churn,
+  empty_body,
+  unverifiable,
+  stray_work,
+};
+
+/// What a region has done and why, for `stats()`, `report()` and the log. Thread-safe.
+class Journal {
+ public:
+  class Counter {
+   public:
+    void add(std::uint64_t amount = 1) noexcept {
+      value_.fetch_add(amount, std::memory_order_relaxed);
+    }
+    [[nodiscard]] std::uint64_t get() const noexcept {
+      return value_.load(std::memory_order_relaxed);
+    }
+
+   private:
+    std::atomic<std::uint64_t> value_{0};
+  };
+
+  Counter calls, eager_runs, launches, captures, failed_captures, updates, refused_updates,
+      instantiations, replays, taped_runs, patched_nodes;
+
+  explicit Journal(Place place) : place_(place) {}
+
+  /// Keeps the reason, and warns if the trouble has lasted: one failed warm-up is normal.
+  void note(Trouble trouble, std::string_view reason);
+
+  /// Keeps the reason for a call that says the rest itself.
+  void keep_reason(std::string_view reason);
+
+  /// A graph was used again, so whatever troubled the region has passed.
+  void note_success() noexcept { streak_.store(0, std::memory_order_relaxed); }
+
+  /// `reason` is a literal.
+  void note_tape(const char* reason) noexcept {
+    tape_reason_.store(reason, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] Stats stats() const;
+
+ private:
+  Place place_;
+  std::atomic<int> streak_{0};
+  std::atomic<const char*> tape_reason_{""};
+  mutable std::mutex mutex_;
+  std::string last_reason_;
+  unsigned warned_ = 0;
+};
+
+}  // namespace capgraph::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "policy/pacer.hpp"
+#include "region/graph_cache.hpp"
+#include "region/idle_watch.hpp"
+#include "region/journal.hpp"
+#include "tape/tape_pool.hpp"
+
+#include <capgraph/options.hpp>
+
+namespace capgraph::detail {
+
+/// Everything that a region keeps between calls. Each part is thread-safe by itself.
+struct RegionState {
+  /// Enters the registry, and leaves it when destroyed.
+  RegionState(const Options& its_options, Place its_place);
+  RegionState(const RegionState&) = delete;
+  RegionState& operator=(const RegionState&) = delete;
+  ~RegionState();
+
+  void reset();
+  [[nodiscard]] Stats stats() const;
+
+  const Options options;
+  const Place place;
+  std::atomic<bool> frozen{false};
+  Pacer pacer;
+  GraphCache cache;
+  Journal journal;
+  TapePool tapes;
+  IdleWatch idle;
+
+  /// Stream ids only grow, so these count the streams that have come, without a list of them.
+  std::atomic<unsigned long long> newest_stream{0};
+  std::atomic<unsigned long long> streams_seen{0};
+};
+
+}  // namespace capgraph::detail

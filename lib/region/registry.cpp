@@ -1,0 +1,85 @@
+// The list of live regions, and what is done with all of them at once.
+
+#include <capgraph/region.hpp>
+
+#include "cuda/log.hpp"
+#include "region/region_state.hpp"
+#include "region/report_table.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+namespace capgraph {
+namespace detail {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::vector<RegionState*> regions;
+  std::vector<ReportRow> destroyed;  ///< Summed by place, and only for the report at exit.
+};
+
+Registry& registry() {
+  static auto& instance = *new Registry;
+  return instance;
+}
+
+ReportRow row_of(const RegionState& region) {
+  return {region.place, region.stats(), region.idle.advice()};
+}
+
+std::vector<ReportRow> rows(bool with_destroyed) {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<ReportRow> result;
+  if (with_destroyed) result = registry().destroyed;
+  for (const RegionState* region : registry().regions) result.push_back(row_of(*region));
+  return result;
+}
+
+bool reports_at_exit() {
+  static const bool on = read_switch("CAPGRAPH_REPORT") &&
+                         std::atexit([] { std::fputs(to_table(rows(true)).c_str(), stderr); }) == 0;
+  return on;
+}
+
+}  // namespace
+
+RegionState::RegionState(const Options& its_options, Place its_place)
+    : options(its_options), place(its_place), journal(its_place) {
+  reports_at_exit();
+  const std::lock_guard lock(registry().mutex);
+  registry().regions.push_back(this);
+}
+
+RegionState::~RegionState() {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<RegionState*>& regions = registry().regions;
+  regions.erase(std::find(regions.rbegin(), regions.rend(), this).base() - 1);
+  if (reports_at_exit()) merge(registry().destroyed, row_of(*this));
+}
+
+void RegionState::reset() {
+  cache.erase([](const Entry&) { return true; });
+  pacer.reset();
+  tapes.clear();
+}
+
+Stats RegionState::stats() const {
+  Stats result = journal.stats();
+  cache.add_to(result);
+  return result;
+}
+
+}  // namespace detail
+
+void reset_all() {
+  const std::lock_guard lock(detail::registry().mutex);
+  for (detail::RegionState* region : detail::registry().regions) region->reset();
+}
+
+std::string report() { return detail::to_table(detail::rows(false)); }
+
+std::size_t set_memory_limit(std::size_t bytes) { return detail::GraphCache::set_limit(bytes); }
+
+}  // namespace capgraph

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "region/region_state.hpp"
+
+namespace capgraph::detail {
+
+/// What one call of a region is about.
+struct Request {
+  RegionState& region;
+  const Options& options;
+  CUstream stream;
+  Place place;
+  const Key* key;  ///< Null for an unkeyed call.
+  int passes = 1;  ///< How many runs of the body make up the call.
+
+  // Filled in as the call goes.
+  unsigned long long stream_id = 0;
+  Context context{};
+
+  [[nodiscard]] Subject subject() const { return {context.id, key}; }
+};
+
+}  // namespace capgraph::detail

@@ -1,0 +1,20 @@
+#include "region/verify.hpp"
+
+#include "cuda/log.hpp"
+
+#include <array>
+
+namespace capgraph::detail {
+
+bool verifies(const Options& options) {
+  static const bool everywhere = read_switch("CAPGRAPH_VERIFY");
+  return everywhere || options.verify;
+}
+
+[[gnu::noinline]] void paint_stack(unsigned char value) {
+  std::array<unsigned char, 65536> paint;
+  paint.fill(value);
+  asm volatile("" : : "r"(paint.data()) : "memory");
+}
+
+}  // namespace capgraph::detail

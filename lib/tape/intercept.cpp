@@ -1,0 +1,142 @@
+// The linker's --wrap sends the program's calls of the runtime's launch functions here. Each one
+// either goes on the tape, or on to the runtime with its arguments untouched.
+
+#include "cuda/check.hpp"
+#include "cuda/context.hpp"
+#include "cuda/function.hpp"
+#include "graph/kernel.hpp"
+#include "tape/recorder.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace capgraph::detail {
+namespace {
+
+using Sizes = std::vector<std::uint32_t>;
+
+/// Null for what isn't a kernel compiled into the program.
+const Sizes* look_up_sizes(KernelRef kernel) {
+  static auto& mutex = *new std::mutex;
+  static auto& known = *new std::map<const void*, Sizes>;
+  const std::lock_guard lock(mutex);
+  if (const auto found = known.find(kernel.handle); found != known.end()) return &found->second;
+  // A failed look-up would overwrite an error that the body has yet to read.
+  if (cudaPeekAtLastError() != cudaSuccess) return nullptr;
+  Sizes sizes;
+  try {
+    for (const ParameterInfo& parameter : parameters_of(function_of(kernel, {}), {})) {
+      sizes.push_back(static_cast<std::uint32_t>(parameter.size));
+    }
+  } catch (const Error&) {
+    return nullptr;
+  }
+  return &(known[kernel.handle] = std::move(sizes));
+}
+
+const Sizes* argument_sizes(KernelRef kernel) {
+  struct Recent {
+    const void* kernel;
+    const Sizes* sizes;
+  };
+  static thread_local std::array<Recent, 251> recent{};
+  Recent& slot = recent[reinterpret_cast<std::uintptr_t>(kernel.handle) % recent.size()];
+  if (slot.kernel != kernel.handle || slot.sizes == nullptr) {
+    slot = {kernel.handle, look_up_sizes(kernel)};
+  }
+  return slot.sizes;
+}
+
+bool apply(const cudaLaunchAttribute& attribute, LaunchConfig& config) {
+  const cudaLaunchAttributeValue& value = attribute.val;
+  switch (attribute.id) {
+    case cudaLaunchAttributeIgnore: return true;
+    case cudaLaunchAttributeClusterDimension:
+      config.cluster({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
+      return value.clusterDim.x != 0;
+    case cudaLaunchAttributeCooperative: config.cooperative(value.cooperative != 0); return true;
+    case cudaLaunchAttributePriority: config.priority(value.priority); return true;
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+      config.programmatic(value.programmaticStreamSerializationAllowed != 0);
+      return true;
+    default: return false;
+  }
+}
+
+bool tape_kernel(KernelRef kernel, const cudaLaunchConfig_t& launch, void** arguments,
+                 cudaStream_t stream_zero) {
+  Tape* const tape = Recorder::tape_for(launch.stream != nullptr ? launch.stream : stream_zero);
+  if (tape == nullptr) return false;
+  LaunchConfig config(launch.gridDim, launch.blockDim, launch.dynamicSmemBytes);
+  if (config.empty() || (launch.numAttrs > 0 && launch.attrs == nullptr)) return false;
+  for (unsigned i = 0; i < launch.numAttrs; ++i) {
+    if (!apply(launch.attrs[i], config)) return false;
+  }
+  const Sizes* const sizes = argument_sizes(kernel);
+  if (sizes == nullptr || (arguments == nullptr && !sizes->empty())) return false;
+  tape->add_kernel(config, kernel,
+                   {arguments, sizes->data(), static_cast<std::uint32_t>(sizes->size())});
+  return true;
+}
+
+}  // namespace
+}  // namespace capgraph::detail
+
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses,
+// readability-identifier-naming)
+using capgraph::detail::KernelRef;
+using capgraph::detail::tape_copy;
+using capgraph::detail::tape_kernel;
+using capgraph::detail::tape_memset;
+
+// Each function has a twin for the per-thread build mode. `zero` is what stream 0 means to it.
+#define CAPGRAPH_WRAP_ONE(name, zero_means, parameters, arguments, taped) \
+  extern "C" cudaError_t __real_##name parameters;                        \
+  extern "C" cudaError_t __wrap_##name parameters {                       \
+    cudaStream_t zero = zero_means;                                       \
+    return (taped) ? cudaSuccess : __real_##name arguments;               \
+  }
+#define CAPGRAPH_WRAP(name, ...)                         \
+  CAPGRAPH_WRAP_ONE(name, cudaStreamLegacy, __VA_ARGS__) \
+  CAPGRAPH_WRAP_ONE(name##_ptsz, cudaStreamPerThread, __VA_ARGS__)
+
+#if CUDART_VERSION >= 13000
+// What nvcc 13 makes of <<<>>>. Earlier versions call cudaLaunchKernel.
+CAPGRAPH_WRAP(__cudaLaunchKernel,
+              (cudaKernel_t kernel, dim3 grid, dim3 block, void** args, size_t shared,
+               cudaStream_t stream),
+              (kernel, grid, block, args, shared, stream),
+              tape_kernel({kernel, KernelRef::Kind::compiled},
+                          {grid, block, shared, stream, nullptr, 0}, args, zero))
+#endif
+
+CAPGRAPH_WRAP(cudaLaunchKernel,
+              (const void* kernel, dim3 grid, dim3 block, void** args, size_t shared,
+               cudaStream_t stream),
+              (kernel, grid, block, args, shared, stream),
+              tape_kernel({kernel, KernelRef::Kind::symbol},
+                          {grid, block, shared, stream, nullptr, 0}, args, zero))
+
+CAPGRAPH_WRAP(cudaLaunchKernelExC,
+              (const cudaLaunchConfig_t* config, const void* kernel, void** args),
+              (config, kernel, args),
+              config != nullptr &&
+                  tape_kernel({kernel, KernelRef::Kind::symbol}, *config, args, zero))
+
+CAPGRAPH_WRAP(cudaMemcpyAsync,
+              (void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream),
+              (to, from, bytes, kind, stream),
+              tape_copy(stream != nullptr ? stream : zero, to, from, bytes, kind))
+
+CAPGRAPH_WRAP(cudaMemsetAsync, (void* to, int value, size_t bytes, cudaStream_t stream),
+              (to, value, bytes, stream),
+              tape_memset(stream != nullptr ? stream : zero, to, value, bytes))
+// Whoever ties a resource to the graph under capture expects that graph to be the one that runs.
+extern "C" decltype(cudaGraphRetainUserObject) __real_cudaGraphRetainUserObject;
+extern "C" cudaError_t __wrap_cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
+                                                        unsigned count, unsigned flags) {
+  capgraph::detail::Recorder::keep_graph();
+  return __real_cudaGraphRetainUserObject(graph, object, count, flags);
+}
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses,
+// readability-identifier-naming)

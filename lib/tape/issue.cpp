@@ -1,0 +1,81 @@
+#include "tape/issue.hpp"
+
+#include "cuda/check.hpp"
+#include "cuda/context.hpp"
+#include "cuda/function.hpp"
+#include "cuda/text.hpp"
+#include "graph/describe.hpp"
+#include "graph/kernel.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+/// Unlike the runtime, the driver doesn't give a new thread a context by itself.
+void bind_context(Place place) {
+  CUcontext context = nullptr;
+  if (load_driver(place).ctx_get_current(&context) != CUDA_SUCCESS || context == nullptr) {
+    Context::current(place);
+  }
+}
+
+/// Nor does it revive one after `cudaDeviceReset`.
+template <class Call>
+CUresult with_context(Place place, Call call) {
+  bind_context(place);
+  const CUresult status = call();
+  if (status != CUDA_ERROR_CONTEXT_IS_DESTROYED) return status;
+  Context::current(place);
+  return call();
+}
+
+[[noreturn]] void launch_failed(CUresult status, const LaunchConfig& config, KernelRef kernel,
+                                Place place) {
+  throw Error(to_runtime(status),
+              text("cudaLaunchKernel failed with {} for kernel {}, grid {}, block {} and {} bytes "
+                   "of shared memory.",
+                   to_text(to_runtime(status)), short_name(name_of(function_of(kernel, place))),
+                   to_text(config.grid()), to_text(config.block()), config.shared_bytes()),
+              place);
+}
+
+}  // namespace
+
+void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
+                  void* const* arguments, Place place) {
+  LaunchAttributes attributes(config);
+  const dim3 grid = config.grid();
+  const dim3 block = config.block();
+  const CUlaunchConfig launch{grid.x,
+                              grid.y,
+                              grid.z,
+                              block.x,
+                              block.y,
+                              block.z,
+                              config.shared_bytes(),
+                              stream,
+                              attributes.items.data(),
+                              attributes.count};
+  const CUresult status = with_context(place, [&] {
+    // The driver takes a CUkernel in a function's place, and finds its code for the stream.
+    auto* handle = static_cast<CUkernel>(const_cast<void*>(kernel.handle));
+    if (kernel.kind == KernelRef::Kind::symbol) {
+      check(cudaGetKernel(&handle, kernel.handle), "cudaGetKernel", place);
+    }
+    return driver().launch_kernel(&launch, reinterpret_cast<CUfunction>(handle),
+                                  const_cast<void**>(arguments), nullptr);
+  });
+  if (status != CUDA_SUCCESS) launch_failed(status, config, kernel, place);
+}
+
+void issue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, std::size_t bytes, Place place) {
+  check(with_context(place, [&] { return driver().memcpy_async(to, from, bytes, stream); }),
+        "cudaMemcpyAsync", place);
+}
+
+void issue_memset(CUstream stream, CUdeviceptr to, unsigned char value, std::size_t bytes,
+                  Place place) {
+  check(with_context(place, [&] { return driver().memset_async(to, value, bytes, stream); }),
+        "cudaMemsetAsync", place);
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,62 @@
+#include <capgraph/launch.hpp>
+
+#include "cuda/check.hpp"
+#include "cuda/context.hpp"
+#include "cuda/memory.hpp"
+#include "graph/kernel.hpp"
+#include "tape/issue.hpp"
+#include "tape/recorder.hpp"
+
+namespace capgraph {
+namespace detail {
+namespace {
+
+/// The check costs as much as a launch, so each thread remembers the pairs that passed it lately.
+void check_arguments_once(KernelRef kernel, const Arguments& arguments, Place place) {
+  struct Passed {
+    const void* kernel;
+    const std::uint32_t* sizes;
+  };
+  static thread_local std::array<Passed, 251> recent{};
+  Passed& slot = recent[reinterpret_cast<std::uintptr_t>(kernel.handle) % recent.size()];
+  if (slot.kernel == kernel.handle && slot.sizes == arguments.sizes) return;
+  Context::current(place);
+  check_arguments(function_of(kernel, place), arguments, place);
+  slot = {kernel.handle, arguments.sizes};
+}
+
+}  // namespace
+
+void launch_kernel(const StreamRef& stream, const LaunchConfig& config, KernelRef kernel,
+                   const Arguments& arguments) {
+  if (kernel.handle == nullptr) misuse("the kernel is null.", stream.place());
+  if (config.empty()) return;
+  if (kernel.loaded_at_run_time()) check_arguments_once(kernel, arguments, stream.place());
+  if (Tape* const tape = Recorder::tape_for(stream.get())) {
+    tape->add_kernel(config, kernel, arguments);
+  } else {
+    issue_kernel(stream.get(), config, kernel, arguments.values, stream.place());
+  }
+}
+
+}  // namespace detail
+
+void memcpy_async(StreamRef stream, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (to == nullptr || from == nullptr) {
+    detail::misuse("memcpy_async was given a null pointer.", stream.place());
+  }
+  if (detail::tape_copy(stream.get(), to, from, bytes)) return;
+  detail::issue_copy(stream.get(), detail::to_address(to), detail::to_address(from), bytes,
+                     stream.place());
+}
+
+void memset_async(StreamRef stream, void* to, int value, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (to == nullptr) detail::misuse("memset_async was given a null pointer.", stream.place());
+  if (detail::tape_memset(stream.get(), to, value, bytes)) return;
+  detail::issue_memset(stream.get(), detail::to_address(to), static_cast<unsigned char>(value),
+                       bytes, stream.place());
+}
+
+}  // namespace capgraph

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "tape/tape.hpp"
+
+namespace capgraph::detail {
+
+/// While it lives, this thread's launches on a capturing stream go on a tape instead.
+///
+/// The first foreign work closes the tape for good. So the tape is always the start of the body,
+/// and all that the capture holds may run after it.
+class Recorder {
+ public:
+  Recorder(CUstream stream, Tape& tape) noexcept;
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  /// The tape for the stream's next operation, or null if that must go to the driver.
+  [[nodiscard]] static Tape* tape_for(CUstream stream) noexcept;
+
+  /// Closes the tape ahead of work that its stream wouldn't show at once, such as a fork.
+  static void close() noexcept;
+
+  /// Gives the capture a node, so that its graph is launched rather than only the tape.
+  static void keep_graph() noexcept;
+
+ private:
+  PFN_cuStreamGetCaptureInfo_v12030 capture_info_ = driver().capture_info;
+  CUstream stream_;
+  Tape& tape_;
+  bool open_ = true;
+};
+
+/// These return false if the operation must go to the driver. A copy that touches the host at once
+/// does, as does an unknown address, so that the recording shows the trouble.
+[[nodiscard]] bool tape_copy(CUstream stream, void* to, const void* from, std::size_t bytes,
+                             cudaMemcpyKind kind = cudaMemcpyDefault);
+[[nodiscard]] bool tape_memset(CUstream stream, void* to, int value, std::size_t bytes);
+
+}  // namespace capgraph::detail
