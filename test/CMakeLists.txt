@@ -1,0 +1,43 @@
+option(CAPGRAPH_TEST_STAND_IN_ONLY "Leave out the tests that link real CUDA" OFF)
+
+function(capgraph_test_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE . ../include ../lib)
+  target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(${name} PUBLIC Catch2::Catch2 Threads::Threads ${CMAKE_DL_LIBS})
+  # Tests aren't timed, and build three times as fast unoptimised.
+  target_compile_options(${name} PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-O0,-O0>)
+  capgraph_warnings(${name})
+endfunction()
+
+function(capgraph_test_program name)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+endfunction()
+
+# The contract tests are compiled once, and run on the stand-in and on the real driver.
+file(GLOB contract CONFIGURE_DEPENDS support/*.cpp contract/*.cpp)
+capgraph_test_objects(contract_tests ${contract})
+
+file(GLOB stand_in CONFIGURE_DEPENDS stand_in/*.cpp host/*.cpp)
+capgraph_test_objects(stand_in_tests ${stand_in})
+capgraph_test_program(capgraph_stand_in_tests contract_tests stand_in_tests capgraph_host)
+
+if(CAPGRAPH_TEST_STAND_IN_ONLY)
+  return()
+endif()
+
+file(GLOB gpu CONFIGURE_DEPENDS support/*.cu gpu/*.cpp gpu/*.cu)
+set(libraries "")
+if(capgraph_has_libraries)
+  set(libraries CUDA::cublas CUDA::cusparse CUDA::cufft)
+else()
+  list(FILTER gpu EXCLUDE REGEX "libraries_test")
+endif()
+capgraph_test_objects(gpu_tests ${gpu})
+target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+set_source_files_properties(gpu/per_thread.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
+capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capgraph ${libraries})
+capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})

@@ -1,0 +1,19 @@
+// Built with --default-stream per-thread.
+
+#include "support/gpu_kernels.hpp"
+#include "support/kernels.hpp"
+
+#include <capgraph/capgraph.hpp>
+
+bool test::record_on_stream_zero(unsigned* cell, unsigned value) {
+  static capgraph::CapturedRegion region;
+  const capgraph::Stats before = region.stats();
+  region.run(nullptr, [&] {
+    cudaMemsetAsync(cell + 1, 0, 4, nullptr);
+    cudaMemcpyAsync(cell + 1, cell, 4, cudaMemcpyDefault, nullptr);
+    mix_kernel<<<1, 1>>>(cell, value);
+  });
+  cudaStreamSynchronize(nullptr);
+  const capgraph::Stats after = region.stats();
+  return after.launches > before.launches && (value != 0 || after.taped_runs > before.taped_runs);
+}

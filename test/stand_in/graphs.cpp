@@ -1,0 +1,224 @@
+// Graphs and executables.
+
+#include "stand_in/model.hpp"
+
+#include <algorithm>
+
+/// Steps are in an order that follows from the edges alone, as the driver's pairing does.
+struct CUgraphExec_st {  // NOLINT(readability-identifier-naming)
+  struct Step {
+    CUgraphNode source;
+    stand_in::Work work;
+    std::vector<std::size_t> dependencies;
+  };
+  std::vector<Step> steps;
+};
+
+namespace stand_in {
+namespace {
+
+using Steps = std::vector<CUgraphExec_st::Step>;
+
+std::size_t visit(CUgraphNode node, Steps& steps, std::map<CUgraphNode, std::size_t>& done) {
+  if (const auto found = done.find(node); found != done.end()) return found->second;
+  std::vector<std::size_t> dependencies;
+  for (CUgraphNode earlier : node->dependencies)
+    dependencies.push_back(visit(earlier, steps, done));
+  steps.push_back({node, node->work, dependencies});
+  return done[node] = steps.size() - 1;
+}
+
+Steps steps_of(CUgraph graph) {
+  Steps steps;
+  std::map<CUgraphNode, std::size_t> done;
+  for (const auto& node : graph->nodes) visit(node.get(), steps, done);
+  return steps;
+}
+
+/// Like the driver, it keeps the old cluster size without a word.
+void replace(Work& old, Work next) {
+  next.cluster = old.cluster;
+  old = std::move(next);
+}
+
+CUresult copy_out(const std::vector<CUgraphNode>& nodes, CUgraphNode* out, std::size_t* count) {
+  *count = out != nullptr ? std::min(*count, nodes.size()) : nodes.size();
+  if (out != nullptr) std::copy_n(nodes.begin(), *count, out);
+  return CUDA_SUCCESS;
+}
+
+template <bool RootsOnly>
+CUresult get_nodes(CUgraph graph, CUgraphNode* out, std::size_t* count) {
+  return call("cuGraphGetNodes", [&] {
+    std::vector<CUgraphNode> nodes;
+    for (const auto& node : graph->nodes) {
+      if (!RootsOnly || node->dependencies.empty()) nodes.push_back(node.get());
+    }
+    return copy_out(nodes, out, count);
+  });
+}
+
+CUresult get_dependencies(CUgraphNode node, CUgraphNode* out, CUgraphEdgeData* data,
+                          std::size_t* count) {
+  return call("cuGraphNodeGetDependencies", [&] {
+    std::fill_n(data, *count, CUgraphEdgeData{});
+    return copy_out(node->dependencies, out, count);
+  });
+}
+
+template <class Value>
+CUresult give(Value* out, const Value& value) {
+  return call("cuGraphNodeGetParams", [&] {
+    *out = value;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult get_kernel(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* out) {
+  node->argument_pointers.clear();
+  for (auto& argument : node->work.arguments) node->argument_pointers.push_back(argument.data());
+  auto* const function = static_cast<CUfunction>(const_cast<void*>(node->work.kernel->symbol));
+  return give(out, {function, node->work.blocks, 1, 1, node->work.threads, 1, 1, 0,
+                    node->argument_pointers.data(), nullptr, nullptr, nullptr});
+}
+
+CUresult get_attribute(CUgraphNode node, CUkernelNodeAttrID id, CUkernelNodeAttrValue* out) {
+  CUkernelNodeAttrValue value{};
+  if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && node->work.cluster != 0)
+    value.clusterDim = {node->work.cluster, 1, 1};
+  return give(out, value);
+}
+
+CUresult get_copy(CUgraphNode node, CUDA_MEMCPY3D* out) {
+  CUDA_MEMCPY3D copy{};
+  copy.dstMemoryType = copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.dstDevice = reinterpret_cast<CUdeviceptr>(node->work.to);
+  copy.srcDevice = reinterpret_cast<CUdeviceptr>(node->work.from);
+  copy.WidthInBytes = node->work.bytes;
+  copy.Height = copy.Depth = 1;
+  return give(out, copy);
+}
+
+CUresult get_memset(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* out) {
+  const Work& work = node->work;
+  return give(out, {reinterpret_cast<CUdeviceptr>(work.to), 0, static_cast<unsigned>(work.value), 1,
+                    work.bytes, 1});
+}
+
+CUresult instantiate(CUgraphExec* exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS* /*params*/) {
+  return call("cuGraphInstantiate", [&] {
+    if (const CUresult status = unsafe_call()) return status;
+    if (world().executables >= world().most_executables) return CUDA_ERROR_OUT_OF_MEMORY;
+    *exec = new CUgraphExec_st{steps_of(graph)};
+    ++world().executables;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult destroy_exec(CUgraphExec exec) {
+  return call(
+      "cuGraphExecDestroy",
+      [&] {
+        if (const CUresult status = unsafe_call()) return status;
+        delete exec;
+        --world().executables;
+        return CUDA_SUCCESS;
+      },
+      false);
+}
+
+CUresult update(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo* info) {
+  return call("cuGraphExecUpdate", [&] {
+    const Steps next = steps_of(graph);
+    *info = {};
+    if (next.size() != exec->steps.size())
+      info->result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+    for (std::size_t i = 0; i < next.size() && info->result == CU_GRAPH_EXEC_UPDATE_SUCCESS; ++i) {
+      if (next[i].dependencies != exec->steps[i].dependencies) {
+        *info = {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, next[i].source, nullptr};
+      } else if (next[i].work.type != exec->steps[i].work.type) {
+        *info = {CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, next[i].source, nullptr};
+      }
+    }
+    if (info->result != CU_GRAPH_EXEC_UPDATE_SUCCESS) return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+    for (std::size_t i = 0; i < next.size(); ++i) replace(exec->steps[i].work, next[i].work);
+    return CUDA_SUCCESS;
+  });
+}
+
+Work work_of(const CUgraphNodeParams& params) {
+  if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+    const auto& kernel = params.kernel;
+    return Work::launch(kernel.func, kernel.gridDimX, kernel.blockDimX, kernel.kernelParams);
+  }
+  if (params.type == CU_GRAPH_NODE_TYPE_MEMSET) {
+    return Work::fill(params.memset.dst, static_cast<int>(params.memset.value),
+                      params.memset.width);
+  }
+  const CUDA_MEMCPY3D& copy = params.memcpy.copyParams;
+  return Work::copy(copy.dstDevice, copy.srcDevice, copy.WidthInBytes);
+}
+
+CUresult patch(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* params) {
+  return call("cuGraphExecNodeSetParams", [&] {
+    const auto step = std::find_if(exec->steps.begin(), exec->steps.end(),
+                                   [&](const auto& candidate) { return candidate.source == node; });
+    // Reading the node lets AddressSanitizer see a source graph that was destroyed too soon.
+    if (step == exec->steps.end() || node->work.type != params->type)
+      return CUDA_ERROR_INVALID_VALUE;
+    Work next = work_of(*params);
+    next.cluster = step->work.cluster;
+    const CUresult status = next.validate();
+    if (status == CUDA_SUCCESS) replace(step->work, next);
+    return status;
+  });
+}
+
+CUresult launch(CUgraphExec exec, CUstream stream) {
+  CUstreamCaptureStatus state{};
+  if (const CUresult status = is_capturing(stream, &state)) return status;
+  return call("cuGraphLaunch", [&] {
+    if (state != CU_STREAM_CAPTURE_STATUS_NONE) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    for (const auto& step : exec->steps) step.work.run();
+    return CUDA_SUCCESS;
+  });
+}
+
+}  // namespace
+
+CUresult destroy_graph(CUgraph graph) {
+  const std::lock_guard lock(world().mutex);
+  delete graph;
+  --world().graphs;
+  return CUDA_SUCCESS;
+}
+
+void list_graph_functions(Functions& functions) {
+  functions["cuGraphDestroy"] = erased(destroy_graph);
+  functions["cuGraphGetNodes"] = erased(get_nodes<false>);
+  functions["cuGraphGetRootNodes"] = erased(get_nodes<true>);
+  functions["cuGraphNodeGetDependencies"] = erased(get_dependencies);
+  functions["cuGraphNodeGetType"] =
+      erased([](CUgraphNode node, CUgraphNodeType* out) { return give(out, node->work.type); });
+  functions["cuGraphKernelNodeGetParams"] = erased(get_kernel);
+  functions["cuGraphKernelNodeGetAttribute"] = erased(get_attribute);
+  functions["cuGraphMemcpyNodeGetParams"] = erased(get_copy);
+  functions["cuGraphMemsetNodeGetParams"] = erased(get_memset);
+  functions["cuGraphInstantiateWithParams"] = erased(instantiate);
+  functions["cuGraphExecDestroy"] = erased(destroy_exec);
+  functions["cuGraphExecUpdate"] = erased(update);
+  functions["cuGraphExecNodeSetParams"] = erased(patch);
+  functions["cuGraphLaunch"] = erased(launch);
+  functions["cuGraphUpload"] =
+      erased([](CUgraphExec, CUstream) { return call("cuGraphUpload", unsafe_call); });
+  functions["cuGraphAddDependencies"] =
+      erased([](CUgraph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData*,
+                std::size_t count) {
+        return call("cuGraphAddDependencies", [&] {
+          for (std::size_t i = 0; i < count; ++i) to[i]->dependencies.push_back(from[i]);
+          return CUDA_SUCCESS;
+        });
+      });
+}
+
+}  // namespace stand_in

@@ -1,0 +1,120 @@
+// The stand-in's shared state, its faults, and the driver's entry-point lookup.
+
+#include "stand_in/model.hpp"
+
+#include "stand_in/stand_in.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace stand_in {
+namespace {
+
+[[noreturn]] void missing() {
+  std::fputs("The stand-in for CUDA lacks a function that was called.\n", stderr);
+  std::abort();
+}
+
+CUresult get_context(CUcontext* context) {
+  return call("cuCtxGetCurrent", [&] {
+    *context = reinterpret_cast<CUcontext>(&world());
+    return CUDA_SUCCESS;
+  });
+}
+
+Functions all_functions() {
+  Functions functions;
+  functions["cuCtxGetCurrent"] = erased(get_context);
+  functions["cuCtxSetCurrent"] = erased([](CUcontext) { return CUDA_SUCCESS; });
+  functions["cuStreamGetCtx"] =
+      erased([](CUstream, CUcontext* context) { return get_context(context); });
+  functions["cuCtxGetId"] = erased([](CUcontext, unsigned long long* id) {
+    return call("cuCtxGetId", [&] {
+      *id = 1;
+      return CUDA_SUCCESS;
+    });
+  });
+  functions["cuLogsRegisterCallback"] = erased([](decltype(World::log) callback, void*, void**) {
+    const std::lock_guard lock(world().mutex);
+    world().log = callback;
+    return CUDA_SUCCESS;
+  });
+  list_stream_functions(functions);
+  list_graph_functions(functions);
+  list_kernel_functions(functions);
+  return functions;
+}
+
+CUresult resolve(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+                 void* /*found*/) {
+  const Functions functions = all_functions();
+  const auto found = functions.find(name);
+  *function = found != functions.end() ? found->second : erased(missing);
+  return CUDA_SUCCESS;
+}
+
+template <class Read>
+auto locked(Read read) {
+  const std::lock_guard lock(world().mutex);
+  return read(world());
+}
+
+}  // namespace
+
+World& world() {
+  static auto& instance = *new World;
+  return instance;
+}
+
+CUresult call(const char* name, const std::function<CUresult()>& body, bool can_fail) {
+  World& state = world();
+  std::unique_lock lock(state.mutex);
+  const bool faulted = can_fail && state.calls_until_fault > 0 && --state.calls_until_fault == 0;
+  const CUresult status = faulted ? state.fault : body();
+  const auto log = state.log;
+  lock.unlock();
+  if (status != CUDA_SUCCESS && log != nullptr) {
+    std::string line = "Returning " + std::to_string(status) + " (CUDA_ERROR) from " + name;
+    log(nullptr, 0, line.data(), line.size());
+  }
+  return status;
+}
+
+void fail_call(long n, cudaError_t code) {
+  locked([&](World& state) {
+    state.calls_until_fault = n;
+    state.fault = static_cast<CUresult>(code);
+  });
+}
+
+void limit_executables(std::size_t count) {
+  locked([&](World& state) { state.most_executables = count; });
+}
+bool fault_pending() {
+  return locked([](World& state) { return state.calls_until_fault > 0; });
+}
+std::size_t live_graphs() {
+  return locked([](World& state) { return state.graphs; });
+}
+std::size_t live_executables() {
+  return locked([](World& state) { return state.executables; });
+}
+std::size_t open_captures() {
+  return locked([](World& state) { return state.captures.size(); });
+}
+
+}  // namespace stand_in
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char*, void** function, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char*, void** function, unsigned long long,
+                                    cudaDriverEntryPointQueryResult*) {
+#endif
+  *function = stand_in::erased(stand_in::resolve);
+  return cudaSuccess;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

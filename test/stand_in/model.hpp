@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <vector>
+
+namespace stand_in {
+
+struct Work;
+
+struct Kernel {
+  const void* symbol;
+  const char* name;
+  std::vector<std::size_t> sizes;
+  void (*run)(const Work& work);
+};
+const Kernel* find_kernel(const void* symbol);
+
+struct Work {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  const Kernel* kernel = nullptr;
+  unsigned blocks = 1;
+  unsigned threads = 1;
+  unsigned cluster = 0;
+  std::vector<std::vector<std::byte>> arguments;
+  void* to = nullptr;
+  const void* from = nullptr;
+  int value = 0;
+  std::size_t bytes = 0;
+
+  static Work launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments);
+  static Work copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes);
+  static Work fill(CUdeviceptr to, int value, std::size_t bytes);
+  [[nodiscard]] CUresult validate() const;
+  void run() const;
+};
+
+struct Capture {
+  unsigned long long id;
+  CUgraph graph;
+  CUstream origin;
+  bool relaxed;
+  std::thread::id thread = std::this_thread::get_id();
+  bool invalidated = false;
+  std::set<CUstream> members{};
+};
+
+struct World {
+  std::recursive_mutex mutex;
+  unsigned long long last_id = 0;
+  std::set<std::shared_ptr<Capture>> captures;
+  std::map<const std::byte*, std::pair<std::size_t, unsigned long long>> allocations;
+  std::size_t graphs = 0;
+  std::size_t executables = 0;
+  std::size_t most_executables = SIZE_MAX;
+  long calls_until_fault = 0;
+  CUresult fault = CUDA_SUCCESS;
+  void (*log)(void*, int, char*, std::size_t) = nullptr;
+};
+World& world();
+
+/// Runs one API call under the lock: counts it towards a fault, and logs a failure as the driver
+/// does.
+CUresult call(const char* name, const std::function<CUresult()>& body, bool can_fail = true);
+
+/// For a call that no capture of this thread allows: invalidates them, and fails if there are any.
+CUresult unsafe_call();
+
+/// Runs the work, or adds it to the stream's capture.
+CUresult enqueue(CUstream stream, const Work& work);
+CUresult synchronize(CUstream stream);
+CUresult create_stream(CUstream* stream, unsigned flags);
+CUresult record_event(CUevent event, CUstream stream, unsigned flags);
+CUresult wait_event(CUstream stream, CUevent event, unsigned flags);
+CUresult is_capturing(CUstream stream, CUstreamCaptureStatus* status);
+CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode);
+CUresult end_capture(CUstream stream, CUgraph* graph);
+CUresult destroy_graph(CUgraph graph);
+
+using Functions = std::map<std::string, void*>;
+void list_stream_functions(Functions& functions);
+void list_graph_functions(Functions& functions);
+void list_kernel_functions(Functions& functions);
+
+template <class Function>
+void* erased(Function function) {
+  return reinterpret_cast<void*>(+function);
+}
+
+}  // namespace stand_in
+
+// The handles are pointers to these, which CUDA's headers only declare.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUgraphNode_st {
+  stand_in::Work work;
+  std::vector<CUgraphNode> dependencies;
+  std::vector<void*> argument_pointers{};
+};
+
+struct CUgraph_st {
+  std::vector<std::unique_ptr<CUgraphNode_st>> nodes;
+};
+
+struct CUstream_st {
+  unsigned long long id;
+  bool blocking;
+  std::shared_ptr<stand_in::Capture> capture{};
+  std::vector<CUgraphNode> tail{};
+};
+
+struct CUevent_st {
+  std::shared_ptr<stand_in::Capture> capture;
+  std::vector<CUgraphNode> tail;
+};
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+// Controls for the stand-in for CUDA, which runs work on the host as soon as it is launched.
+namespace stand_in {
+
+/// Makes the n-th CUDA call from now fail, counting from 1; 0 disarms. Destroying never fails.
+void fail_call(long n, cudaError_t code = cudaErrorUnknown);
+[[nodiscard]] bool fault_pending();
+
+/// Instantiation runs out of memory while this many executables exist.
+void limit_executables(std::size_t count);
+
+[[nodiscard]] std::size_t live_graphs();
+[[nodiscard]] std::size_t live_executables();
+[[nodiscard]] std::size_t open_captures();
+
+}  // namespace stand_in

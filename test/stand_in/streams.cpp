@@ -1,0 +1,237 @@
+// Streams, events and capture.
+
+#include "stand_in/model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace stand_in {
+namespace {
+
+thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
+
+CUstream_st& resolve(CUstream stream) {
+  static CUstream_st legacy{++world().last_id, true};
+  static thread_local CUstream_st per_thread{++world().last_id, true};
+  if (is_legacy(stream)) return legacy;
+  return stream == CU_STREAM_PER_THREAD ? per_thread : *stream;
+}
+
+/// Using the legacy stream would make it wait for every blocking stream.
+CUresult touch_legacy(CUstream stream, bool invalidate) {
+  CUresult status = CUDA_SUCCESS;
+  for (const auto& capture : world().captures) {
+    if (!is_legacy(stream) || !capture->origin->blocking) continue;
+    capture->invalidated |= invalidate;
+    status = CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  }
+  return status;
+}
+
+CUresult refuse(Capture& capture, CUresult status) {
+  capture.invalidated = true;
+  return status;
+}
+
+CUresult outside_capture(CUstream handle) {
+  const CUstream_st& stream = resolve(handle);
+  return stream.capture ? refuse(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+                        : touch_legacy(handle, true);
+}
+
+CUstreamCaptureStatus state_of(const CUstream_st& stream) {
+  if (!stream.capture) return CU_STREAM_CAPTURE_STATUS_NONE;
+  return stream.capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                     : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+CUresult begin_into(CUstream handle, CUgraph graph, CUstreamCaptureMode mode) {
+  return call("cuStreamBeginCapture", [&] {
+    CUstream_st& stream = resolve(handle);
+    if (is_legacy(handle)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (stream.capture) return CUDA_ERROR_ILLEGAL_STATE;
+    if (graph == nullptr) {
+      graph = new CUgraph_st;
+      ++world().graphs;
+    }
+    stream.capture = std::make_shared<Capture>(
+        Capture{++world().last_id, graph, &stream, mode == CU_STREAM_CAPTURE_MODE_RELAXED});
+    stream.capture->members.insert(&stream);
+    world().captures.insert(stream.capture);
+    return CUDA_SUCCESS;
+  });
+}
+
+bool all_joined(const Capture& capture) {
+  std::set<CUgraphNode> reached;
+  for (std::vector<CUgraphNode> todo = capture.origin->tail; !todo.empty();) {
+    CUgraphNode node = todo.back();
+    todo.pop_back();
+    if (reached.insert(node).second)
+      todo.insert(todo.end(), node->dependencies.begin(), node->dependencies.end());
+  }
+  return std::all_of(capture.members.begin(), capture.members.end(), [&](CUstream member) {
+    return std::all_of(member->tail.begin(), member->tail.end(),
+                       [&](CUgraphNode node) { return reached.count(node) != 0; });
+  });
+}
+
+CUresult capture_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                      CUgraph* graph, const CUgraphNode** tail, const CUgraphEdgeData** /*data*/,
+                      std::size_t* count) {
+  return call("cuStreamGetCaptureInfo", [&] {
+    const CUstream_st& stream = resolve(handle);
+    *status = state_of(stream);
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return CUDA_SUCCESS;
+    if (id != nullptr) *id = stream.capture->id;
+    if (graph != nullptr) *graph = stream.capture->graph;
+    if (tail != nullptr) *tail = stream.tail.data();
+    if (count != nullptr) *count = stream.tail.size();
+    return CUDA_SUCCESS;
+  });
+}
+
+}  // namespace
+
+CUresult unsafe_call() {
+  CUresult status = CUDA_SUCCESS;
+  for (const auto& capture : world().captures) {
+    if (thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED && !capture->relaxed &&
+        capture->thread == std::this_thread::get_id()) {
+      status = refuse(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    }
+  }
+  return status;
+}
+
+CUresult enqueue(CUstream handle, const Work& work) {
+  CUstream_st& stream = resolve(handle);
+  if (!stream.capture) {
+    CUresult status = touch_legacy(handle, true);
+    if (status == CUDA_SUCCESS) status = work.validate();
+    if (status == CUDA_SUCCESS) work.run();
+    return status;
+  }
+  if (stream.capture->invalidated) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  if (const CUresult status = work.validate()) return refuse(*stream.capture, status);
+  auto& nodes = stream.capture->graph->nodes;
+  nodes.push_back(std::make_unique<CUgraphNode_st>(CUgraphNode_st{work, stream.tail}));
+  stream.tail = {nodes.back().get()};
+  return CUDA_SUCCESS;
+}
+
+CUresult synchronize(CUstream stream) {
+  return call("cuStreamSynchronize", [&] {
+    const CUresult status = outside_capture(stream);
+    return status != CUDA_SUCCESS ? status : unsafe_call();
+  });
+}
+
+CUresult create_stream(CUstream* stream, unsigned flags) {
+  return call("cuStreamCreate", [&] {
+    *stream = new CUstream_st{++world().last_id, flags == CU_STREAM_DEFAULT};
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult record_event(CUevent event, CUstream handle, unsigned /*flags*/) {
+  return call("cuEventRecord", [&] {
+    const CUstream_st& stream = resolve(handle);
+    if (state_of(stream) == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
+      return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    *event = {stream.capture, stream.tail};
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult wait_event(CUstream handle, CUevent event, unsigned /*flags*/) {
+  return call("cuStreamWaitEvent", [&] {
+    CUstream_st& stream = resolve(handle);
+    if (stream.capture && stream.capture != event->capture) {
+      return refuse(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    }
+    if (!event->capture) return CUDA_SUCCESS;
+    if (world().captures.count(event->capture) == 0) return CUDA_ERROR_INVALID_VALUE;
+    stream.capture = event->capture;
+    stream.capture->members.insert(&stream);
+    for (CUgraphNode node : event->tail) {
+      if (std::count(stream.tail.begin(), stream.tail.end(), node) == 0)
+        stream.tail.push_back(node);
+    }
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult is_capturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return call("cuStreamIsCapturing", [&] {
+    *status = state_of(resolve(stream));
+    return touch_legacy(stream, false);
+  });
+}
+
+CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode) {
+  return begin_into(stream, nullptr, mode);
+}
+
+CUresult end_capture(CUstream handle, CUgraph* graph) {
+  // A fault here loses the graph, but the capture ends all the same.
+  const CUresult fault = call("cuStreamEndCapture", [] { return CUDA_SUCCESS; });
+  return call(
+      "cuStreamEndCapture",
+      [&] {
+        const std::shared_ptr<Capture> capture = resolve(handle).capture;
+        if (!capture) return CUDA_ERROR_ILLEGAL_STATE;
+        CUresult status = all_joined(*capture) ? fault : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+        if (capture->invalidated) status = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+        for (CUstream member : capture->members) *member = {member->id, member->blocking};
+        world().captures.erase(capture);
+        *graph = status == CUDA_SUCCESS ? capture->graph : nullptr;
+        if (status != CUDA_SUCCESS) destroy_graph(capture->graph);
+        return status;
+      },
+      false);
+}
+
+void list_stream_functions(Functions& functions) {
+  functions["cuStreamCreate"] = erased(create_stream);
+  functions["cuStreamQuery"] = erased(synchronize);
+  functions["cuStreamWaitEvent"] = erased(wait_event);
+  functions["cuStreamIsCapturing"] = erased(is_capturing);
+  functions["cuStreamGetCaptureInfo"] = erased(capture_info);
+  functions["cuStreamBeginCapture"] = erased(begin_capture);
+  functions["cuStreamEndCapture"] = erased(end_capture);
+  functions["cuEventRecordWithFlags"] = erased(record_event);
+  functions["cuEventQuery"] = erased([](CUevent) { return call("cuEventQuery", unsafe_call); });
+  functions["cuEventDestroy"] =
+      erased([](CUevent event) { return static_cast<CUresult>(cudaEventDestroy(event)); });
+  functions["cuEventCreate"] = erased([](CUevent* event, unsigned) {
+    return call("cuEventCreate", [&] {
+      *event = new CUevent_st;
+      return CUDA_SUCCESS;
+    });
+  });
+  functions["cuStreamBeginCaptureToGraph"] =
+      erased([](CUstream stream, CUgraph graph, const CUgraphNode*, const CUgraphEdgeData*,
+                std::size_t, CUstreamCaptureMode mode) { return begin_into(stream, graph, mode); });
+  functions["cuStreamUpdateCaptureDependencies"] = erased(
+      [](CUstream stream, CUgraphNode* nodes, const CUgraphEdgeData*, std::size_t count, unsigned) {
+        return call("cuStreamUpdateCaptureDependencies", [&] {
+          resolve(stream).tail.assign(nodes, nodes + count);
+          return CUDA_SUCCESS;
+        });
+      });
+  functions["cuStreamGetId"] = erased([](CUstream stream, unsigned long long* id) {
+    return call("cuStreamGetId", [&] {
+      *id = resolve(stream).id;
+      return outside_capture(stream);
+    });
+  });
+  functions["cuThreadExchangeStreamCaptureMode"] = erased([](CUstreamCaptureMode* mode) {
+    std::swap(*mode, thread_mode);
+    return CUDA_SUCCESS;
+  });
+}
+
+}  // namespace stand_in

@@ -1,0 +1,156 @@
+// Kernels, copies and memsets, and the memory that they touch.
+
+#include "stand_in/model.hpp"
+#include "support/kernels.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace test {
+
+void mix_kernel(unsigned* cell, unsigned value) { *cell = fold(*cell, value); }
+void product_kernel(unsigned* cell, unsigned a, unsigned b) { *cell = fold(*cell, a * b); }
+void absorb_kernel(unsigned* cell, const unsigned* source) { *cell = fold(*cell, *source); }
+
+}  // namespace test
+
+namespace stand_in {
+namespace {
+
+template <class T>
+T argument(const Work& work, std::size_t index) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), work.arguments[index].data(),
+              work.arguments[index].size());
+  return value;
+}
+
+void* pointer(CUdeviceptr address) {
+  return reinterpret_cast<void*>(address);
+}  // NOLINT(performance-no-int-to-ptr)
+
+CUresult launch(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                void** /*extra*/) {
+  return call("cuLaunchKernel", [&] {
+    Work work = Work::launch(function, config->gridDimX, config->blockDimX, arguments);
+    for (unsigned i = 0; i < config->numAttrs; ++i) {
+      if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+        work.cluster = config->attrs[i].value.clusterDim.x;
+    }
+    return enqueue(config->hStream, work);
+  });
+}
+
+CUresult pointer_attributes(unsigned /*count*/, CUpointer_attribute* /*names*/, void** values,
+                            CUdeviceptr address) {
+  return call("cuPointerGetAttributes", [&] {
+    for (const auto& [begin, allocation] : world().allocations) {
+      if (address - reinterpret_cast<CUdeviceptr>(begin) >= allocation.first) continue;
+      *static_cast<unsigned*>(values[0]) = CU_MEMORYTYPE_DEVICE;
+      *static_cast<unsigned long long*>(values[2]) = allocation.second;
+    }
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult parameter_info(CUfunction function, std::size_t index, std::size_t* offset,
+                        std::size_t* size) {
+  return call("cuFuncGetParamInfo", [&] {
+    const std::vector<std::size_t>& sizes = find_kernel(function)->sizes;
+    if (index >= sizes.size()) return CUDA_ERROR_INVALID_VALUE;
+    *offset = 8 * index;
+    *size = sizes[index];
+    return CUDA_SUCCESS;
+  });
+}
+
+}  // namespace
+
+const Kernel* find_kernel(const void* symbol) {
+  static const auto& kernels = *new std::vector<Kernel>{
+      {erased(test::mix_kernel),
+       "_ZN4test10mix_kernelEPjj",
+       {8, 4},
+       [](const Work& work) {
+         test::mix_kernel(argument<unsigned*>(work, 0),
+                          argument<unsigned>(work, 1) + (1000 * (work.blocks - 1)) +
+                              (100000 * (std::max(work.cluster, 1U) - 1)));
+       }},
+      {erased(test::product_kernel),
+       "_ZN4test14product_kernelEPjjj",
+       {8, 4, 4},
+       [](const Work& work) {
+         test::product_kernel(argument<unsigned*>(work, 0), argument<unsigned>(work, 1),
+                              argument<unsigned>(work, 2));
+       }},
+      {erased(test::absorb_kernel), "_ZN4test13absorb_kernelEPjPKj", {8, 8}, [](const Work& work) {
+         test::absorb_kernel(argument<unsigned*>(work, 0), argument<unsigned*>(work, 1));
+       }}};
+  return &*std::find_if(kernels.begin(), kernels.end(),
+                        [&](const Kernel& kernel) { return kernel.symbol == symbol; });
+}
+
+Work Work::launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments) {
+  Work work;
+  work.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  work.kernel = find_kernel(function);
+  work.blocks = blocks;
+  work.threads = threads;
+  for (const std::size_t size : work.kernel->sizes) {
+    const auto* const first = static_cast<const std::byte*>(arguments[work.arguments.size()]);
+    work.arguments.emplace_back(first, first + size);
+  }
+  return work;
+}
+
+Work Work::copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
+  Work work = fill(to, 0, bytes);
+  work.type = CU_GRAPH_NODE_TYPE_MEMCPY;
+  work.from = pointer(from);
+  return work;
+}
+
+Work Work::fill(CUdeviceptr to, int value, std::size_t bytes) {
+  Work work;
+  work.type = CU_GRAPH_NODE_TYPE_MEMSET;
+  work.to = pointer(to);
+  work.value = value;
+  work.bytes = bytes;
+  return work;
+}
+
+CUresult Work::validate() const {
+  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024)
+    return CUDA_ERROR_INVALID_VALUE;
+  return cluster != 0 && blocks % cluster != 0 ? CUDA_ERROR_INVALID_CLUSTER_SIZE : CUDA_SUCCESS;
+}
+
+void Work::run() const {
+  if (type == CU_GRAPH_NODE_TYPE_KERNEL) kernel->run(*this);
+  if (type == CU_GRAPH_NODE_TYPE_MEMCPY) std::memmove(to, from, bytes);
+  if (type == CU_GRAPH_NODE_TYPE_MEMSET) std::memset(to, value, bytes);
+}
+
+void list_kernel_functions(Functions& functions) {
+  functions["cuLaunchKernelEx"] = erased(launch);
+  functions["cuPointerGetAttributes"] = erased(pointer_attributes);
+  functions["cuFuncGetParamInfo"] = erased(parameter_info);
+  functions["cuFuncGetName"] = erased([](const char** name, CUfunction function) {
+    *name = find_kernel(function)->name;
+    return CUDA_SUCCESS;
+  });
+  functions["cuFuncGetAttribute"] = erased([](int* value, CUfunction_attribute, CUfunction) {
+    *value = 0;
+    return call("cuFuncGetAttribute", [] { return CUDA_SUCCESS; });
+  });
+  functions["cuMemcpyAsync"] =
+      erased([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+        return call("cuMemcpyAsync", [&] { return enqueue(stream, Work::copy(to, from, bytes)); });
+      });
+  functions["cuMemsetD8Async"] = erased([](CUdeviceptr to, unsigned char value, std::size_t bytes,
+                                           CUstream stream) {
+    return call("cuMemsetD8Async", [&] { return enqueue(stream, Work::fill(to, value, bytes)); });
+  });
+}
+
+}  // namespace stand_in
