@@ -1,0 +1,42 @@
+function(capgraph_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE capgraph::capgraph ${arg_LINK})
+  capgraph_warnings(${name})
+  if(CAPGRAPH_BUILD_TESTS)
+    add_test(NAME example_${name} COMMAND sh "${PROJECT_SOURCE_DIR}/test/tally.sh" $<TARGET_FILE:${name}>)
+    set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+  endif()
+endfunction()
+
+capgraph_example(three_speeds SOURCES three_speeds.cu)
+capgraph_example(vector_add SOURCES vector_add.cu)
+capgraph_example(hand_built SOURCES hand_built.cu)
+
+if(capgraph_has_libraries)
+  capgraph_example(decode SOURCES decode/main.cpp decode/model.cu LINK CUDA::cublas)
+  capgraph_example(conjugate_gradient SOURCES conjugate_gradient/main.cpp conjugate_gradient/solver.cu
+                   LINK CUDA::cublas CUDA::cusparse)
+  # The runtime has had cudaLibraryLoadData since 12.8.
+  if(TARGET CUDA::nvrtc AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    capgraph_example(jit_runtime SOURCES jit_runtime/main.cpp jit_runtime/runtime.cpp
+                     LINK CUDA::cublas CUDA::nvrtc)
+  endif()
+endif()
+
+# Only the libraries and headers are looked up: Torch's own CMake package changes the CUDA flags of
+# the whole project.
+find_path(CAPGRAPH_TORCH_HEADERS c10/cuda/CUDAStream.h HINTS ${CMAKE_PREFIX_PATH} ${Torch_DIR}
+          PATH_SUFFIXES include ../../include ../../../include)
+find_library(CAPGRAPH_TORCH_CUDA torch_cuda HINTS "${CAPGRAPH_TORCH_HEADERS}/../lib")
+if(CAPGRAPH_TORCH_HEADERS AND CAPGRAPH_TORCH_CUDA)
+  cmake_path(GET CAPGRAPH_TORCH_CUDA PARENT_PATH torch_libraries)
+  capgraph_example(libtorch SOURCES libtorch.cpp LINK torch_cuda torch_cpu c10_cuda c10)
+  target_include_directories(libtorch SYSTEM PRIVATE "${CAPGRAPH_TORCH_HEADERS}")
+  target_link_directories(libtorch PRIVATE "${torch_libraries}")
+  # torch_cuda registers its kernels when it loads, and nothing refers to it by name.
+  target_link_options(libtorch PRIVATE LINKER:--no-as-needed)
+  # LibTorch links the shared runtime, and the program must have only that one.
+  set_target_properties(libtorch PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+endif()
