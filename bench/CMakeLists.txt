@@ -1,0 +1,19 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu workloads/*.cpp)
+add_executable(capgraph_bench ../test/support/allocations.cpp)
+if(capgraph_has_libraries)
+  list(APPEND sources ../examples/decode/model.cu ../examples/conjugate_gradient/solver.cu)
+  target_link_libraries(capgraph_bench PRIVATE CUDA::cublas CUDA::cusparse)
+else()
+  list(FILTER sources EXCLUDE REGEX "/libraries\\.cpp$")
+endif()
+target_sources(capgraph_bench PRIVATE ${sources})
+target_include_directories(capgraph_bench PRIVATE . ../examples)
+target_link_libraries(capgraph_bench PRIVATE capgraph::intercept)
+capgraph_warnings(capgraph_bench)
+
+# One process must time launches both with the shim and without. The linker's __real_ names take
+# every CUDA file but intercepted.cu past it.
+list(FILTER sources INCLUDE REGEX "\\.cu$")
+list(FILTER sources EXCLUDE REGEX "/intercepted\\.cu$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS
+  "__cudaLaunchKernel=__real___cudaLaunchKernel;cudaLaunchKernel=__real_cudaLaunchKernel")

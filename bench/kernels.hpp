@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+namespace bench {
+
+constexpr unsigned blocks = 4;
+constexpr unsigned threads = 256;
+constexpr unsigned words = blocks * threads;
+
+/// The small kernel. Its result depends on the order of launches.
+__global__ void step_kernel(unsigned* data, unsigned value, unsigned size);
+__global__ void programmatic_step_kernel(unsigned* data, unsigned value, unsigned size);
+__global__ void count_down_kernel(int* left);
+
+/// Launches a step that takes this long, with `<<<>>>`.
+void slow_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned microseconds);
+
+/// Kernels of one chain. The first `changing` take the iteration's number into their argument.
+struct Chain {
+  cudaStream_t stream;
+  unsigned* data;
+  unsigned length;
+  unsigned changing = 1;
+
+  [[nodiscard]] unsigned argument(unsigned index, unsigned iteration) const {
+    return index + 1 + (index < changing ? iteration : 0);
+  }
+
+  void plain(unsigned iteration) const;        ///< `<<<>>>`, as without the shim.
+  void intercepted(unsigned iteration) const;  ///< `<<<>>>`, through it.
+  void launch(unsigned iteration) const;       ///< `capgraph::launch`.
+};
+
+}  // namespace bench

@@ -1,0 +1,84 @@
+// A million calls with churning keys and shapes on eight threads. Memory should stay flat.
+
+#include "kernels.hpp"
+#include "workload.hpp"
+
+#include <unistd.h>
+
+#include <fstream>
+#include <future>
+#include <list>
+#include <random>
+
+namespace bench {
+namespace {
+
+constexpr unsigned thread_count = 8;
+constexpr unsigned phases = 10;
+constexpr unsigned calls_per_phase = 1'000'000 / thread_count / phases;
+
+double host_megabytes() {
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6;
+}
+
+class Worker {
+ public:
+  explicit Worker(unsigned seed) : random_(seed) {}
+
+  /// The keys and shapes in use drift, so that old ones keep being evicted.
+  void run_phase(capgraph::CapturedRegion& region) {
+    for (unsigned call = 0; call < calls_per_phase; ++call, ++calls_) {
+      const unsigned choice = (calls_ / 200) + static_cast<unsigned>(random_() % 2);
+      const Chain chain{stream_, data_, 1 + (choice % 12)};
+      const auto form = random_() % 3;
+      const unsigned value = form == 0 ? choice : calls_;
+      if (form == 0)
+        region.run(stream_, capgraph::key(choice, chain.data), [&] { chain.plain(value); });
+      if (form == 1) region.run(stream_, [&] { chain.plain(value); });
+      if (form == 2) region.run(stream_, [&] { chain.launch(value); });
+      for (unsigned i = 0; i < chain.length; ++i)
+        expected_ = (expected_ * 3) + chain.argument(i, value);
+    }
+    stream_.wait();
+  }
+
+  [[nodiscard]] bool right() const { return data_.to_host().back() == expected_; }
+
+ private:
+  example::Stream stream_;
+  example::Array<unsigned> data_{words};
+  std::mt19937 random_;
+  unsigned calls_ = 0;
+  unsigned expected_ = 0;
+};
+
+std::vector<Figure> soak() {
+  capgraph::CapturedRegion region;
+  std::list<Worker> workers;
+  for (unsigned seed = 0; seed < thread_count; ++seed) workers.emplace_back(seed);
+  double host = 0;
+  double device = 0;
+  for (unsigned phase = 0; phase < phases; ++phase) {
+    std::list<std::future<void>> running;
+    for (Worker& worker : workers)
+      running.push_back(std::async(std::launch::async, [&] { worker.run_phase(region); }));
+    for (std::future<void>& thread : running) thread.get();
+    if (phase != 1) continue;
+    host = host_megabytes();
+    device = device_megabytes();
+  }
+  for (const Worker& worker : workers) example::expect(worker.right(), "the host's result");
+  const capgraph::Stats stats = region.stats();
+  return {{"calls", static_cast<double>(stats.calls), ""},
+          {"graph launches", static_cast<double>(stats.launches), ""},
+          {"evictions", static_cast<double>(stats.evictions), ""},
+          {"host memory growth over the last 800,000 calls", host_megabytes() - host, "MB", 16},
+          {"device memory growth over them", device_megabytes() - device, "MB", 16}};
+}
+
+const Registration registration("soak", [](Workload& w) { w.figures = soak; }, false);
+
+}  // namespace
+}  // namespace bench
