@@ -4,18 +4,16 @@
 #include "step.cuh"
 
 namespace bench {
-namespace {
 
 // nvcc puts a launch's call of the runtime beside the kernel, so this file needs one of its own.
-__global__ void intercepted_step_kernel(unsigned* data, unsigned value, unsigned size) {
+// It is otherwise step_kernel's twin, down to the length of its name.
+__global__ void twin_kernel(unsigned* data, unsigned value, unsigned size) {
   step(data, value, size);
 }
 
-}  // namespace
-
 void Chain::intercepted(unsigned iteration) const {
   for (unsigned i = 0; i < length; ++i)
-    intercepted_step_kernel<<<blocks, threads, 0, stream>>>(data, argument(i, iteration), words);
+    twin_kernel<<<blocks, threads, 0, stream>>>(data, argument(i, iteration), words);
 }
 
 }  // namespace bench

@@ -49,7 +49,7 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   list(PREPEND wrapped __cudaLaunchKernel)
 endif()
 # --undefined pulls the shim in wherever it stands on the link line.
-set(wrap_flags "--undefined=__wrap_cudaLaunchKernel,--wrap=cudaGraphRetainUserObject")
+set(wrap_flags "--undefined=__wrap_cudaLaunchKernel,--wrap=cudaGraphRetainUserObject,--wrap=cudaDeviceSynchronize")
 foreach(name IN LISTS wrapped)
   string(APPEND wrap_flags ",--wrap=${name},--wrap=${name}_ptsz")
 endforeach()

@@ -33,8 +33,14 @@ double build_checked(unsigned count, unsigned* data) {
                        i > 0 ? last : capgraph::NodeList());
     }
   });
-  example::expect(graph.edge_count() == count - 1, "a chain");
+  example::expect(graph.node_count() == count, "every node");
   return spent;
+}
+
+/// The time depends on what the last graph left of the heap, so each build follows one like it.
+double settled(double (*build)(unsigned, unsigned*), unsigned count, unsigned* data) {
+  build(count, data);
+  return build(count, data);
 }
 
 std::vector<Figure> building() {
@@ -42,11 +48,11 @@ std::vector<Figure> building() {
   std::vector<double> growth;
   std::vector<double> raw_growth;
   std::vector<double> to_raw;
-  for (int round = 0; round < 5; ++round) {
-    const double small = build_checked(10000, data);
-    const double large = build_checked(100000, data);
-    const double raw_small = build_raw(10000, data);
-    const double raw_large = build_raw(100000, data);
+  for (int round = 0; round < 3; ++round) {
+    const double small = settled(build_checked, 10000, data);
+    const double large = settled(build_checked, 100000, data);
+    const double raw_small = settled(build_raw, 10000, data);
+    const double raw_large = settled(build_raw, 100000, data);
     growth.push_back(large / small);
     raw_growth.push_back(raw_large / raw_small);
     to_raw.push_back(large / raw_large);

@@ -92,45 +92,48 @@ void decode(Workload& w) {
   const auto model = std::make_shared<Model>(example::Config(), w.stream);
   w.writes(model->logits());
   w.reset = [model] { model->restart(); };
-  // Every sample goes through the same positions, whose attention costs differ.
-  constexpr unsigned positions = 20;
-  w.iterations = positions;
-  const auto add = [&](const char* name, Path path,
+  w.iterations = 20;
+  // Every way sets the position on every step, but for the bare launch, which can't. So that they
+  // all do the same work, it is always the middle of the context.
+  const auto prepared = [model](bool programmatic) {
+    model->programmatic = programmatic;
+    model->set_position(model->config().context / 2);
+  };
+  const auto forward = [model] { model->forward(1); };
+  const auto eager = [=](bool programmatic) {
+    return [=](unsigned) {
+      prepared(programmatic);
+      forward();
+    };
+  };
+  const auto add = [&](const char* name, Path path, bool programmatic,
                        const std::function<void(CapturedRegion&)>& step) {
-    w.add_region(name, path, [=](CapturedRegion& region, unsigned i) {
-      model->set_position(static_cast<int>(i % positions));
+    w.add_region(name, path, [=](CapturedRegion& region, unsigned) {
+      prepared(programmatic);
       step(region);
     });
   };
-  const auto forward = [model] { model->forward(1); };
-  const auto eager = [=](unsigned i) {
-    model->set_position(static_cast<int>(i % positions));
-    forward();
+  const auto keyed = [&w, forward](CapturedRegion& region) {
+    region.run(w.stream, capgraph::key(1), forward);
   };
-  eager(0);
+  eager(false)(0);
 
-  w.ways = {{"eager", eager}};
-  add("CAPTURED", Path::recorded,
+  w.ways = {{"eager", eager(false)}, bare_launch(w.stream, [=](unsigned) { forward(); })};
+  add("CAPTURED", Path::recorded, false,
       [&w, forward](CapturedRegion& region) { region.run(w.stream, forward); });
-  add("CAPTURED by layer", Path::recorded, [&w, model](CapturedRegion& region) {
+  add("CAPTURED by layer", Path::recorded, false, [&w, model](CapturedRegion& region) {
     model->embed(1);
     for (int layer = 0; layer < model->config().layers; ++layer)
       region.run(w.stream, [&] { model->layer(1, layer); });
     model->sample(1);
   });
-  add("keyed", Path::replayed,
-      [&w, forward](CapturedRegion& region) { region.run(w.stream, capgraph::key(1), forward); });
-
-  // A bare launch can't be told its position, so it gets a graph for each, which sets its own.
-  std::vector<RawExec> bare(positions);
-  for (unsigned i = 0; i < positions; ++i)
-    bare[i] = record_and_instantiate(w.stream, [&] { eager(i); });
-  w.ways.push_back({"bare launch", [&w, bare](unsigned i) {
-                      example::check(cudaGraphLaunch(bare[i % positions].get(), w.stream));
-                    }});
+  add("keyed", Path::replayed, false, keyed);
+  w.ways.push_back({"eager, programmatic", eager(true)});
+  add("keyed, programmatic", Path::replayed, true, keyed);
 
   w.ratios = {{Mode::synced, "keyed", "bare launch", 1.03},
               {Mode::synced, "keyed", "eager", 0.5},
+              {Mode::synced, "keyed, programmatic", "eager, programmatic"},
               {Mode::synced, "CAPTURED by layer", "eager", 1.0},
               {Mode::queued, "CAPTURED by layer", "eager", 1.0},
               {Mode::synced, "CAPTURED", "eager"},

@@ -16,6 +16,7 @@ using example::Model;
 void check_against_cpu(const example::Stream& stream) {
   const example::Config small{2, 128, 512, 16, 2};
   Model model(small, stream);
+  model.programmatic = true;
   example::Reference reference(small);
   std::size_t token = 2;  // The second sequence's first.
   double worst = 0;
@@ -47,7 +48,7 @@ std::vector<int> generate(const char* name, Model& model, const example::Stream&
     for (std::size_t i = 0; i < requests; ++i) tokens.push_back(model.sampled()[i]);
   }
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-  std::printf("  %-18s %7.0f tokens/s\n", name, static_cast<double>(tokens.size()) / spent.count());
+  std::printf("  %-20s %7.0f tokens/s\n", name, static_cast<double>(tokens.size()) / spent.count());
   return tokens;
 }
 
@@ -59,12 +60,14 @@ void decode() {
   Model model({}, stream);
   const auto buckets = capgraph::Buckets::powers_of_two(32);
   capgraph::CapturedRegion server;
+  model.programmatic = true;
   for (const std::size_t bucket : buckets) {
     const auto body = [&] { model.forward(static_cast<int>(bucket)); };
     body();  // cuBLAS sets itself up.
     server.prepare(stream, capgraph::key(bucket), body);
   }
   server.freeze();
+  model.programmatic = false;
 
   for (const std::size_t requests : {1U, 5U}) {
     const std::size_t bucket = buckets.round_up(requests);
@@ -85,8 +88,9 @@ void decode() {
         };
       model.sample(batch);
     });
-    const auto keyed = run(
-        "keyed", [&] { server.run(stream, capgraph::key(bucket), [&] { model.forward(batch); }); });
+    const auto keyed = run("keyed, programmatic", [&] {
+      server.run(stream, capgraph::key(bucket), [&] { model.forward(batch); });
+    });
     expect(whole == eager && layered == eager && keyed == eager, "the same tokens");
   }
   expect(server.stats().replays == server.stats().calls, "only replays");

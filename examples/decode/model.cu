@@ -14,7 +14,7 @@ dim3 across(int batch, int columns) { return dim3(batch, (columns + threads - 1)
 }  // namespace
 
 Model::Model(const Config& config, cudaStream_t stream) : config_(config), stream_(stream) {
-  expect(config.context <= kernels::max_context &&
+  expect(config.context <= kernels::max_context && config.width <= kernels::max_width &&
              config.max_batch <= static_cast<int>(Tokens().size()),
          "a smaller model");
   kernels::seed<<<(layout_.size / threads) + 1, threads, 0, stream_>>>(weights_, layout_.size);
@@ -35,10 +35,20 @@ void Model::multiply(int batch, const Layout::Linear& linear, float* output, flo
                      CUBLAS_GEMM_DEFAULT));
 }
 
+template <class Kernel, class... Args>
+void Model::run(Kernel kernel, dim3 grid, int block, const Args&... arguments) const {
+  if (programmatic) {
+    capgraph::launch(stream_, capgraph::LaunchConfig(grid, block).programmatic(), kernel,
+                     arguments...);
+  } else {
+    kernel<<<grid, block, 0, stream_>>>(arguments...);
+  }
+}
+
 void Model::embed(int batch) const {
-  kernels::embed<<<batch, threads, 0, stream_>>>(
-      state_, weights_ + layout_.tokens, weights_ + layout_.positions,
-      reinterpret_cast<int*>(tokens_.get()), position_.get(), config_.width);
+  run(kernels::embed, across(batch, config_.width), threads, state_, weights_ + layout_.tokens,
+      weights_ + layout_.positions, reinterpret_cast<int*>(tokens_.get()), position_.get(),
+      config_.width);
 }
 
 void Model::layer(int batch, int index) const {
@@ -47,31 +57,29 @@ void Model::layer(int batch, int index) const {
   const __half* const w = weights_;
   float* const cache = cache_ + (index * (cache_.size() / config_.layers));
 
-  kernels::normalize<<<batch, threads, 0, stream_>>>(input_, state_, w + at.attention_norm, width);
+  run(kernels::normalize, batch, threads, input_, state_, w + at.attention_norm, width);
   multiply(batch, at.qkv, output_, 0);
-  kernels::remember<<<across(batch, 2 * width), threads, 0, stream_>>>(
-      cache, output_, w + at.qkv.bias, position_.get(), width, config_.context);
-  kernels::attend<<<dim3(batch, config_.heads()), threads, 0, stream_>>>(
-      input_, output_, w + at.qkv.bias, cache, position_.get(), width, config_.context);
+  run(kernels::remember, across(batch, 2 * width), threads, cache, output_, w + at.qkv.bias,
+      position_.get(), width, config_.context);
+  run(kernels::attend, dim3(batch, config_.heads()), 4 * threads, input_, output_, w + at.qkv.bias,
+      cache, position_.get(), width, config_.context);
   multiply(batch, at.attention_out, state_, 1);
-  kernels::add_bias<<<across(batch, width), threads, 0, stream_>>>(
-      state_, w + at.attention_out.bias, width);
+  run(kernels::add_bias, across(batch, width), threads, state_, w + at.attention_out.bias, width);
 
-  kernels::normalize<<<batch, threads, 0, stream_>>>(input_, state_, w + at.feed_norm, width);
+  run(kernels::normalize, batch, threads, input_, state_, w + at.feed_norm, width);
   multiply(batch, at.up, output_, 0);
-  kernels::bias_gelu<<<across(batch, 4 * width), threads, 0, stream_>>>(input_, output_,
-                                                                        w + at.up.bias, 4 * width);
+  run(kernels::bias_gelu, across(batch, 4 * width), threads, input_, output_, w + at.up.bias,
+      4 * width);
   multiply(batch, at.down, state_, 1);
-  kernels::add_bias<<<across(batch, width), threads, 0, stream_>>>(state_, w + at.down.bias, width);
+  run(kernels::add_bias, across(batch, width), threads, state_, w + at.down.bias, width);
 }
 
 void Model::sample(int batch) const {
-  kernels::normalize<<<batch, threads, 0, stream_>>>(input_, state_, weights_ + layout_.final_norm,
-                                                     config_.width);
+  run(kernels::normalize, batch, threads, input_, state_, weights_ + layout_.final_norm,
+      config_.width);
   multiply(batch, {layout_.tokens, 0, config_.vocabulary, config_.width}, logits_, 0);
-  kernels::pick<<<batch, threads, 0, stream_>>>(reinterpret_cast<int*>(tokens_.get()),
-                                                reinterpret_cast<int*>(sampled_.get()), logits_,
-                                                config_.vocabulary);
+  run(kernels::pick, batch, 4 * threads, reinterpret_cast<int*>(tokens_.get()),
+      reinterpret_cast<int*>(sampled_.get()), logits_, config_.vocabulary);
 }
 
 void Model::forward(int batch) const {

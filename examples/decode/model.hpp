@@ -34,7 +34,12 @@ class Model {
   [[nodiscard]] const Array<float>& logits() const { return logits_; }
   [[nodiscard]] const Config& config() const { return config_; }
 
+  /// Lets each kernel start while the one before it is finishing, in place of plain `<<<>>>`.
+  bool programmatic = false;
+
  private:
+  template <class Kernel, class... Args>
+  void run(Kernel kernel, dim3 grid, int block, const Args&... arguments) const;
   void multiply(int batch, const Layout::Linear& linear, float* output, float keep) const;
   [[nodiscard]] std::size_t rows(int columns) const {
     return static_cast<std::size_t>(config_.max_batch) * static_cast<std::size_t>(columns);

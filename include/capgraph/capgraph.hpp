@@ -11,6 +11,7 @@
 #include <capgraph/log.hpp>
 #include <capgraph/parallel.hpp>
 #include <capgraph/region.hpp>
+#include <capgraph/synchronize.hpp>
 #include <capgraph/value.hpp>
 #include <capgraph/version.hpp>
 

@@ -83,7 +83,8 @@ class [[nodiscard]] GraphExec {
   /// Takes every node's parameters from a graph of the same shape. A refusal changes nothing.
   ///
   /// Besides what CUDA refuses, so is what it would silently ignore: a change of cluster
-  /// dimensions, carveout or memory domain, or a conditional node that capgraph didn't add.
+  /// dimensions, carveout or memory domain, or a conditional node that capgraph didn't add. So is a
+  /// graph that ends in look-alike branches which differ in those, unless one node joins them.
   UpdateResult try_update(const GraphView& graph, Place place = Place::here());
 
   /// @throws Error if `try_update` refuses.

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <vector_types.h>
+#include <capgraph/detail/small_bytes.hpp>
 
-#include <array>
+#include <vector_types.h>
 #include <cstddef>
 #include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 namespace capgraph {
 
@@ -37,17 +36,12 @@ class Key {
  public:
   /// Equal if the types and all the bits are.
   bool operator==(const Key& other) const noexcept {
-    return types_ == other.types_ && size_ == other.size_ &&
-           std::memcmp(data(), other.data(), size_) == 0;
+    return types_ == other.types_ && bytes_.size() == other.bytes_.size() &&
+           std::memcmp(bytes_.data(), other.bytes_.data(), bytes_.size()) == 0;
   }
   bool operator!=(const Key& other) const noexcept { return !(*this == other); }
 
   [[nodiscard]] std::size_t hash() const noexcept;
-
-  // No moves: they would leave a size without its bytes.
-  Key(const Key&) = default;
-  Key& operator=(const Key&) = default;
-  ~Key() = default;
 
  private:
   template <class... Parts>
@@ -78,14 +72,8 @@ class Key {
   }
 
   void append(const void* bytes, std::size_t size);
-  [[nodiscard]] const std::byte* data() const noexcept {
-    return overflow_.empty() ? small_.data() : overflow_.data();
-  }
-
   const void* types_;
-  std::size_t size_ = 0;
-  std::array<std::byte, 256> small_{};
-  std::vector<std::byte> overflow_;
+  detail::SmallBytes<256> bytes_;
 };
 
 /// Takes integers, enums, `float` and `double` (by their bits), pointers, `dim3` and strings.

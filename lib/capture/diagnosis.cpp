@@ -71,6 +71,12 @@ std::string explain(const FailedCall& call) {
 
 std::optional<Failure> diagnose(cudaError_t ended, cudaError_t last_error,
                                 const ErrorWatch& watch) {
+  if (ended == cudaErrorIllegalState) {
+    return Failure{ended,
+                   "the body ended the capture itself, so some of its work may have run. Check "
+                   "what its cudaStreamBeginCapture returns, or use capgraph::capture.",
+                   true};
+  }
   if (const std::optional<FailedCall>& call = watch.first()) {
     return Failure{ended != cudaSuccess ? ended : call->code, explain(*call)};
   }

@@ -10,6 +10,7 @@ namespace capgraph::detail {
 struct Failure {
   cudaError_t code = cudaErrorUnknown;
   std::string reason;
+  bool partly_ran = false;  ///< So running the body again would do some of its work twice.
 
   static Failure from(const Error& error) { return {error.code(), cause_of(error)}; }
 };

@@ -57,6 +57,11 @@ void OpenCapture::object(const Failure& failure) {
   }
 }
 
+void OpenCapture::refuse(cudaError_t code, const std::string& reason, Place place) {
+  object({code, reason});
+  throw Error(code, reason, place);
+}
+
 CUgraph OpenCapture::graph() const noexcept {
   CUstreamCaptureStatus status{};
   CUgraph graph = nullptr;
@@ -66,7 +71,14 @@ CUgraph OpenCapture::graph() const noexcept {
 
 CapturePoint CapturePoint::of(CUstream stream, Place place) {
   CapturePoint point;
-  check(query_capture(stream, point.status, place), "cudaStreamIsCapturing", place);
+  const CUresult status = query_capture(stream, point.status, place);
+  if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) {
+    OpenCapture::refuse(to_runtime(status),
+                        "the legacy stream can't be used while a blocking stream is "
+                        "captured. Give that work the body's stream.",
+                        place);
+  }
+  check(status, "cudaStreamIsCapturing", place);
   if (point.status == CU_STREAM_CAPTURE_STATUS_NONE) return point;
 
   const CUgraphNode* nodes = nullptr;

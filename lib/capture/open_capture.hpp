@@ -31,6 +31,9 @@ class OpenCapture {
   /// Tells this thread's captures that they lack work which eager code would have done.
   static void object(const Failure& failure);
 
+  /// Objects, and throws: for a request that would have been fine outside capture.
+  [[noreturn]] static void refuse(cudaError_t code, const std::string& reason, Place place);
+
   bool is_draft = false;
   Bodies bodies;
   Placeholders placeholders;

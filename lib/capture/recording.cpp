@@ -23,10 +23,11 @@ Recording record(CUstream stream, const Context& context, BodyRef body, CUstream
   }
   const cudaError_t ended = to_runtime(capture.end(result.graph));
   const cudaError_t error_after = cudaPeekAtLastError();
+  result.fork_may_have_run = watch.lost_event() && !result.thrown;
   result.bodies = std::move(capture.bodies);
   result.placeholders = std::move(capture.placeholders);
   result.failure = diagnose(ended, error_after != error_before ? error_after : cudaSuccess, watch);
-  if (capture.objection && !watch.first()) {
+  if (capture.objection && !watch.first() && ended != cudaErrorIllegalState) {
     result.failure = {ended != cudaSuccess ? ended : capture.objection->code,
                       capture.objection->reason};
   }

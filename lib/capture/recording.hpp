@@ -19,6 +19,9 @@ struct Recording {
   /// Set if the capture failed, or a call in it did and so may be missing from the graph.
   std::optional<Failure> failure;
   std::exception_ptr thrown;
+  /// A stream that waits for an event which couldn't be recorded doesn't join the capture, and so
+  /// runs its work at once.
+  bool fork_may_have_run = false;
 };
 
 /// Runs `body` in capture. The capture is over when this returns, and the last error is untouched.

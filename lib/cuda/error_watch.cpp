@@ -50,10 +50,10 @@ bool forbidden_by_capture(cudaError_t code) {
 
 // Libraries make queries that fail harmlessly. Only these failures can leave work out of a graph.
 bool enqueues_work(std::string_view name) {
-  static constexpr std::array<std::string_view, 12> prefixes = {
-      "cuLaunch",           "cuMemcpy",       "cuMemset",      "cuMemAllocAsync",
-      "cuMemAllocFromPool", "cuMemFreeAsync", "cuMemPrefetch", "cuStreamWait",
-      "cuStreamWrite",      "cuStreamBatch",  "cuEventRecord", "cuGraphLaunch"};
+  static constexpr std::array<std::string_view, 13> prefixes = {
+      "cuStreamBeginCapture", "cuLaunch",       "cuMemcpy",      "cuMemset",     "cuMemAllocAsync",
+      "cuMemAllocFromPool",   "cuMemFreeAsync", "cuMemPrefetch", "cuStreamWait", "cuStreamWrite",
+      "cuStreamBatch",        "cuEventRecord",  "cuGraphLaunch"};
   return std::any_of(prefixes.begin(), prefixes.end(),
                      [&](std::string_view prefix) { return starts_with(name, prefix); });
 }
@@ -95,7 +95,10 @@ void ErrorWatch::hear(std::string_view message) {
     ++conflicts().count;
   }
   ErrorWatch* const watch = innermost;
-  if (watch == nullptr || watch->first_) return;
+  if (watch == nullptr) return;
+  watch->lost_event_ |= call && call->code == cudaErrorStreamCaptureInvalidated &&
+                        starts_with(call->name, "cuEventRecord");
+  if (watch->first_) return;
   if (!call) {
     watch->detail_ = message;
     return;

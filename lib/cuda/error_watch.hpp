@@ -29,6 +29,9 @@ class ErrorWatch {
 
   [[nodiscard]] const std::optional<FailedCall>& first() const noexcept { return first_; }
 
+  /// Whether the body tried to record an event after the capture was invalidated.
+  [[nodiscard]] bool lost_event() const noexcept { return lost_event_; }
+
   /// The latest call on another thread that broke a capture while this watch was open.
   [[nodiscard]] std::optional<FailedCall> elsewhere() const;
 
@@ -41,6 +44,7 @@ class ErrorWatch {
   std::uint64_t conflicts_before_;
   std::optional<FailedCall> first_;
   std::string detail_;
+  bool lost_event_ = false;
 };
 
 /// Hides the library's own probing calls from the watch.

@@ -46,16 +46,17 @@ void DriverParams::convert(const KernelParams& params) {
   config = &params.config;
   require(!config->empty(),
           "a kernel node's grid can't be empty. Leave the node out, or disable it.");
-  const std::size_t count = params.sizes_.size();
+  const std::size_t count = params.argument_count();
   if (count > few_arguments_.size()) many_arguments_.resize(count);
   void** const pointers = many_arguments_.empty() ? few_arguments_.data() : many_arguments_.data();
-  for (std::size_t i = 0, at = 0; i < count; at += params.sizes_[i++]) {
-    pointers[i] = const_cast<std::byte*>(&params.bytes_[at]);
+  for (std::size_t i = 0, at = 0; i < count; at += params.size_of(i++)) {
+    pointers[i] = const_cast<std::byte*>(params.bytes_.data() + at);
   }
   CUfunction function = function_of(params.kernel_, place_);
   if (params.kernel_.loaded_at_run_time()) {
-    check_arguments(function, {pointers, params.sizes_.data(), static_cast<std::uint32_t>(count)},
-                    place_);
+    std::vector<std::uint32_t> sizes(count);
+    for (std::size_t i = 0; i < count; ++i) sizes[i] = params.size_of(i);
+    check_arguments(function, {pointers, sizes.data(), static_cast<std::uint32_t>(count)}, place_);
   }
   raw = kernel_params(function, config->grid(), config->block(), config->shared_bytes(), pointers);
 }

@@ -9,7 +9,8 @@ namespace capgraph::detail {
 
 struct ExecState {
   OwnedExec exec;
-  InstantiateFlags uploaded = InstantiateFlags::none;  ///< The driver doesn't keep this flag.
+  /// The driver reports neither `upload` nor `node_priority`.
+  InstantiateFlags flags = InstantiateFlags::none;
 
   // What it was instantiated from; unknown for one that was adopted without its source.
   std::shared_ptr<GraphState> source;

@@ -42,7 +42,7 @@ GraphExec Graph::instantiate(InstantiateFlags flags, StreamRef upload_stream, Pl
   }
   GraphExec exec;
   exec.state_ = std::make_unique<detail::ExecState>();
-  exec.state_->uploaded = flags & InstantiateFlags::upload;
+  exec.state_->flags = flags;
   try {
     exec.state_->exec =
         detail::instantiate(get(), source.context(), bits, place, upload_stream.get());

@@ -32,6 +32,9 @@ CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
   if (const auto node = detail::first_changed_attribute(old, next.shape)) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, next.nodes[*node], nullptr};
   }
+  if (!next.confusable_exits.empty()) {
+    return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, next.confusable_exits.back(), nullptr};
+  }
   return {};
 }
 
@@ -142,7 +145,7 @@ InstantiateFlags GraphExec::flags(Place place) const {
   const detail::ExecState& exec = state(place);
   cuuint64_t bits = 0;
   detail::check(driver().exec_get_flags(exec.exec.get(), &bits), "cudaGraphExecGetFlags", place);
-  return static_cast<InstantiateFlags>(bits) | exec.uploaded;
+  return static_cast<InstantiateFlags>(bits) | exec.flags;
 }
 
 }  // namespace capgraph

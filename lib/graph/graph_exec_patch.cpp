@@ -64,6 +64,16 @@ void require_same_attributes(const ExecState& exec, std::optional<std::uint32_t>
       place);
 }
 
+void require_linear(const CopyParams& next, const CopyParams& old, Place place) {
+  for (const cudaExtent& extent : {next.parms.extent, old.parms.extent}) {
+    if (extent.height == 1 && extent.depth == 1) continue;
+    throw Error(
+        cudaErrorNotSupported,
+        "CUDA can't patch a copy of more than one row. Change the node, and instantiate again.",
+        place);
+  }
+}
+
 CUgraphNode switchable(ExecState& exec, const Node& node, Place place) {
   position_in(exec, node, place);
   const NodeType type = node.type(place);
@@ -89,6 +99,8 @@ void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
   converted.require_kind_of(node.get());
   if (converted.config != nullptr)
     require_same_attributes(exec, position, node.get(), converted, place);
+  if (const auto* const copy = std::get_if<CopyParams>(&params))
+    require_linear(*copy, node.copy(place), place);
   set_params(exec, node, converted.raw, place);
   if (converted.owner) {
     exec.patched_callables[node.get()] = converted.owner;

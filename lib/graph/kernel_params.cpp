@@ -7,19 +7,15 @@
 #include "graph/kernel.hpp"
 
 #include <cstring>
-#include <numeric>
 
 namespace capgraph {
 
 KernelParams::KernelParams(detail::KernelRef kernel, const LaunchConfig& launch_config,
                            const detail::Arguments& arguments)
-    : config(launch_config),
-      kernel_(kernel),
-      sizes_(arguments.sizes, arguments.sizes + arguments.count),
-      bytes_(std::accumulate(sizes_.begin(), sizes_.end(), std::size_t{0})) {
-  for (std::size_t i = 0, at = 0; i < sizes_.size(); at += sizes_[i++]) {
-    std::memcpy(&bytes_[at], arguments.values[i], sizes_[i]);
-  }
+    : config(launch_config), kernel_(kernel) {
+  sizes_.append(arguments.sizes, arguments.count * sizeof(std::uint32_t));
+  for (std::uint32_t i = 0; i < arguments.count; ++i)
+    bytes_.append(arguments.values[i], arguments.sizes[i]);
 }
 
 std::string KernelParams::name(Place place) const {
@@ -27,18 +23,27 @@ std::string KernelParams::name(Place place) const {
   return detail::name_of(detail::function_of(kernel_, place));
 }
 
+std::uint32_t KernelParams::size_of(std::size_t index) const noexcept {
+  std::uint32_t size = 0;
+  std::memcpy(&size, sizes_.data() + (index * sizeof size), sizeof size);
+  return size;
+}
+
 std::size_t KernelParams::offset(std::size_t index, Place place) const {
-  if (index >= sizes_.size()) {
+  if (index >= argument_count()) {
     detail::misuse(
-        detail::text("there is no argument {}: the kernel has {}.", index, sizes_.size()), place);
+        detail::text("there is no argument {}: the kernel has {}.", index, argument_count()),
+        place);
   }
-  return std::accumulate(sizes_.data(), sizes_.data() + index, std::size_t{0});
+  std::size_t at = 0;
+  for (std::size_t i = 0; i < index; ++i) at += size_of(i);
+  return at;
 }
 
 std::size_t KernelParams::offset(std::size_t index, std::size_t size, Place place) const {
   const std::size_t at = offset(index, place);
-  if (size != sizes_[index]) {
-    detail::misuse(detail::text("argument {} has {} bytes, not {}.", index, sizes_[index], size),
+  if (size != size_of(index)) {
+    detail::misuse(detail::text("argument {} has {} bytes, not {}.", index, size_of(index), size),
                    place);
   }
   return at;
@@ -46,15 +51,15 @@ std::size_t KernelParams::offset(std::size_t index, std::size_t size, Place plac
 
 std::vector<std::byte> KernelParams::argument_bytes(std::size_t index, Place place) const {
   const std::byte* const first = bytes_.data() + offset(index, place);
-  return {first, first + sizes_[index]};
+  return {first, first + size_of(index)};
 }
 
 void KernelParams::read(std::size_t index, void* value, std::size_t size, Place place) const {
-  std::memcpy(value, &bytes_[offset(index, size, place)], size);
+  std::memcpy(value, bytes_.data() + offset(index, size, place), size);
 }
 
 void KernelParams::write(std::size_t index, const void* value, std::size_t size, Place place) {
-  std::memcpy(&bytes_[offset(index, size, place)], value, size);
+  std::memcpy(bytes_.data() + offset(index, size, place), value, size);
 }
 
 }  // namespace capgraph

@@ -2,6 +2,7 @@
 
 #include "cuda/error_watch.hpp"
 #include "cuda/memory.hpp"
+#include "graph/exits.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -54,10 +55,15 @@ class Surveyor {
       result_.nodes.reserve(nodes.size());
     }
     words.push_back(static_cast<std::uint32_t>(nodes.size()));
+    // Where each node's attributes, with those of its inner graphs, start in the shape.
+    const std::vector<Shape::Attribute>& attributes = result_.shape.attributes;
+    std::vector<std::size_t> starts(nodes.size() + 1, attributes.size());
+    bool chain = true;
     for (std::uint32_t i = 0; i < nodes.size(); ++i) {
       const CUgraphNodeType type = type_of(nodes[i], place_);
       // In the driver's order: an update pairs nodes by it.
       read_dependencies(nodes[i], links_, place_);
+      chain = chain && (i == 0 || (!links_.nodes.empty() && links_.nodes.back() == nodes[i - 1]));
       words.push_back(type);
       words.push_back(static_cast<std::uint32_t>(links_.nodes.size()));
       for (std::size_t edge = 0; edge < links_.nodes.size(); ++edge) {
@@ -67,7 +73,28 @@ class Surveyor {
       }
       result_.nodes.push_back(nodes[i]);
       visit(nodes[i], type, outermost);
+      starts[i + 1] = attributes.size();
     }
+    if (!chain && starts.back() > starts.front()) check_exits(nodes, starts, outermost);
+  }
+
+  void check_exits(const std::vector<CUgraphNode>& nodes, const std::vector<std::size_t>& starts,
+                   bool outermost) {
+    const std::vector<Shape::Attribute>& attributes = result_.shape.attributes;
+    const auto mark_of = [&](std::size_t node) {
+      std::size_t mark = 0;
+      for (std::size_t i = starts[node]; i < starts[node + 1]; ++i) {
+        const Shape::Attribute& a = attributes[i];
+        for (const std::uint32_t word :
+             {a.node - attributes[starts[node]].node, std::uint32_t{a.id}, a.x, a.y, a.z}) {
+          mark = (mark * 1000003) + word;
+        }
+      }
+      return mark;
+    };
+    std::vector<CUgraphNode> exits = confusable_exits(nodes, mark_of, place_);
+    result_.shape.opaque |= !outermost && !exits.empty();
+    if (outermost) result_.confusable_exits = std::move(exits);
   }
 
   void visit(CUgraphNode node, CUgraphNodeType type, bool outermost) {

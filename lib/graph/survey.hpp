@@ -25,7 +25,8 @@ struct Shape {
   };
   std::vector<Attribute> attributes;
 
-  /// It has a conditional node whose bodies can't be read, so no update of it can be checked.
+  /// No update of it can be checked: a conditional node's bodies can't be read, or an inner graph
+  /// has `confusable_exits`.
   bool opaque = false;
 
   bool operator==(const Shape& other) const {
@@ -48,6 +49,7 @@ struct Survey {
   std::vector<CUgraphNode> nodes;  ///< As `Shape::Attribute::node` counts them.
   std::vector<AddressRange> allocations;
   std::vector<CUgraphNode> memsets_of_allocations;  ///< In the outermost graph.
+  std::vector<CUgraphNode> confusable_exits;        ///< Of the outermost graph.
   bool copies_host_memory = false;                  ///< See `touches_host_at_once`.
   bool frees_match_allocations = true;              ///< If not, it can be launched only once.
 };

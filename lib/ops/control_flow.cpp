@@ -24,9 +24,20 @@ struct Construct {
   std::optional<std::int64_t> max_passes;
 };
 
-bool is_scratch(const int* value, const CapturePoint& point, Place place) {
+std::vector<CUgraph> open_graphs(const CapturePoint& point) {
   std::vector<CUgraph> graphs = OpenCapture::graphs();
   if (point.active()) graphs.push_back(point.graph);
+  return graphs;
+}
+
+std::size_t count_outer_nodes(const CapturePoint& point, Place place) {
+  std::size_t count = 0;
+  for (CUgraph graph : open_graphs(point)) count += count_nodes(graph, place);
+  return count;
+}
+
+bool is_scratch(const int* value, const CapturePoint& point, Place place) {
+  const std::vector<CUgraph> graphs = open_graphs(point);
   return std::any_of(graphs.begin(), graphs.end(), [&](CUgraph graph) {
     const std::vector<AddressRange> ranges = survey(graph, {}, place).allocations;
     return std::any_of(ranges.begin(), ranges.end(), [&](const AddressRange& range) {
@@ -71,8 +82,9 @@ void add_to_capture(const Construct& construct, const CapturePoint& point) {
   const Place place = construct.place;
   const Context context = Context::of(construct.stream, place);
   const ContextScope scope(context);
+  const std::size_t outer_nodes = count_outer_nodes(point, place);
   Branching branching = record_bodies(construct, context);
-  if (CapturePoint::of(construct.stream, place).tail.nodes != point.tail.nodes) {
+  if (count_outer_nodes(CapturePoint::of(construct.stream, place), place) != outer_nodes) {
     misuse(
         "a conditional body put work on the outer stream, where it would run unconditionally. Use "
         "the stream that the body is given, for library handles too.",

@@ -1,10 +1,12 @@
 #include <capgraph/value.hpp>
 
-#include "cuda/check.hpp"
+#include "capture/open_capture.hpp"
 #include "cuda/kernels.hpp"
+#include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/owned.hpp"
 #include "cuda/recording_stream.hpp"
+#include "tape/recorder.hpp"
 
 #include <capgraph/host.hpp>
 
@@ -37,6 +39,21 @@ OwnedPinnedMemory allocate_pinned(std::size_t bytes, const Context& context, Pla
   return {address, context};
 }
 
+/// The work that this thread has recorded hasn't run yet, and may use the memory.
+template <class Memory>
+void outlive_recording(Memory& memory) noexcept {
+  try {
+    const std::vector<CUgraph> graphs = OpenCapture::graphs();
+    if (graphs.empty()) return;
+    const Context context = memory.context();
+    Recorder::keep_graph();
+    const auto holder = released_elsewhere(std::make_shared<Memory>(std::move(memory)), context);
+    for (CUgraph graph : graphs) hold_in_graph(graph, holder, {});
+  } catch (const std::exception& error) {
+    OpenCapture::object({cudaErrorUnknown, error.what()});
+  }
+}
+
 template <class Store>
 void launch_store(const StreamRef& stream, const void* kernel, void* to, const void* value,
                   std::size_t bytes) {
@@ -49,6 +66,13 @@ void launch_store(const StreamRef& stream, const void* kernel, void* to, const v
 
 struct ValueStorage::State {
   State(Kind its_kind, std::size_t its_bytes) : kind(its_kind), bytes(its_bytes) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (device) outlive_recording(device);
+    if (pinned) outlive_recording(pinned);
+  }
+
   const Kind kind;
   const std::size_t bytes;
   std::mutex mutex;

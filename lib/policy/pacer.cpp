@@ -10,7 +10,7 @@ constexpr long long build_cost = 2;
 
 // A new shape shows only once it is recorded, so an unkeyed region gives up sooner than a keyed
 // one.
-constexpr int most_unproven_shapes = 32;
+constexpr int least_unproven_shapes = 32;
 
 std::size_t hash_of(Subject subject) {
   return mix(subject.key != nullptr ? subject.key->hash() : 0, subject.context);
@@ -29,7 +29,7 @@ Pacer::History& Pacer::find_or_add(Subject subject, const Options& options) {
   if (History* const known = find(subject)) return *known;
   const std::size_t capacity = 4 * static_cast<std::size_t>(std::max(options.max_graphs, 64));
   if (histories_.size() >= capacity) histories_.take_oldest([](const History&) { return true; });
-  History history{subject.context, std::nullopt, 0, {}};
+  History history{subject.context, std::nullopt, 0, {}, {}};
   if (subject.key != nullptr) {
     history.key = *subject.key;
     ++new_keys_;
@@ -44,7 +44,7 @@ Pacer::Verdict Pacer::admit(Subject subject, const Options& options, bool warm) 
     return new_keys_ > std::max(options.max_graphs, 64) ? Verdict::warm_up_endlessly
                                                         : Verdict::warm_up;
   }
-  if (history.failures.skip() || churn_.skip()) return Verdict::back_off;
+  if (history.failures.skip() || history.waste.skip() || churn_.skip()) return Verdict::back_off;
   return tape_.skip() ? Verdict::record_without_tape : Verdict::record;
 }
 
@@ -58,8 +58,13 @@ int Pacer::failed(Subject subject, const Options& options) {
   const std::lock_guard lock(mutex_);
   const int in_a_row = find_or_add(subject, options).failures.setback(options.max_backoff);
   // Each key backs off by itself, which is no help against a stream of new ones that all fail.
-  if (subject.key != nullptr && in_a_row == 1) waste(true, options);
+  if (subject.key != nullptr && in_a_row == 1) add_debt(true, options);
   return in_a_row;
+}
+
+void Pacer::wasted(Subject subject, const Options& options) {
+  const std::lock_guard lock(mutex_);
+  find_or_add(subject, options).waste.setback(options.max_backoff);
 }
 
 void Pacer::recorded(Subject subject, bool has_graph) {
@@ -68,18 +73,20 @@ void Pacer::recorded(Subject subject, bool has_graph) {
   History* const history = find(subject);
   if (history == nullptr) return;
   history->failures.reset();
+  if (has_graph) history->waste.reset();
   if (subject.key != nullptr && has_graph) history->warmups = 0;
 }
 
 bool Pacer::built(bool keyed, const Options& options) {
   const std::lock_guard lock(mutex_);
-  return waste(keyed, options);
+  return add_debt(keyed, options);
 }
 
-bool Pacer::waste(bool keyed, const Options& options) {
+bool Pacer::add_debt(bool keyed, const Options& options) {
   const long long allowance =
-      build_cost *
-      (keyed ? options.max_graphs : std::min(options.max_graphs, most_unproven_shapes));
+      build_cost * (keyed ? options.max_graphs
+                          : std::max(options.max_graphs / 2,
+                                     std::min(options.max_graphs, least_unproven_shapes)));
   debt_ = std::min(debt_ + build_cost, allowance + build_cost);
   if (debt_ <= allowance / 2) churn_.reset();
   if (debt_ <= allowance) return false;

@@ -38,6 +38,10 @@ class Pacer {
   /// @returns the subject's failures in a row.
   int failed(Subject subject, const Options& options);
 
+  /// An attempt gained nothing, though it didn't fail. It backs off alike, until one leaves a
+  /// graph.
+  void wasted(Subject subject, const Options& options);
+
   /// A key that gets a graph has its count forgotten, and so warms up again after eviction.
   void recorded(Subject subject, bool has_graph);
 
@@ -57,11 +61,12 @@ class Pacer {
     std::optional<Key> key;
     int warmups = 0;
     Backoff failures;
+    Backoff waste;
   };
 
   History* find(Subject subject);
   History& find_or_add(Subject subject, const Options& options);
-  bool waste(bool keyed, const Options& options);
+  bool add_debt(bool keyed, const Options& options);
 
   std::mutex mutex_;
   LruCache<History> histories_;

@@ -12,6 +12,10 @@
 namespace capgraph::detail {
 namespace {
 
+constexpr const char* no_work =
+    "the body put no work on the region's stream. If it should have, check which stream its "
+    "launches name.";
+
 bool graphs_disabled() {
   static const bool disabled = read_switch("CAPGRAPH_DISABLE");
   return disabled;
@@ -27,18 +31,20 @@ void Call::run() {
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
   const Lease cached = request_.key != nullptr ? executables_.for_key() : Lease();
-  if (cached && !(verifies(request_.options) && !obstacle_to_recording())) return replay(cached);
+  if (cached && !(verifies(request_.options) && !pending_error() && !claim_stream()))
+    return replay(cached);
 
   // 3. Recording now would be wrong, early or wasted.
   if (!cached && region_.frozen) {
     return run_eagerly({Trouble::harmless, "the region is frozen, and this call wasn't prepared."});
   }
-  if (const auto obstacle = obstacle_to_recording()) return run_eagerly(*obstacle);
+  if (const auto obstacle = pending_error()) return run_eagerly(*obstacle);
   const Pacer::Verdict verdict = cached ? Pacer::Verdict::record : pace();
   if (verdict == Pacer::Verdict::back_off) return run_eagerly();
   if (verdict == Pacer::Verdict::warm_up || verdict == Pacer::Verdict::warm_up_endlessly) {
     return warm_up(verdict);
   }
+  if (const auto obstacle = claim_stream()) return run_eagerly(*obstacle);
 
   // 4. Record.
   Work work = record(verdict == Pacer::Verdict::record);
@@ -57,9 +63,12 @@ void Call::run() {
 void Call::prepare() {
   if (graphs_disabled()) return;
   std::optional<Obstacle> obstacle = enter_stream();
-  if (!obstacle) obstacle = obstacle_to_recording();
+  permit_.acquire();
+  if (!obstacle) obstacle = pending_error();
+  if (!obstacle) obstacle = claim_stream();
   if (obstacle) {
-    throw Error(cudaErrorIllegalState, text("can't prepare: {}", obstacle->reason), request_.place);
+    OpenCapture::refuse(cudaErrorIllegalState, text("can't prepare: {}", obstacle->reason),
+                        request_.place);
   }
   Work work = record(false);
   if (work.failure) {
@@ -67,6 +76,7 @@ void Call::prepare() {
     throw Error(work.failure->code, "can't prepare: " + work.failure->reason, request_.place);
   }
   if (work.thrown) std::rethrow_exception(work.thrown);
+  if (work.found.nodes.empty()) misuse(text("can't prepare: {}", no_work), request_.place);
   if (!work.found.frees_match_allocations) {
     misuse(
         "can't prepare: the body's allocations and frees don't pair up, so its graph could be "
@@ -88,7 +98,7 @@ std::optional<Call::Obstacle> Call::enter_stream() {
   if (OpenCapture::any()) return nested;
   const Driver& cuda = load_driver(request_.place);
 
-  turn_.emplace(request_.stream);
+  turn_.emplace(request_.stream, request_.place);
   CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
   CUresult status = query_capture(request_.stream, state, request_.place);
   if (status == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE) return nested;
@@ -107,15 +117,25 @@ std::optional<Call::Obstacle> Call::enter_stream() {
   return std::nullopt;
 }
 
-std::optional<Call::Obstacle> Call::obstacle_to_recording() const {
+std::optional<Call::Obstacle> Call::pending_error() {
   if (cudaPeekAtLastError() != cudaSuccess) {
     return Obstacle{Trouble::pending_error,
                     "a CUDA error from before the call is pending, and recording would hide it. "
                     "Read it with cudaGetLastError."};
   }
-  if (turn_ && !turn_->alone()) {
+  return std::nullopt;
+}
+
+std::optional<Call::Obstacle> Call::claim_stream() {
+  if (turn_ && !turn_->wait_until_alone()) {
+    region_.pacer.wasted(request_.subject(), request_.options);
     return Obstacle{Trouble::shared_stream,
                     "another thread is using the same stream. Give each thread its own."};
+  }
+  if (!permit_.try_acquire()) {
+    return Obstacle{
+        Trouble::device_wait,
+        "another thread is waiting for the whole device. Have it wait for its own stream."};
   }
   return std::nullopt;
 }
@@ -138,6 +158,7 @@ void Call::run_body(CUstream stream) const {
 
 void Call::run_eagerly() {
   if (turn_) turn_->yield();
+  permit_.release();
   journal_.eager_runs.add();
   run_body(request_.stream);
 }
@@ -178,6 +199,10 @@ void Call::recover(const Failure& failure, Trouble trouble) {
   journal_.failed_captures.add();
   const int in_a_row = region_.pacer.failed(request_.subject(), request_.options);
   const int allowed = request_.options.max_retries;
+  if (failure.partly_ran) {
+    journal_.keep_reason(failure.reason);
+    throw Error(failure.code, failure.reason, request_.place);
+  }
   if (in_a_row > allowed) {
     journal_.keep_reason(failure.reason);
     throw Error(failure.code,
@@ -244,25 +269,33 @@ std::optional<Failure> Call::launch(Work& work) {
   region_.pacer.recorded(request_.subject(), nodes_cached_ > 0);
   note_tape(work);
 
-  if (empty && !work.thrown) {
-    // Never cached: a key would skip a body whose work goes to another stream by mistake.
-    journal_.note(request_.key != nullptr ? Trouble::empty_body : Trouble::harmless,
-                  "the body put no work on the region's stream. If it should have, check which "
-                  "stream its launches name.");
-  } else if (single_use && !empty) {
-    const char* const reason =
-        work.thrown
-            ? "the body keeps throwing, and such a recording is launched only once."
-            : "an allocation outlives the body, or is freed in it after outliving another, so "
-              "each graph is launched only once. Allocate and free inside one call, or outside.";
-    journal_.keep_reason(reason);
-    executables_.count_build(reason);
-  }
+  if (empty || single_use) note_uncached(work);
   return std::nullopt;
+}
+
+void Call::note_uncached(const Work& work) {
+  if (work.thrown) {
+    journal_.note(Trouble::single_use,
+                  "the body keeps throwing, and such a recording is launched only once.");
+  } else if (work.found.nodes.empty()) {
+    // Never cached: a key would skip a body whose work goes to another stream by mistake.
+    return journal_.note(request_.key != nullptr ? Trouble::empty_body : Trouble::harmless,
+                         no_work);
+  } else {
+    journal_.note(
+        Trouble::single_use,
+        "an allocation outlives the body, or is freed in it after outliving another, so each graph "
+        "is launched only once. Allocate and free inside one call, or outside.");
+  }
+  region_.pacer.wasted(request_.subject(), request_.options);
 }
 
 Lease Call::executable_for(Work& work, bool pinned) {
   if (work.all_tape && tape_) return executables_.for_tape(tape_->get(), recording_stream_);
+  if (!work.found.confusable_exits.empty()) {
+    CUgraphNodeParams join = blank_params(CU_GRAPH_NODE_TYPE_EMPTY);
+    add_node(work.graph.get(), {work.found.confusable_exits, {}}, join, request_.place);
+  }
   if (request_.key == nullptr) {
     replace_scratch_memsets(work.graph.get(), work.found, request_.context, request_.place);
     return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::nullopt);

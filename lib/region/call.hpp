@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/capture_gate.hpp"
 #include "capture/recording.hpp"
 #include "cuda/recording_stream.hpp"
 #include "region/executables.hpp"
@@ -35,7 +36,8 @@ class Call {
   };
 
   [[nodiscard]] std::optional<Obstacle> enter_stream();
-  [[nodiscard]] std::optional<Obstacle> obstacle_to_recording() const;
+  [[nodiscard]] static std::optional<Obstacle> pending_error();
+  [[nodiscard]] std::optional<Obstacle> claim_stream();
   [[nodiscard]] Pacer::Verdict pace();
 
   void run_body(CUstream stream) const;
@@ -52,6 +54,7 @@ class Call {
 
   [[nodiscard]] bool still_matches(const Lease& cached, const Work& work);
   [[nodiscard]] std::optional<Failure> launch(Work& work);
+  void note_uncached(const Work& work);
   [[nodiscard]] Lease executable_for(Work& work, bool pinned);
 
   Request request_;
@@ -60,6 +63,7 @@ class Call {
   Journal& journal_ = region_.journal;
   Executables executables_{request_};
   std::optional<StreamTurn> turn_;
+  CapturePermit permit_;
   std::optional<RecordingStream> stand_in_;  ///< For the legacy stream, which can't be captured.
   CUstream recording_stream_ = request_.stream;
   std::optional<TapePool::Loan> tape_;

@@ -35,20 +35,27 @@ Call::Work Call::record(bool use_tape, unsigned char paint) {
 void Call::record_body(Work& work, unsigned char paint) {
   const bool verifying = verifies(request_.options);
   const auto body = [&](cudaStream_t stream) {
-    std::optional<Recorder> recorder;
-    if (tape_) recorder.emplace(stream, tape_->get());
+    const Recorder recorder(stream, tape_ ? &tape_->get() : nullptr);
     if (verifying) paint_stack(paint);
     run_body(stream);
   };
-  std::optional<Tripwire> tripwire;
-  if (verifying) tripwire.emplace(request_.context, request_.place);
+  // First, since its query of the legacy stream would trip the wire.
   std::optional<IdleWatch::Sample> sample;
   if (request_.key == nullptr) sample.emplace(region_.idle, request_.stream);
+  std::optional<Tripwire> tripwire;
+  if (verifying) tripwire.emplace(request_.context, request_.place);
 
   static_cast<Recording&>(work) =
       detail::record(recording_stream_, request_.context, BodyRef(body),
                      CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, region_.place);
   if (sample) sample->finish();
+  if (work.fork_may_have_run) {
+    journal_.note(
+        Trouble::unchecked_fork,
+        "the body went on past a failed cudaEventRecord after its recording had broken. If that "
+        "was a fork, the other stream's launches have run an extra time. Check that call's "
+        "status, or use capgraph::parallel.");
+  }
   work.strayed = tripwire && tripwire->tripped();
   if (work.strayed) {
     work.failure = {cudaErrorStreamCaptureImplicit,

@@ -105,8 +105,7 @@ const char* Executables::why_built(const Entry& entry) const {
   }
   if (refused_ || entry.shape.opaque) {
     return "the driver can't update this body's graphs, so each needs instantiating. Keep the "
-           "sizes "
-           "of 2-D copies and memsets fixed, or give the region a key.";
+           "sizes and addresses of 2-D and 3-D copies and memsets fixed, or give the region a key.";
   }
   return "the graph's shape keeps changing, so each needs instantiating. Move what varies in "
          "length "

@@ -29,8 +29,6 @@ class Executables {
 
   void drop(const Lease& entry);
 
-  /// Counts a new executable against the region's allowance for ones that aren't used again.
-  void count_build(std::string_view reason_if_wasted);
   void count_reuse();
 
   /// Whether the entry that was last returned stays in the cache.
@@ -47,6 +45,7 @@ class Executables {
                                     CUgraph graph);
   [[nodiscard]] Lease recycle_victim(const Shape& shape, CUgraph graph);
   [[nodiscard]] const char* why_built(const Entry& entry) const;
+  void count_build(std::string_view reason_if_wasted);
   void set_fence(Entry& entry);
 
   const Request& request_;

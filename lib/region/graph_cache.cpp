@@ -46,6 +46,14 @@ bool GraphCache::has_key(const Key& key, const Context& context) const {
   }) != nullptr;
 }
 
+bool GraphCache::has_passes(const Key& key, int passes) const {
+  const std::lock_guard lock(mutex_);
+  return entries_.oldest([&](const Pointer& entry) {
+    return entry->binding() != nullptr && entry->binding()->passes == passes &&
+           entry->binding()->key == key;
+  }) != nullptr;
+}
+
 Lease GraphCache::take_locked(const Match& matches) {
   std::optional<Pointer> taken = entries_.take_oldest(
       [&](const Pointer& entry) { return evictable(entry) && matches(*entry); });

@@ -36,6 +36,8 @@ class GraphCache {
   /// Whether any key's binding matches, leased or not.
   [[nodiscard]] bool has_key(const Key& key, const Context& context) const;
 
+  [[nodiscard]] bool has_passes(const Key& key, int passes) const;
+
   /// Takes out the least recently used match that is neither leased nor pinned.
   Lease take(const Match& matches);
 

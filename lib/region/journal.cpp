@@ -11,7 +11,8 @@ constexpr int lasting_streak = 3;
 /// These are noted only once they are beyond doubt.
 bool warns_at_once(Trouble trouble) {
   return trouble == Trouble::new_keys || trouble == Trouble::churn ||
-         trouble == Trouble::unverifiable || trouble == Trouble::stray_work;
+         trouble == Trouble::unverifiable || trouble == Trouble::stray_work ||
+         trouble == Trouble::unchecked_fork;
 }
 
 }  // namespace

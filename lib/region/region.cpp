@@ -63,7 +63,9 @@ void CapturedRegion::repeat_body(const StreamRef& stream, std::int64_t count, co
   if (count < 0) detail::misuse(detail::text("repeat's count is {}.", count), stream.place());
   std::size_t nodes_per_pass = 0;  // Unknown until a graph has been launched.
   while (count > 0) {
-    const int passes = passes_for(count, nodes_per_pass);
+    int passes = passes_for(count, nodes_per_pass);
+    // A frozen region would run a size that it lacks eagerly.
+    while (passes > 1 && region.frozen && !region.cache.has_passes(key, passes)) passes /= 8;
     detail::Call call({region, region.options, stream.get(), stream.place(), &key, passes}, body);
     call.run();
     nodes_per_pass = call.nodes_cached() / static_cast<std::size_t>(passes);

@@ -2,6 +2,8 @@
 
 #include "policy/hash.hpp"
 
+#include <capgraph/error.hpp>
+
 #include <array>
 #include <chrono>
 #include <condition_variable>
@@ -10,9 +12,10 @@
 namespace capgraph::detail {
 namespace {
 
-// A body may itself be waiting for this thread. The call then goes ahead as plain CUDA would, and
-// its work joins that body's recording.
-constexpr std::chrono::seconds longest_wait{2};
+// Long enough for a body that compiles a kernel while it is recorded.
+constexpr std::chrono::seconds longest_recording{10};
+
+constexpr std::chrono::milliseconds longest_wait_for_eager{5};
 
 }  // namespace
 
@@ -27,24 +30,46 @@ StreamTurn::Queue& StreamTurn::queue_for(CUstream stream) {
   return queues[mix(0, reinterpret_cast<std::uintptr_t>(stream)) % queues.size()];
 }
 
-StreamTurn::StreamTurn(CUstream stream) : stream_(stream) {
+StreamTurn::StreamTurn(CUstream stream, Place place) : stream_(stream) {
   if (stream == CU_STREAM_PER_THREAD) return;
   queue_ = &queue_for(stream);
   std::unique_lock lock(queue_->mutex);
   earlier_ = queue_->latest;
   queue_->latest = this;
-  if (!anyone_ahead(true)) return;
-  queue_->changed.wait_for(lock, longest_wait, [this] { return !anyone_ahead(false); });
-  alone_ = !anyone_ahead(true);
+  if (calls_ahead(true) == 0) return;
+  alone_ = false;
+  while (const int ahead = calls_ahead(false)) {
+    if (queue_->changed.wait_for(lock, longest_recording,
+                                 [&] { return calls_ahead(false) < ahead; }))
+      continue;
+    leave();
+    throw Error(
+        cudaErrorTimeout,
+        "the body's work was not done: another thread has been recording on this stream for ten "
+        "seconds. If its body waits for this thread, give each a stream of its own.",
+        place);
+  }
 }
 
 StreamTurn::~StreamTurn() {
   if (queue_ == nullptr) return;
   const std::lock_guard lock(queue_->mutex);
+  leave();
+}
+
+void StreamTurn::leave() {
   StreamTurn** link = &queue_->latest;
   while (*link != this) link = &(*link)->earlier_;
   *link = earlier_;
   if (queue_->latest != nullptr) queue_->changed.notify_all();
+}
+
+bool StreamTurn::wait_until_alone() {
+  if (alone_) return true;
+  std::unique_lock lock(queue_->mutex);
+  alone_ = queue_->changed.wait_for(lock, longest_wait_for_eager,
+                                    [this] { return calls_ahead(true) == 0; });
+  return alone_;
 }
 
 void StreamTurn::yield() {
@@ -54,14 +79,14 @@ void StreamTurn::yield() {
   if (queue_->latest != this) queue_->changed.notify_all();
 }
 
-bool StreamTurn::anyone_ahead(bool counting_yielded) const {
+int StreamTurn::calls_ahead(bool counting_yielded) const {
+  int count = 0;
   for (const StreamTurn* turn = earlier_; turn != nullptr; turn = turn->earlier_) {
     if (turn->stream_ == stream_ && turn->thread_ != thread_ &&
-        (counting_yielded || !turn->yielded_)) {
-      return true;
-    }
+        (counting_yielded || !turn->yielded_))
+      ++count;
   }
-  return false;
+  return count;
 }
 
 }  // namespace capgraph::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <capgraph/place.hpp>
+
 #include <cuda.h>
 
 #include <thread>
@@ -10,13 +12,14 @@ namespace capgraph::detail {
 /// calls on its stream that may be recording, and records only if no other thread is in one.
 class StreamTurn {
  public:
-  explicit StreamTurn(CUstream stream);
+  /// @throws Error if the calls ahead make no progress: one may be waiting for this thread.
+  StreamTurn(CUstream stream, Place place);
   StreamTurn(const StreamTurn&) = delete;
   StreamTurn& operator=(const StreamTurn&) = delete;
   ~StreamTurn();
 
-  /// No other thread is running a region's body on the stream.
-  [[nodiscard]] bool alone() const noexcept { return alone_; }
+  /// Gives other threads' eager bodies on the stream a moment to end, while later calls wait.
+  [[nodiscard]] bool wait_until_alone();
 
   /// This call won't record any more, so later ones needn't wait for its body.
   void yield();
@@ -24,7 +27,8 @@ class StreamTurn {
  private:
   struct Queue;
   static Queue& queue_for(CUstream stream);
-  [[nodiscard]] bool anyone_ahead(bool counting_yielded) const;
+  [[nodiscard]] int calls_ahead(bool counting_yielded) const;
+  void leave();
 
   CUstream stream_;
   Queue* queue_ = nullptr;

@@ -1,6 +1,7 @@
 // The linker's --wrap sends the program's calls of the runtime's launch functions here. Each one
 // either goes on the tape, or on to the runtime with its arguments untouched.
 
+#include "capture/capture_gate.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
@@ -63,9 +64,9 @@ bool apply(const cudaLaunchAttribute& attribute, LaunchConfig& config) {
   }
 }
 
-bool tape_kernel(KernelRef kernel, const cudaLaunchConfig_t& launch, void** arguments,
-                 cudaStream_t stream_zero) {
-  Tape* const tape = Recorder::tape_for(launch.stream != nullptr ? launch.stream : stream_zero);
+bool tape_kernel(cudaStream_t stream, KernelRef kernel, const cudaLaunchConfig_t& launch,
+                 void** arguments) {
+  Tape* const tape = Recorder::tape_for(stream);
   if (tape == nullptr) return false;
   LaunchConfig config(launch.gridDim, launch.blockDim, launch.dynamicSmemBytes);
   if (config.empty() || (launch.numAttrs > 0 && launch.attrs == nullptr)) return false;
@@ -82,20 +83,25 @@ bool tape_kernel(KernelRef kernel, const cudaLaunchConfig_t& launch, void** argu
 }  // namespace
 }  // namespace capgraph::detail
 
-// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses,
-// readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, readability-*)
 using capgraph::detail::KernelRef;
+using capgraph::detail::Recorder;
 using capgraph::detail::tape_copy;
 using capgraph::detail::tape_kernel;
 using capgraph::detail::tape_memset;
 
-// Each function has a twin for the per-thread build mode. `zero` is what stream 0 means to it.
-#define CAPGRAPH_WRAP_ONE(name, zero_means, parameters, arguments, taped) \
-  extern "C" cudaError_t __real_##name parameters;                        \
-  extern "C" cudaError_t __wrap_##name parameters {                       \
-    cudaStream_t zero = zero_means;                                       \
-    return (taped) ? cudaSuccess : __real_##name arguments;               \
+// Each function has a twin for the per-thread build mode. `target` is its stream, with 0 resolved.
+// clang-format off
+#define CAPGRAPH_WRAP_ONE(name, stream_zero, parameters, arguments, given_stream, taped) \
+  extern "C" cudaError_t __real_##name parameters;                                       \
+  extern "C" cudaError_t __wrap_##name parameters {                                      \
+    cudaStream_t target = given_stream;                                                  \
+    if (target == nullptr) target = stream_zero;                                         \
+    if (taped) return cudaSuccess;                                                       \
+    if (Recorder::refuses(target)) return cudaErrorStreamCaptureInvalidated;             \
+    return __real_##name arguments;                                                      \
   }
+// clang-format on
 #define CAPGRAPH_WRAP(name, ...)                         \
   CAPGRAPH_WRAP_ONE(name, cudaStreamLegacy, __VA_ARGS__) \
   CAPGRAPH_WRAP_ONE(name##_ptsz, cudaStreamPerThread, __VA_ARGS__)
@@ -105,38 +111,42 @@ using capgraph::detail::tape_memset;
 CAPGRAPH_WRAP(__cudaLaunchKernel,
               (cudaKernel_t kernel, dim3 grid, dim3 block, void** args, size_t shared,
                cudaStream_t stream),
-              (kernel, grid, block, args, shared, stream),
-              tape_kernel({kernel, KernelRef::Kind::compiled},
-                          {grid, block, shared, stream, nullptr, 0}, args, zero))
+              (kernel, grid, block, args, shared, stream), stream,
+              tape_kernel(target, {kernel, KernelRef::Kind::compiled},
+                          {grid, block, shared, stream, nullptr, 0}, args))
 #endif
 
 CAPGRAPH_WRAP(cudaLaunchKernel,
               (const void* kernel, dim3 grid, dim3 block, void** args, size_t shared,
                cudaStream_t stream),
-              (kernel, grid, block, args, shared, stream),
-              tape_kernel({kernel, KernelRef::Kind::symbol},
-                          {grid, block, shared, stream, nullptr, 0}, args, zero))
+              (kernel, grid, block, args, shared, stream), stream,
+              tape_kernel(target, {kernel, KernelRef::Kind::symbol},
+                          {grid, block, shared, stream, nullptr, 0}, args))
 
 CAPGRAPH_WRAP(cudaLaunchKernelExC,
               (const cudaLaunchConfig_t* config, const void* kernel, void** args),
-              (config, kernel, args),
+              (config, kernel, args), config != nullptr ? config->stream : nullptr,
               config != nullptr &&
-                  tape_kernel({kernel, KernelRef::Kind::symbol}, *config, args, zero))
+                  tape_kernel(target, {kernel, KernelRef::Kind::symbol}, *config, args))
 
 CAPGRAPH_WRAP(cudaMemcpyAsync,
               (void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream),
-              (to, from, bytes, kind, stream),
-              tape_copy(stream != nullptr ? stream : zero, to, from, bytes, kind))
+              (to, from, bytes, kind, stream), stream, tape_copy(target, to, from, bytes, kind))
 
 CAPGRAPH_WRAP(cudaMemsetAsync, (void* to, int value, size_t bytes, cudaStream_t stream),
-              (to, value, bytes, stream),
-              tape_memset(stream != nullptr ? stream : zero, to, value, bytes))
+              (to, value, bytes, stream), stream, tape_memset(target, to, value, bytes))
+
+extern "C" decltype(cudaDeviceSynchronize) __real_cudaDeviceSynchronize;
+extern "C" cudaError_t __wrap_cudaDeviceSynchronize() {
+  const capgraph::detail::CapturePause pause;
+  return __real_cudaDeviceSynchronize();
+}
+
 // Whoever ties a resource to the graph under capture expects that graph to be the one that runs.
 extern "C" decltype(cudaGraphRetainUserObject) __real_cudaGraphRetainUserObject;
 extern "C" cudaError_t __wrap_cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
                                                         unsigned count, unsigned flags) {
-  capgraph::detail::Recorder::keep_graph();
+  Recorder::keep_graph();
   return __real_cudaGraphRetainUserObject(graph, object, count, flags);
 }
-// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses,
-// readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses, readability-*)

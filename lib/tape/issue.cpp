@@ -6,6 +6,7 @@
 #include "cuda/text.hpp"
 #include "graph/describe.hpp"
 #include "graph/kernel.hpp"
+#include "tape/recorder.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -20,7 +21,8 @@ void bind_context(Place place) {
 
 /// Nor does it revive one after `cudaDeviceReset`.
 template <class Call>
-CUresult with_context(Place place, Call call) {
+CUresult with_context(CUstream stream, Place place, Call call) {
+  if (Recorder::refuses(stream)) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   bind_context(place);
   const CUresult status = call();
   if (status != CUDA_ERROR_CONTEXT_IS_DESTROYED) return status;
@@ -55,7 +57,7 @@ void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
                               stream,
                               attributes.items.data(),
                               attributes.count};
-  const CUresult status = with_context(place, [&] {
+  const CUresult status = with_context(stream, place, [&] {
     // The driver takes a CUkernel in a function's place, and finds its code for the stream.
     auto* handle = static_cast<CUkernel>(const_cast<void*>(kernel.handle));
     if (kernel.kind == KernelRef::Kind::symbol) {
@@ -68,14 +70,15 @@ void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
 }
 
 void issue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, std::size_t bytes, Place place) {
-  check(with_context(place, [&] { return driver().memcpy_async(to, from, bytes, stream); }),
+  check(with_context(stream, place, [&] { return driver().memcpy_async(to, from, bytes, stream); }),
         "cudaMemcpyAsync", place);
 }
 
 void issue_memset(CUstream stream, CUdeviceptr to, unsigned char value, std::size_t bytes,
                   Place place) {
-  check(with_context(place, [&] { return driver().memset_async(to, value, bytes, stream); }),
-        "cudaMemsetAsync", place);
+  check(
+      with_context(stream, place, [&] { return driver().memset_async(to, value, bytes, stream); }),
+      "cudaMemsetAsync", place);
 }
 
 }  // namespace capgraph::detail

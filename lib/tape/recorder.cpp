@@ -17,14 +17,21 @@ bool agrees(cudaMemcpyKind kind, MemoryKind to, MemoryKind from) {
 
 }  // namespace
 
-Recorder::Recorder(CUstream stream, Tape& tape) noexcept : stream_(stream), tape_(tape) {
+Recorder::Recorder(CUstream stream, Tape* tape) noexcept : stream_(stream), tape_(tape) {
   current = this;
 }
 
 Recorder::~Recorder() { current = nullptr; }
 
 void Recorder::close() noexcept {
-  if (current != nullptr) current->open_ = false;
+  if (current != nullptr) current->tape_ = nullptr;
+}
+
+bool Recorder::refuses(CUstream stream) noexcept {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return current != nullptr && stream != current->stream_ &&
+         driver().is_capturing(current->stream_, &status) == CUDA_SUCCESS &&
+         status == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
 }
 
 void Recorder::keep_graph() noexcept {
@@ -38,7 +45,7 @@ void Recorder::keep_graph() noexcept {
 
 Tape* Recorder::tape_for(CUstream stream) noexcept {
   const Recorder* const recorder = current;
-  if (recorder == nullptr || !recorder->open_) return nullptr;
+  if (recorder == nullptr || recorder->tape_ == nullptr) return nullptr;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   const CUgraphNode* tail = nullptr;
   const CUgraphEdgeData* data = nullptr;
@@ -47,7 +54,7 @@ Tape* Recorder::tape_for(CUstream stream) noexcept {
       recorder->capture_info_(stream, &status, nullptr, nullptr, &tail, &data, &count) ==
           CUDA_SUCCESS &&
       status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 0) {
-    return &recorder->tape_;
+    return recorder->tape_;
   }
   close();
   return nullptr;

@@ -10,13 +10,18 @@ namespace capgraph::detail {
 /// and all that the capture holds may run after it.
 class Recorder {
  public:
-  Recorder(CUstream stream, Tape& tape) noexcept;
+  /// Without a tape, it only answers `refuses`.
+  Recorder(CUstream stream, Tape* tape) noexcept;
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
   /// The tape for the stream's next operation, or null if that must go to the driver.
   [[nodiscard]] static Tape* tape_for(CUstream stream) noexcept;
+
+  /// Whether work for another stream must fail, because this thread's recording has. That stream
+  /// may be a fork that couldn't join, where the work would run now and again with the body.
+  [[nodiscard]] static bool refuses(CUstream stream) noexcept;
 
   /// Closes the tape ahead of work that its stream wouldn't show at once, such as a fork.
   static void close() noexcept;
@@ -27,8 +32,7 @@ class Recorder {
  private:
   PFN_cuStreamGetCaptureInfo_v12030 capture_info_ = driver().capture_info;
   CUstream stream_;
-  Tape& tape_;
-  bool open_ = true;
+  Tape* tape_;  ///< Null once closed.
 };
 
 /// These return false if the operation must go to the driver. A copy that touches the host at once

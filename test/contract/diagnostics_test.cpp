@@ -107,6 +107,13 @@ CUDA_TEST("verification reports work that strays onto the legacy stream, and los
   CHECK_CONTAINS(log.text(), "strayed onto the legacy stream");
 }
 
+CUDA_TEST("verification has no quarrel with a region on the legacy stream") {
+  CapturedRegion region(verifying());
+  for (int i = 0; i < 20; ++i)
+    region.run(nullptr, [&](cudaStream_t given) { mix(given, cell, 1); });
+  CHECK(region.stats().launches == 20);
+}
+
 TEST_CASE("child: regions", "[.]") {
   const test::Stream stream;
   const test::Cells cell;

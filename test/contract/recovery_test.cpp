@@ -181,6 +181,58 @@ CUDA_TEST("a fork is recorded if it is joined, and runs eagerly if not") {
   if (!joins) CHECK_CONTAINS(stats.last_reason, "unjoined");
 }
 
+CUDA_TEST("a fork after a broken recording doesn't run twice where the library sees its launches") {
+  const test::Stream side;
+  const test::Event event;
+  const Stats stats = compare(4, [&](unsigned* cells, unsigned call) {
+    cudaStreamSynchronize(stream);
+    cudaEventRecord(event, stream);
+    cudaStreamWaitEvent(side, event, 0);
+    if (test::intercepted()) mix(side, cells, 7);
+    capgraph::launch(side, {1, 1}, test::mix_kernel, cells, call);
+    test::order(side, stream, event);
+  });
+  CHECK(stats.eager_runs == 4);
+}
+
+CUDA_TEST("a fork that goes on unchecked after a broken recording is warned about at once") {
+  if (!test::driver_names_calls()) SKIP("the driver is older than CUDA 12.9");
+  const test::Event event;
+  CapturedRegion(test::without_warm_up()).run(stream, [&] {
+    cudaStreamSynchronize(stream);
+    cudaEventRecord(event, stream);
+  });
+  CHECK_CONTAINS(log.text(), "failed cudaEventRecord");
+}
+
+CUDA_TEST("a body that captures or prepares by itself runs eagerly") {
+  const bool prepares = GENERATE(false, true);
+  const Stats stats = compare(4, [&](unsigned* cells, unsigned call) {
+    const auto work = [&] { mix(stream, cells, call); };
+    mix(stream, cells, 9);
+    if (!prepares) return capgraph::capture(stream, work).instantiate().launch(stream);
+    CapturedRegion inner;
+    inner.prepare(stream, capgraph::key(), work);
+    inner.run(stream, capgraph::key(), work);
+  });
+  CHECK(stats.eager_runs == 4);
+}
+
+CUDA_TEST("a body that ends the region's capture isn't run again") {
+  int runs = 0;
+  const auto body = [&] {
+    ++runs;
+    cudaGraph_t raw = nullptr;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
+    mix(stream, cell, 1);
+    cudaStreamEndCapture(stream, &raw);
+    capgraph::Graph::adopt(raw).instantiate().launch(stream);
+  };
+  CHECK_ERROR(CapturedRegion(test::without_warm_up()).run(stream, body),
+              "ended the capture itself");
+  CHECK(runs == 1);
+}
+
 CUDA_TEST("a wait for an outside event runs eagerly") {
   const test::Stream producer;
   const test::Event ready;

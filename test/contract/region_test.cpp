@@ -68,6 +68,15 @@ CUDA_TEST("shapes in rotation are each instantiated once") {
   CHECK(stats.cached_graphs == 8);
 }
 
+CUDA_TEST("a larger cache takes a longer rotation without backing off") {
+  Options options;
+  options.max_graphs = 256;
+  CHECK(compare(
+            97, [&](unsigned* cells, unsigned call) { chain(cells, 1 + (call % 48)); }, options)
+            .updates == 48);
+  CHECK(log.lines().empty());
+}
+
 CUDA_TEST("a change of cluster dimensions gets an executable of its own") {
   test::skip_without_clusters();
   Options options;

@@ -68,6 +68,7 @@ CUDA_TEST("prepare throws rather than run a body that it can't record") {
                                  }),
                   std::logic_error);
   CHECK_ERROR(region.prepare(nullptr, key(), [] {}), "legacy");
+  CHECK_ERROR(region.prepare(stream, key(), [] {}), "no work");
   CHECK(cell.read() == 0);
   CHECK(region.stats().cached_graphs == 0);
 }
@@ -96,6 +97,15 @@ CUDA_TEST("repeat doesn't unroll a long body, and runs an unrecordable one eager
   });
   CHECK(cell.read() == folded({1, 1, 1, 1, 1}));
   CHECK(region.stats().eager_runs == 6);
+}
+
+CUDA_TEST("repeat in a frozen region uses the graphs that it has") {
+  CapturedRegion region;
+  const auto body = [&] { mix(stream, cell, 1); };
+  region.prepare(stream, key(), body);
+  region.freeze();
+  region.repeat(stream, 100, key(), body);
+  CHECK(region.stats().replays == 100);
 }
 
 CUDA_TEST("repeat inside a capture records every pass") {

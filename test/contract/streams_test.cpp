@@ -154,6 +154,32 @@ CUDA_TEST("threads that share one stream lose no work") {
   CHECK(region.stats().launches > 0);
 }
 
+CUDA_TEST("threads whose bodies overlap on one stream still get past the warm-up") {
+  CapturedRegion region;
+  on_threads([&](unsigned) {
+    for (int call = 0; call < 100; ++call) {
+      region.run(stream, key(), [&] {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+        mix(stream, cell, 1);
+      });
+    }
+  });
+  CHECK(region.stats().replays > 400);
+}
+
+CUDA_TEST("device_synchronize and other threads' recordings wait for each other") {
+  CapturedRegion region;
+  on_threads(
+      [&](unsigned index) {
+        const test::Stream own;
+        for (unsigned call = 0; call < 200; ++call) varied_call(region, own, cell + index, call);
+      },
+      [] { capgraph::device_synchronize(); });
+  check_varied_calls(cell, 200);
+  CHECK(region.stats().failed_captures == 0);
+  CHECK(region.stats().launches > 0);
+}
+
 CUDA_TEST("another thread's cudaDeviceSynchronize costs a recording, and is named") {
   CapturedRegion region(test::without_warm_up());
   int runs = 0;

@@ -13,6 +13,8 @@ namespace {
 void launch_with(cudaStream_t stream, cudaLaunchAttribute* attribute, unsigned* cell,
                  unsigned value) {
   const cudaLaunchConfig_t config{8, 1, 0, stream, attribute, attribute != nullptr ? 1U : 0U};
+  if (attribute != nullptr && attribute->id == cudaLaunchAttributeCooperative)
+    value += test::ask_grid;
   check(cudaLaunchKernelEx(&config, launch_probe_kernel, cell, value));
 }
 
@@ -110,7 +112,8 @@ CUDA_TEST("a taped launch's attributes each get an executable") {
   const Stats stats = compare(17, [&](unsigned* cells, unsigned call) {
     const std::array configs = {LaunchConfig(8, 1), LaunchConfig(8, 1).cluster(4),
                                 LaunchConfig(8, 1).cooperative(), LaunchConfig(8, 1).priority(-1)};
-    capgraph::launch(stream, configs.at(call % 4), launch_probe_kernel, cells, call);
+    capgraph::launch(stream, configs.at(call % 4), launch_probe_kernel, cells,
+                     call % 4 == 2 ? call + test::ask_grid : call);
   });
   CHECK(stats.taped_runs == 16);
   CHECK(stats.instantiations == 4);
@@ -121,6 +124,7 @@ CUDA_TEST("branches with different clusters aren't confused when their order cha
   const std::array<test::Stream, 2> sides;
   const test::Event event;
   const bool tail = GENERATE(false, true);
+  CAPTURE(tail);
   const Stats stats = compare(17, [&](unsigned* cells, unsigned call) {
     for (const test::Stream& side : sides) test::order(stream, side, event);
     for (const unsigned i : {call % 2, 1 - (call % 2)}) {
@@ -132,6 +136,21 @@ CUDA_TEST("branches with different clusters aren't confused when their order cha
     if (tail) test::absorb(stream, cells, cells + 1);
   });
   CHECK(stats.launches == 16);
+  CHECK(stats.updates >= 12);
+}
+
+CUDA_TEST("an update is refused only if look-alike last branches differ in their clusters") {
+  test::skip_without_clusters();
+  const int second = GENERATE(2, 4);
+  const auto record = [&] {
+    return capgraph::capture(stream, [&] {
+      capgraph::parallel(stream, 2, [&](cudaStream_t lane, int i) {
+        capgraph::launch(lane, LaunchConfig(8, 1).cluster(i == 0 ? 2 : second), launch_probe_kernel,
+                         cell + i, 0);
+      });
+    });
+  };
+  CHECK(static_cast<bool>(record().instantiate().try_update(record())) == (second == 2));
 }
 
 CUDA_TEST("programmatic launches get programmatic edges on every path, and others don't") {

@@ -176,6 +176,18 @@ TEST_CASE_METHOD(
               "can't be recorded");
 }
 
+TEST_CASE_METHOD(Flow, "a body in a branch that leaks work onto the region's stream is noticed") {
+  const Stats stats = compare(4, [&](unsigned* cells, unsigned call) {
+    mix(stream, cells, call);
+    capgraph::parallel(
+        stream, [](cudaStream_t) {},
+        [&](cudaStream_t lane) {
+          if_then(lane, flag, [&](cudaStream_t) { mix(stream, cells, 9); });
+        });
+  });
+  CHECK_CONTAINS(stats.last_reason, "outer stream");
+}
+
 TEST_CASE_METHOD(Flow, "a body that throws only matters if it is taken") {
   const bool catches = GENERATE(false, true);
   const Stats stats = compare(4, [&](unsigned* cells, unsigned call) {

@@ -63,10 +63,12 @@ GRAPH_TEST("kernel attributes") {
   node.set(probe({3, 1}));
   CHECK(result() == 0);
 
+  const KernelParams asking({3, 1}, test::launch_probe_kernel, cell, test::ask_grid);
+  node.set(asking);
   node.set_attributes({true, dim3(0, 0, 0), -2, 50});
   CHECK(result() == 1000);
   Graph other = Graph::create();
-  const Node copy = other.add(probe({1, 1}));
+  const Node copy = other.add(asking);
   copy.copy_attributes_from(node);
   CHECK(copy.attributes().priority == -2);
   CHECK(copy.attributes().carveout == 50);
@@ -111,8 +113,9 @@ GRAPH_TEST("copy nodes, linear, pitched and through an array") {
   check(cudaFreeArray(array));
 }
 
-GRAPH_TEST("a pitched copy is patched to other memory") {
+GRAPH_TEST("a pitched copy can be patched only if it has one row") {
   cell.write({1, 2, 3, 4, 5, 6});
+  const std::size_t rows = GENERATE(1U, 3U);
   const auto column = [&](unsigned* from) {
     return CopyParams({nullptr,
                        {},
@@ -120,16 +123,22 @@ GRAPH_TEST("a pitched copy is patched to other memory") {
                        nullptr,
                        {},
                        {cell + 10, 4, 4, 3},
-                       {4, 3, 1},
+                       {4, rows, 1},
                        cudaMemcpyDefault});
   };
   const Node node = graph.add(column(cell));
   GraphExec exec = graph.instantiate();
   exec.launch(stream);
-  CHECK(cell.read(12) == 5);
-  exec.patch(node, column(cell + 1));
+  CHECK(cell.read(9 + rows) == (2 * rows) - 1);
+  if (rows == 1) {
+    exec.patch(node, column(cell + 1));
+  } else {
+    CHECK_ERROR(exec.patch(node, column(cell + 1)), "more than one row");
+    node.set(column(cell + 1));
+    exec = graph.instantiate();
+  }
   exec.launch(stream);
-  CHECK(cell.read(12) == 6);
+  CHECK(cell.read(9 + rows) == 2 * rows);
 }
 
 GRAPH_TEST("memset nodes") {
@@ -268,7 +277,7 @@ GRAPH_TEST("a refused update names the offending edge, and an adopted source is 
     Graph built = Graph::create();
     const Node a = built.add(folding(1));
     const Node b = built.add(folding(2), a);
-    built.add(folding(3), fan_out ? std::vector{a, b} : std::vector{b, a});
+    built.add(folding(3), {built.add(capgraph::EmptyParams(), b), fan_out ? a : b});
     return built;
   };
   graph = build(false);

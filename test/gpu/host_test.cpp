@@ -62,6 +62,32 @@ CUDA_TEST("a DeviceValue may be of any size, is taped, and keeps its address whe
   CHECK_ERROR(value.get(), "moved from");  // NOLINT(bugprone-use-after-move)
 }
 
+CUDA_TEST("a DeviceValue that dies in the body lasts as long as its graph") {
+  const auto body = [&](unsigned* cells, unsigned call) {
+    // Large, so that freeing it unmaps it.
+    const capgraph::DeviceValue<std::array<unsigned, 1 << 22>> local;
+    auto* const word = reinterpret_cast<unsigned*>(local.get());
+    capgraph::memset_async(stream, word, static_cast<int>(call), 4);
+    capgraph::launch(stream, {1, 1}, test::absorb_kernel, cells, word);
+  };
+  CHECK(compare(5, body).launches == 4);
+  CHECK(compare_keyed(5, [](unsigned) { return 1U; }, body).replays == 3);
+}
+
+CUDA_TEST("an op on the legacy stream sends a blocking stream's region to eager") {
+  const test::Stream blocking(cudaStreamDefault);
+  const test::Event event;
+  CapturedRegion region;
+  for (unsigned i = 0; i < 3; ++i) {
+    region.run(blocking, [&] {
+      capgraph::record_event(nullptr, event);
+      test::mix(blocking, cell, i);
+    });
+  }
+  CHECK(cell.read() == folded({0, 1, 2}));
+  CHECK_CONTAINS(region.stats().last_reason, "legacy");
+}
+
 CUDA_TEST("a HostValue brings results back on every hit") {
   capgraph::HostValue<unsigned> written;
   capgraph::HostValue<unsigned> fetched;

@@ -16,6 +16,12 @@ __global__ void apply(Function function) {
   function();
 }
 
+template <class Function>
+void apply_twice(cudaStream_t stream, Function function) {
+  apply<<<1, 1, 0, stream>>>(function);
+  capgraph::launch(stream, {1, 1}, apply<Function>, function);
+}
+
 __global__ void no_arguments() { ++table[0]; }
 
 }  // namespace
@@ -24,8 +30,7 @@ void step_with_lambda(cudaStream_t stream, unsigned* cell, unsigned value, bool&
   CAPTURED(stream) {
     recorded = capgraph::is_capturing(stream);
     const auto work = [=] __device__ { *cell = (*cell * 31) + value; };
-    apply<<<1, 1, 0, stream>>>(work);
-    capgraph::launch(stream, {1, 1}, apply<std::remove_const_t<decltype(work)>>, work);
+    apply_twice(stream, work);
     capgraph::launch(stream, {{1, 1}, {1, 1, 1}}, no_arguments);
   };
 }
@@ -39,9 +44,8 @@ CUDA_TEST("a body may hold extended device lambdas") {
 
 CUDA_TEST("errors name the caller's line under nvcc too") {
   const std::string here = "launch_syntax_test.cu:" + std::to_string(__LINE__ + 1);
-  const std::string error =
-      test::error_of([&] { capgraph::launch(stream, {1, 4096}, no_arguments); });
-  CHECK_CONTAINS(error, here);
+  const auto bad = [&] { capgraph::launch(stream, {1, 4096}, no_arguments); };
+  CHECK_CONTAINS(test::error_of(bad), here);
 }
 
 CUDA_TEST("stream 0 means what the caller's file was built for") {
@@ -66,7 +70,7 @@ CUDA_TEST("cudaLaunchKernel, cudaLaunchKernelEx and CUB reach the tape with the 
     attribute.id = cudaLaunchAttributeCooperative;
     attribute.val.cooperative = 1;
     const cudaLaunchConfig_t config{2, 1, 0, stream, &attribute, 1};
-    cudaLaunchKernelEx(&config, test::launch_probe_kernel, cells, call);
+    cudaLaunchKernelEx(&config, test::launch_probe_kernel, cells, call + test::ask_grid);
     std::size_t bytes = 1 << 18;
     cub::DeviceReduce::Sum(scratch.get(), bytes, input.get(), cells + 1 + call, (1 << 20) - call,
                            stream);

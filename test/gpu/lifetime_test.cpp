@@ -139,7 +139,8 @@ CUDA_TEST("work stays right while another thread keeps synchronising the device"
   std::atomic<bool> done{false};
   std::thread waiter([&] {
     while (!done) {
-      cudaDeviceSynchronize();
+      // Without the shim, the plain call would crash the driver.
+      test::intercepted() ? check(cudaDeviceSynchronize()) : capgraph::device_synchronize();
       std::this_thread::sleep_for(std::chrono::microseconds(300));
     }
   });
@@ -157,6 +158,7 @@ CUDA_TEST("work stays right while another thread keeps synchronising the device"
   waiter.join();
   CHECK(cell.read() == expected);
   CHECK(region.stats().launches > 0);
+  CHECK(region.stats().failed_captures == 0);
 }
 
 CUDA_TEST("kernels loaded at run time are checked, taped, and followed when they are reloaded") {

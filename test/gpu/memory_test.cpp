@@ -58,13 +58,14 @@ CUDA_TEST("an allocation that outlives the body is new on every call") {
     keyed ? region.run(stream, capgraph::key(), body) : region.run(stream, body);
     results.push_back(result);
   }
-  unsigned expected = 0;
   for (unsigned call = 0; call < results.size(); ++call) {
-    test::absorb(stream, cell, results[call]);
+    test::absorb(stream, cell + call, results[call]);
     check(cudaFreeAsync(results[call], stream));
-    expected = test::fold(expected, call);
   }
-  CHECK(cell.read() == expected);
+  for (unsigned call = 0; call < results.size(); ++call) {
+    CAPTURE(keyed, static_cast<void*>(results[call]));
+    CHECK(cell.read(call) == call);
+  }
   CHECK(region.stats().launches > 0);
   CHECK(region.stats().cached_graphs == 0);
   CHECK_CONTAINS(log.text(), "outlives the body");
@@ -142,8 +143,9 @@ CUDA_TEST("pageable memory is noticed in 2-D and 3-D copies, and in a child grap
 CUDA_TEST("2-D copies and memsets may change their dimensions") {
   const Stats stats = compare(13, [&](unsigned* cells, unsigned call) {
     check(cudaMemset2DAsync(cells, 64, static_cast<int>(call), 8 + (8 * (call % 3)), 4, stream));
-    check(cudaMemcpy2DAsync(cells + 100 + (64 * call), 64, cells, 64, 32, 2 + (call % 3),
-                            cudaMemcpyDefault, stream));
+    check(cudaMemcpy2DAsync(cells + 100, 64, cells, 64, 32, 2 + (call % 3), cudaMemcpyDefault,
+                            stream));
+    capgraph::memcpy_async(stream, cells + 164 + (64 * call), cells + 100, 256);
   });
   CHECK(stats.instantiations == 3);
   CHECK(stats.updates == 9);

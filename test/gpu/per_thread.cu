@@ -1,9 +1,11 @@
 // Built with --default-stream per-thread.
 
 #include "support/gpu_kernels.hpp"
-#include "support/kernels.hpp"
 
 #include <capgraph/capgraph.hpp>
+
+// Here, because a launch takes the mode of the file that defines its kernel.
+static __global__ void fold_kernel(unsigned* cell, unsigned value) { *cell = (*cell * 31) + value; }
 
 bool test::record_on_stream_zero(unsigned* cell, unsigned value) {
   static capgraph::CapturedRegion region;
@@ -11,7 +13,7 @@ bool test::record_on_stream_zero(unsigned* cell, unsigned value) {
   region.run(nullptr, [&] {
     cudaMemsetAsync(cell + 1, 0, 4, nullptr);
     cudaMemcpyAsync(cell + 1, cell, 4, cudaMemcpyDefault, nullptr);
-    mix_kernel<<<1, 1>>>(cell, value);
+    fold_kernel<<<1, 1>>>(cell, value);
   });
   cudaStreamSynchronize(nullptr);
   const capgraph::Stats after = region.stats();

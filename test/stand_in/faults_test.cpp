@@ -2,6 +2,7 @@
 #include "support/rig.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace {
 
@@ -124,6 +125,20 @@ CUDA_TEST("whichever CUDA call fails, capture and its owners throw and leak noth
     }
   });
   CHECK(calls > 30);
+}
+
+// Here, so that its ten seconds aren't spent on a GPU.
+CUDA_TEST("a call that a recording body waits for throws, rather than join that recording") {
+  capgraph::CapturedRegion region(test::without_warm_up());
+  std::string error;
+  region.run(stream, capgraph::key(), [&] {
+    test::mix(stream, cell, 1);
+    std::thread([&] {
+      error = test::error_of([&] { region.run(stream, [&] { test::mix(stream, cell, 2); }); });
+    }).join();
+  });
+  CHECK_CONTAINS(error, "another thread has been recording");
+  CHECK(cell.read() == 1);
 }
 
 CUDA_TEST("a region frees other regions' executables when instantiation runs out of memory") {

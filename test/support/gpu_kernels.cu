@@ -20,7 +20,8 @@ __device__ void spin(long long microseconds) {
 __device__ void probe(unsigned* cell, unsigned value) {
   unsigned shared_bytes = 0;
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(shared_bytes));
-  value += shared_bytes + (cooperative_groups::this_grid().is_valid() ? 1000 : 0);
+  if ((value & ask_grid) != 0 && cooperative_groups::this_grid().is_valid()) value += 1000;
+  value = (value & ~ask_grid) + shared_bytes;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   value += 100000 * (cooperative_groups::this_cluster().num_blocks() - 1);
 #endif

@@ -11,8 +11,11 @@ __global__ void spin_kernel(unsigned microseconds);
 /// Waits until the host sets `*open`, in pinned memory; for five seconds at most.
 __global__ void gate_kernel(const volatile unsigned* open);
 
-/// Folds in `value`, the cluster's size, whether the grid can synchronise, and the size of dynamic
-/// shared memory.
+/// Only a cooperative launch may ask: any other sees what an earlier one left behind.
+constexpr unsigned ask_grid = 1U << 30U;
+
+/// Folds in `value`, the cluster's size, the size of dynamic shared memory, and, if `value` has
+/// `ask_grid`, whether the grid can synchronise.
 __global__ void launch_probe_kernel(unsigned* cell, unsigned value);
 
 /// The same, compiled for clusters of two blocks.

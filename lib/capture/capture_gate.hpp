@@ -1,0 +1,33 @@
+#pragma once
+
+// Keeps the library's captures and other threads' device-wide waits apart. Neither side waits for
+// more than a second, since it may be what the other is waiting for.
+namespace capgraph::detail {
+
+/// Held from before a capture begins until after it ends.
+class CapturePermit {
+ public:
+  CapturePermit() = default;
+  CapturePermit(const CapturePermit&) = delete;
+  CapturePermit& operator=(const CapturePermit&) = delete;
+  ~CapturePermit() { release(); }
+
+  /// Fails while another thread waits for the device.
+  [[nodiscard]] bool try_acquire() noexcept;
+  void acquire() noexcept;
+  void release() noexcept;
+
+ private:
+  bool held_ = false;
+};
+
+/// Held around a device-wide wait.
+class CapturePause {
+ public:
+  CapturePause() noexcept;
+  CapturePause(const CapturePause&) = delete;
+  CapturePause& operator=(const CapturePause&) = delete;
+  ~CapturePause();
+};
+
+}  // namespace capgraph::detail
