@@ -27,8 +27,14 @@ enable_language(CUDA)
 
 set(capgraph_has_libraries OFF)
 if(TARGET CUDA::cublas AND TARGET CUDA::cusparse AND TARGET CUDA::cufft)
-  set(capgraph_has_libraries ON)
-elseif(PROJECT_IS_TOP_LEVEL)
+  # A toolkit without them may still turn up another version's libraries on the system.
+  get_target_property(blas_directories CUDA::cublas INTERFACE_INCLUDE_DIRECTORIES)
+  find_file(CAPGRAPH_BLAS_HEADER cublas_v2.h PATHS ${blas_directories} NO_DEFAULT_PATH)
+  if(CAPGRAPH_BLAS_HEADER)
+    set(capgraph_has_libraries ON)
+  endif()
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT capgraph_has_libraries)
   message(NOTICE "capgraph: tests, examples and workloads that need cuBLAS, cuSPARSE or cuFFT are left out")
 endif()
 

@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Checks that need only compilers: each public header alone, the mistakes that must not compile,
+the LibTorch example, and the C++ in the README and docs/."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Iterator, NamedTuple, Optional
+
+ROOT = Path(__file__).resolve().parents[2]
+CUDA = Path(shutil.which("nvcc") or sys.exit("nvcc isn't on PATH")).parents[1]
+HOST = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror",
+        "-isystem", str(CUDA / "include"), "-x", "c++"]
+
+
+class Check(NamedTuple):
+    name: str
+    command: list[str]
+    source: str
+    refusal: Optional[str] = None
+
+
+def headers() -> Iterator[Check]:
+    # -cuda stops after the front ends, which is where a header can go wrong.
+    compilers = {"g++": HOST, "clang++": HOST, "nvcc": ["-cuda", "-arch=sm_90", "-Werror=all-warnings"]}
+    for header in sorted((ROOT / "include/capgraph").glob("*.*")):
+        for compiler, flags in compilers.items():
+            if header.suffix == ".cuh" and compiler != "nvcc":
+                continue
+            for standard in ("-std=c++17", "-std=c++20"):
+                yield Check(f"{header.name} with {compiler} {standard}", [compiler, standard, *flags],
+                            f"#include <capgraph/{header.name}>\n")
+    yield Check("CAPGRAPH_NO_SHORT_MACROS", ["g++", "-DCAPGRAPH_NO_SHORT_MACROS", *HOST],
+                "#include <capgraph/capgraph.hpp>\nint CAPTURED(int);\n")
+
+
+def mistakes() -> Iterator[Check]:
+    source = (ROOT / "test/compile/rejected.cpp").read_text()
+    for compiler in ("g++", "clang++"):
+        yield Check(f"rejected.cpp as it stands, with {compiler}", [compiler, "-std=c++17", *HOST], source)
+    for number, words in re.findall(r"MISTAKE == (\d+) +// error: (.+)", source):
+        yield Check(f"mistake {number}", ["g++", "-std=c++17", f"-DMISTAKE={number}", *HOST], source, words)
+
+
+def libtorch() -> Iterator[Check]:
+    flags = ["-std=c++17", f"-I{ROOT}/examples", "-isystem", f"{ROOT}/.deps/torch/include", *HOST]
+    yield Check("the LibTorch example", ["g++", *flags], (ROOT / "examples/libtorch.cpp").read_text())
+
+
+def manual() -> Iterator[Check]:
+    """A block with an #include is a file. One that starts with a class or a kernel stands at
+    namespace scope, and any other is a function's body."""
+    nvcc = ["nvcc", "-std=c++17", "-c", "-arch=sm_90", f"-I{ROOT}/test/compile"]
+    snippets = ['#include "manual.hpp"']
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        text = page.read_text()
+        for block in re.finditer(r"^```cpp\n(.*?)^```", text, re.S | re.M):
+            line = text.count("\n", 0, block.start(1)) + 1
+            code = f'#line {line} "{page}"\n{block[1]}'
+            if "#include" in code:
+                yield Check(f"{page.name}:{line}", nvcc, code)
+            elif re.match(r"class |__global__ ", block[1]):
+                snippets.append(f"namespace snippet_{len(snippets)} {{\n{code}}}")
+            else:
+                snippets.append(f"void snippet_{len(snippets)}() {{\n{code}}}")
+    yield Check("the manual's snippets", nvcc, "\n".join(snippets))
+
+
+def passes(check: Check) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "check.cu").write_text(check.source)
+        result = subprocess.run([*check.command, f"-I{ROOT}/include", "check.cu"], cwd=folder,
+                                capture_output=True, text=True, check=False)
+    if check.refusal is None:
+        good = result.returncode == 0
+    else:
+        good = re.search(f"error: .*{check.refusal}", result.stderr) is not None
+    if not good:
+        print(f"FAILED: {check.name}\n{result.stderr[:4000]}")
+    return good
+
+
+def main() -> int:
+    checks = [*libtorch(), *manual(), *mistakes(), *headers()]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = list(pool.map(passes, checks)).count(False)
+    print(f"{len(checks) - failures} of {len(checks)} compile checks hold")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
