@@ -101,7 +101,8 @@ void Pacer::reused() {
   }
   const std::lock_guard lock(mutex_);
   new_keys_ = 0;
-  if (debt_ > 0 && --debt_ == 0) churn_.reset();
+  if (debt_ == 1) churn_.reset();
+  if (debt_ > 0) --debt_;
 }
 
 void Pacer::tape_held() {

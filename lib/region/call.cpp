@@ -31,8 +31,9 @@ void Call::run() {
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
   const Lease cached = request_.key != nullptr ? executables_.for_key() : Lease();
-  if (cached && !(verifies(request_.options) && !pending_error() && !claim_stream()))
+  if (cached && (!verifies(request_.options) || pending_error() || claim_stream())) {
     return replay(cached);
+  }
 
   // 3. Recording now would be wrong, early or wasted.
   if (!cached && region_.frozen) {

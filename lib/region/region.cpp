@@ -7,7 +7,7 @@
 namespace capgraph {
 namespace {
 
-const Options& checked(const Options& options, Place place) {
+void validate(const Options& options, Place place) {
   const auto require = [&](const char* name, int value, int least) {
     if (value < least) {
       detail::misuse(
@@ -18,7 +18,6 @@ const Options& checked(const Options& options, Place place) {
   require("max_retries", options.max_retries, 0);
   require("max_graphs", options.max_graphs, 1);
   require("max_backoff", options.max_backoff, 0);
-  return options;
 }
 
 /// How many passes the next graph of a `repeat` holds. With three sizes, any count needs at most
@@ -36,8 +35,10 @@ int passes_for(std::int64_t remaining, std::size_t nodes_per_pass) {
 
 }  // namespace
 
-CapturedRegion::CapturedRegion(const Options& options, Place place)
-    : state_(std::make_unique<detail::RegionState>(checked(options, place), place)) {}
+CapturedRegion::CapturedRegion(const Options& options, Place place) {
+  validate(options, place);
+  state_ = std::make_unique<detail::RegionState>(options, place);
+}
 
 CapturedRegion::CapturedRegion(CapturedRegion&& other) noexcept = default;
 CapturedRegion& CapturedRegion::operator=(CapturedRegion&& other) noexcept = default;
@@ -51,10 +52,9 @@ detail::RegionState& CapturedRegion::state(Place place) const {
 void CapturedRegion::run_body(const StreamRef& stream, const Key* key, detail::BodyRef body,
                               const Options* options) {
   detail::RegionState& region = state(stream.place());
-  detail::Call({region, options != nullptr ? checked(*options, stream.place()) : region.options,
-                stream.get(), stream.place(), key},
-               body)
-      .run();
+  if (options != nullptr) validate(*options, stream.place());
+  const Options& chosen = options != nullptr ? *options : region.options;
+  detail::Call({region, chosen, stream.get(), stream.place(), key}, body).run();
 }
 
 void CapturedRegion::repeat_body(const StreamRef& stream, std::int64_t count, const Key& key,

@@ -19,6 +19,7 @@ void on_threads(
   std::atomic<unsigned> running{thread_count};
   std::atomic<unsigned> failures{0};
   std::vector<std::thread> threads;
+  threads.reserve(thread_count);
   for (unsigned index = 0; index < thread_count; ++index) {
     threads.emplace_back([&, index] {
       try {

@@ -125,8 +125,9 @@ CUDA_TEST("a region doesn't disturb another thread's global-mode capture") {
       other,
       [&] {
         std::thread([&] {
-          for (unsigned length = 1; length <= 3; ++length)
+          for (const unsigned length : {1U, 2U, 3U}) {
             region.run(stream, [&] { chain(cell, length); });
+          }
           region.reset();
         }).join();
       },

@@ -22,6 +22,7 @@ using Steps = std::vector<CUgraphExec_st::Step>;
 std::size_t visit(CUgraphNode node, Steps& steps, std::map<CUgraphNode, std::size_t>& done) {
   if (const auto found = done.find(node); found != done.end()) return found->second;
   std::vector<std::size_t> dependencies;
+  dependencies.reserve(node->dependencies.size());
   for (CUgraphNode earlier : node->dependencies)
     dependencies.push_back(visit(earlier, steps, done));
   steps.push_back({node, node->work, dependencies});

@@ -70,7 +70,8 @@ World& world() {
 CUresult call(const char* name, const std::function<CUresult()>& body, bool can_fail) {
   World& state = world();
   std::unique_lock lock(state.mutex);
-  const bool faulted = can_fail && state.calls_until_fault > 0 && --state.calls_until_fault == 0;
+  const bool faulted = can_fail && state.calls_until_fault == 1;
+  if (can_fail && state.calls_until_fault > 0) --state.calls_until_fault;
   const CUresult status = faulted ? state.fault : body();
   const auto log = state.log;
   lock.unlock();

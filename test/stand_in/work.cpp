@@ -26,8 +26,8 @@ T argument(const Work& work, std::size_t index) {
 }
 
 void* pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 CUresult launch(const CUlaunchConfig* config, CUfunction function, void** arguments,
                 void** /*extra*/) {
