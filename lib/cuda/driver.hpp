@@ -11,6 +11,7 @@
 // clang-format off
 #define CAPGRAPH_DRIVER_FUNCTIONS(X) \
   X(ctx_get_current, cuCtxGetCurrent, 4000) \
+  X(ctx_get_device, cuCtxGetDevice, 2000) \
   X(ctx_get_id, cuCtxGetId, 12000) \
   X(ctx_set_current, cuCtxSetCurrent, 4000) \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
@@ -52,6 +53,7 @@
   X(graph_add_edges, cuGraphAddDependencies, 12030) \
   X(graph_remove_edges, cuGraphRemoveDependencies, 12030) \
   X(graph_dot_print, cuGraphDebugDotPrint, 11030) \
+  X(graph_mem_trim, cuDeviceGraphMemTrim, 11040) \
   X(graph_retain_user_object, cuGraphRetainUserObject, 11030) \
   X(user_object_create, cuUserObjectCreate, 11030) \
   X(user_object_release, cuUserObjectRelease, 11030) \

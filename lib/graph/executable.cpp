@@ -45,6 +45,14 @@ OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, P
   throw Error(status, message, place);
 }
 
+void release_idle_graph_memory(const Context& context, Place place) {
+  const ContextScope scope(context);
+  const RelaxedScope relaxed;
+  CUdevice device = 0;
+  check(driver().ctx_get_device(&device), "cuCtxGetDevice", place);
+  check(driver().graph_mem_trim(device), "cudaDeviceGraphMemTrim", place);
+}
+
 CUgraphExecUpdateResultInfo try_update(CUgraphExec exec, CUgraph graph) noexcept {
   const TraceRange range("capgraph: update");
   const ExpectedErrors expected;

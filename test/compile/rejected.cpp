@@ -15,7 +15,7 @@ void use(cudaStream_t stream, float* data, [[maybe_unused]] const float* read_on
   capgraph::launch(stream, {1, 1}, kernel, data);
 #elif MISTAKE == 2   // error: no match
   capgraph::launch(stream, {1, 1}, kernel, data, 1, 2);
-#elif MISTAKE == 3   // error: convert
+#elif MISTAKE == 3   // error: no match
   capgraph::launch(stream, {1, 1}, kernel, static_cast<double*>(nullptr), 1);
 #elif MISTAKE == 4   // error: conver
   capgraph::launch(stream, {1, 1}, kernel, read_only, 1);

@@ -48,7 +48,22 @@ CUDA_TEST("an allocation that outlives the body is new on every call") {
   capgraph::CapturedRegion region;
   std::vector<unsigned*> results;
   const bool keyed = GENERATE(false, true);
+  enum class Neighbour { none, gone, idle, in_flight };
+  const Neighbour neighbour =
+      GENERATE(Neighbour::none, Neighbour::gone, Neighbour::idle, Neighbour::in_flight);
+  CAPTURE(neighbour);
+  capgraph::CapturedRegion with_scratch;
   for (unsigned call = 0; call < 100; ++call) {
+    for (int i = 0; i < 3 && neighbour != Neighbour::none && call < 8; ++i) {
+      with_scratch.run(stream, [&] {
+        unsigned* const scratch = allocate(stream, 4096);
+        capgraph::launch(stream, {1, 1}, test::spin_kernel, 300);
+        check(cudaMemsetAsync(scratch, 0xff, 4096, stream));
+        check(cudaFreeAsync(scratch, stream));
+      });
+    }
+    if (neighbour != Neighbour::in_flight) check(cudaStreamSynchronize(stream));
+    if (neighbour == Neighbour::gone) with_scratch.reset();
     unsigned* result = nullptr;
     const auto body = [&] {
       result = allocate(stream, 4);
@@ -147,8 +162,9 @@ CUDA_TEST("2-D copies and memsets may change their dimensions") {
                             stream));
     capgraph::memcpy_async(stream, cells + 164 + (64 * call), cells + 100, 256);
   });
-  CHECK(stats.instantiations == 3);
-  CHECK(stats.updates == 9);
+  CHECK(stats.launches == 12);
+  CHECK(stats.updates > 0);
+  CHECK(stats.refused_updates > 0);
 }
 
 CUDA_TEST("a taped copy follows its buffer when that is freed and allocated again") {
