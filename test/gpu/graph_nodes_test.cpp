@@ -272,21 +272,28 @@ GRAPH_TEST("instantiation flags read back, and a refusal names its node") {
   CHECK_ERROR(graph.instantiate(static_cast<InstantiateFlags>(1024)), "flags");
 }
 
-GRAPH_TEST("a refused update names the offending edge, and an adopted source is checked") {
-  const auto build = [&](bool fan_out) {
+GRAPH_TEST("a refused update names what the driver names, and an adopted source is kept") {
+  const bool detour_first = GENERATE(false, true);
+  const auto build = [&](bool skips_a_node) {
     Graph built = Graph::create();
     const Node a = built.add(folding(1));
     const Node b = built.add(folding(2), a);
-    built.add(folding(3), {built.add(capgraph::EmptyParams(), b), fan_out ? a : b});
+    const Node detour = built.add(capgraph::EmptyParams(), b);
+    const Node direct = skips_a_node ? a : b;
+    built.add(folding(3), detour_first ? std::vector{detour, direct} : std::vector{direct, detour});
     return built;
   };
   graph = build(false);
   GraphExec exec = GraphExec::adopt(graph.instantiate().release(), graph);
   const Graph next = build(true);
   const capgraph::UpdateResult refusal = exec.try_update(next);
+  cudaGraphExecUpdateResultInfo raw{};
+  cudaGraphExecUpdate(exec.get(), next.get(), &raw);
+  CHECK(cudaGetLastError() == cudaErrorGraphExecUpdateFailure);
   CHECK(refusal.reason == capgraph::UpdateReason::topology_changed);
   CHECK(next.contains(refusal.node));
-  CHECK(next.contains(refusal.from_node));
+  CHECK(refusal.node.get() == raw.errorNode);
+  CHECK(refusal.from_node.get() == raw.errorFromNode);
   exec.patch(graph.nodes().back(), folding(4));
   CHECK(result_of(exec) == folded({1, 2, 4}));
 }
