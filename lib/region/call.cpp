@@ -256,8 +256,9 @@ std::optional<Failure> Call::launch(Work& work) {
   const bool empty = !work.all_tape && work.found.nodes.empty();
   const bool single_use = work.thrown || !work.found.frees_match_allocations;
   try {
-    if (!work.found.frees_match_allocations)
+    if (!work.found.frees_match_allocations) {
       release_idle_graph_memory(request_.context, request_.place);
+    }
     if (!empty) {
       const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
                                      : executable_for(work, replaces_pinned_);

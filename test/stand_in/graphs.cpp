@@ -109,9 +109,9 @@ CUresult get_memset(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* out) {
 CUresult instantiate(CUgraphExec* exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS* /*params*/) {
   return call("cuGraphInstantiate", [&] {
     if (const CUresult status = unsafe_call()) return status;
-    if (world().executables >= world().most_executables) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (world().executables.size() >= world().most_executables) return CUDA_ERROR_OUT_OF_MEMORY;
     *exec = new CUgraphExec_st{steps_of(graph)};
-    ++world().executables;
+    world().executables.insert(*exec);
     return CUDA_SUCCESS;
   });
 }
@@ -122,7 +122,6 @@ CUresult destroy_exec(CUgraphExec exec) {
       [&] {
         if (const CUresult status = unsafe_call()) return status;
         delete exec;
-        --world().executables;
         return CUDA_SUCCESS;
       },
       false);
@@ -189,8 +188,8 @@ CUresult launch(CUgraphExec exec, CUstream stream) {
 
 CUresult destroy_graph(CUgraph graph) {
   const std::lock_guard lock(world().mutex);
+  world().graphs.erase(graph);
   delete graph;
-  --world().graphs;
   return CUDA_SUCCESS;
 }
 

@@ -96,10 +96,10 @@ bool fault_pending() {
   return locked([](World& state) { return state.calls_until_fault > 0; });
 }
 std::size_t live_graphs() {
-  return locked([](World& state) { return state.graphs; });
+  return locked([](World& state) { return state.graphs.size(); });
 }
 std::size_t live_executables() {
-  return locked([](World& state) { return state.executables; });
+  return locked([](World& state) { return state.executables.size(); });
 }
 std::size_t open_captures() {
   return locked([](World& state) { return state.captures.size(); });

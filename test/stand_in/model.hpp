@@ -58,8 +58,9 @@ struct World {
   unsigned long long last_id = 0;
   std::set<std::shared_ptr<Capture>> captures;
   std::map<const std::byte*, std::pair<std::size_t, unsigned long long>> allocations;
-  std::size_t graphs = 0;
-  std::size_t executables = 0;
+  // As in the driver, what is still alive at exit isn't a leak.
+  std::set<CUgraph> graphs;
+  std::set<CUgraphExec> executables;
   std::size_t most_executables = SIZE_MAX;
   long calls_until_fault = 0;
   CUresult fault = CUDA_SUCCESS;

@@ -54,7 +54,7 @@ CUresult begin_into(CUstream handle, CUgraph graph, CUstreamCaptureMode mode) {
     if (stream.capture) return CUDA_ERROR_ILLEGAL_STATE;
     if (graph == nullptr) {
       graph = new CUgraph_st;
-      ++world().graphs;
+      world().graphs.insert(graph);
     }
     stream.capture = std::make_shared<Capture>(
         Capture{++world().last_id, graph, &stream, mode == CU_STREAM_CAPTURE_MODE_RELAXED});
