@@ -18,8 +18,9 @@ HostParams::HostParams(cudaHostFn_t callback, void* user_data)
 
 namespace detail {
 
-DriverParams::DriverParams(const NodeParams& params, const Context& context, Place place)
-    : context_(context), place_(place) {
+DriverParams::DriverParams(const NodeParams& params, const Context& context, Place place,
+                           Functions* known)
+    : context_(context), place_(place), known_(known) {
   std::visit([this](const auto& kind) { convert(kind); }, params);
 }
 
@@ -52,7 +53,11 @@ void DriverParams::convert(const KernelParams& params) {
   for (std::size_t i = 0, at = 0; i < count; at += params.size_of(i++)) {
     pointers[i] = const_cast<std::byte*>(params.bytes_.data() + at);
   }
-  CUfunction function = function_of(params.kernel_, place_);
+  CUfunction once = nullptr;
+  CUfunction& function = known_ != nullptr && !params.kernel_.loaded_at_run_time()
+                             ? (*known_)[params.kernel_.handle]
+                             : once;
+  if (function == nullptr) function = function_of(params.kernel_, place_);
   if (params.kernel_.loaded_at_run_time()) {
     std::vector<std::uint32_t> sizes(count);
     for (std::size_t i = 0; i < count; ++i) sizes[i] = params.size_of(i);

@@ -12,7 +12,9 @@ namespace capgraph::detail {
 /// A user's node parameters, checked and in the driver's form. It points into them.
 class DriverParams {
  public:
-  DriverParams(const NodeParams& params, const Context& context, Place place);
+  /// @param known saves looking a kernel up again.
+  DriverParams(const NodeParams& params, const Context& context, Place place,
+               Functions* known = nullptr);
   DriverParams(const DriverParams&) = delete;
   DriverParams& operator=(const DriverParams&) = delete;
   ~DriverParams() = default;
@@ -37,6 +39,7 @@ class DriverParams {
 
   const Context& context_;
   Place place_;
+  Functions* known_;
   std::array<void*, 16> few_arguments_;
   std::vector<void*> many_arguments_;
 };

@@ -88,7 +88,7 @@ Node GraphView::add(const NodeParams& params, NodeList after, Place place) {
   const detail::ContextScope scope(state.context());
   detail::Links& links = state.scratch;
   GraphState::members(*this, after, links, place);
-  detail::DriverParams converted(params, state.context(), place);
+  detail::DriverParams converted(params, state.context(), place, &state.functions);
   if (converted.owner) detail::hold_in_graph(state.outermost(), converted.owner, place);
 
   const LaunchConfig* const config = converted.config;

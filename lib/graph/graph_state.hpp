@@ -57,6 +57,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   [[nodiscard]] const Context& context() const noexcept { return graph_.context(); }
 
   Bodies bodies;
+  Functions functions;
   Links scratch;  ///< Saves an allocation for each node added.
 
  private:

@@ -12,6 +12,9 @@ namespace capgraph::detail {
 /// The body graphs of conditional nodes. The driver tells them only to whoever adds the node.
 using Bodies = std::unordered_map<CUgraphNode, std::vector<CUgraph>>;
 
+/// The functions of `__global__` symbols, in one context.
+using Functions = std::unordered_map<const void*, CUfunction>;
+
 /// Nodes at the far ends of some edges. `data` is empty or as long as `nodes`.
 struct Links {
   std::vector<CUgraphNode> nodes;

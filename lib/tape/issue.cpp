@@ -61,7 +61,11 @@ void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
     // The driver takes a CUkernel in a function's place, and finds its code for the stream.
     auto* handle = static_cast<CUkernel>(const_cast<void*>(kernel.handle));
     if (kernel.kind == KernelRef::Kind::symbol) {
+#if CUDART_VERSION >= 13000
       check(cudaGetKernel(&handle, kernel.handle), "cudaGetKernel", place);
+#else  // The driver rejects what cudaGetKernel returns under CUDA 12.4.
+      handle = reinterpret_cast<CUkernel>(function_of_symbol(kernel.handle, place));
+#endif
     }
     return driver().launch_kernel(&launch, reinterpret_cast<CUfunction>(handle),
                                   const_cast<void**>(arguments), nullptr);

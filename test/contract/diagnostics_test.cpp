@@ -128,7 +128,7 @@ TEST_CASE("child: regions", "[.]") {
   std::printf("launches: %d\n", static_cast<int>(lasting.stats().launches));
 }
 
-CUDA_TEST("switches are read in any letter case, and nonsense warns") {
+CUDA_TEST("switches are read in any letter case, and nonsense warns", "[spawns]") {
   const test::ChildRun off =
       run_child("child: regions", "CAPGRAPH_DISABLE=On CAPGRAPH_VERIFY=maybe CAPGRAPH_LOG=loud");
   CHECK_CONTAINS(off.output, "launches: 0");
@@ -142,7 +142,8 @@ CUDA_TEST("switches are read in any letter case, and nonsense warns") {
   CHECK_CONTAINS(on.output, "instantiated a graph");
 }
 
-CUDA_TEST("a process with live static regions exits cleanly, with its report and drawings") {
+CUDA_TEST("a process with live static regions exits cleanly, with its report and drawings",
+          "[spawns]") {
   const test::TemporaryFolder folder;
   const test::ChildRun child = run_child(
       "child: regions", "CAPGRAPH_REPORT=1 CAPGRAPH_LOG=OFF CAPGRAPH_DUMP=" + folder.path());

@@ -22,7 +22,7 @@ TEST_CASE("child: no driver", "[.]") {
               "no usable CUDA driver or GPU");
 }
 
-TEST_CASE("without a driver or a GPU, everything throws an error that says so") {
+TEST_CASE("without a driver or a GPU, everything throws an error that says so", "[spawns]") {
   const test::ChildRun child = test::run_child("child: no driver", "CUDA_VISIBLE_DEVICES=-1");
   INFO(child.output);
   CHECK(child.status == 0);
@@ -78,7 +78,7 @@ TEST_CASE("child: exit with work in flight", "[.]") {
   CHECK(region.stats().launches == 1);
 }
 
-CUDA_TEST("regions and owners survive cudaDeviceReset, and the process's exit") {
+CUDA_TEST("regions and owners survive cudaDeviceReset, and the process's exit", "[spawns]") {
   const test::ChildRun child =
       test::run_child(GENERATE("child: device reset", "child: exit with work in flight"));
   INFO(child.output);

@@ -121,6 +121,7 @@ CUresult destroy_exec(CUgraphExec exec) {
       "cuGraphExecDestroy",
       [&] {
         if (const CUresult status = unsafe_call()) return status;
+        world().executables.erase(exec);
         delete exec;
         return CUDA_SUCCESS;
       },

@@ -14,7 +14,8 @@
 #include <vector>
 
 /// A test that needs a GPU or the stand-in. It is skipped without, and has a `Rig`'s members.
-#define CUDA_TEST(name) TEST_CASE_METHOD(test::Rig, name)
+/// One that starts a process is tagged `[spawns]`, since compute-sanitizer hangs on those.
+#define CUDA_TEST(...) TEST_CASE_METHOD(test::Rig, __VA_ARGS__)
 
 #define CHECK_CONTAINS(text, part)                     \
   do {                                                 \
