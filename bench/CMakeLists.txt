@@ -15,5 +15,6 @@ capgraph_warnings(capgraph_bench)
 # every CUDA file but intercepted.cu past it.
 list(FILTER sources INCLUDE REGEX "\\.cu$")
 list(FILTER sources EXCLUDE REGEX "/intercepted\\.cu$")
-set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS
-  "__cudaLaunchKernel=__real___cudaLaunchKernel;cudaLaunchKernel=__real_cudaLaunchKernel")
+# -Xcompiler, since nvcc's own -D doesn't reach the launch stubs that it generates.
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+  "-Xcompiler=-D__cudaLaunchKernel=__real___cudaLaunchKernel,-DcudaLaunchKernel=__real_cudaLaunchKernel")
