@@ -55,7 +55,8 @@ struct [[nodiscard]] UpdateResult {
 /// Owns a `cudaGraphExec_t`. It is for one thread at a time.
 ///
 /// Changes apply from the next launch on; those in flight keep what they had. The destructor never
-/// throws, and is safe in flight, in mid-capture and after a device reset.
+/// throws, and is safe in flight, in mid-capture and after a device reset. While an allocation
+/// that a launch made is unfreed, the library keeps the handle alive.
 class [[nodiscard]] GraphExec {
  public:
   /// Owns nothing; see `Graph::instantiate`.
@@ -66,7 +67,7 @@ class [[nodiscard]] GraphExec {
 
   /// Takes over an executable of the current context. Without `source`, the graph that it was
   /// instantiated from, its cluster dimensions are unknown: an update that sets any is refused,
-  /// and one that drops them isn't noticed.
+  /// and one that drops them isn't noticed. So are its allocations: free them before it goes.
   static GraphExec adopt(cudaGraphExec_t handle, const GraphView& source = {},
                          Place place = Place::here());
 
@@ -84,7 +85,8 @@ class [[nodiscard]] GraphExec {
   ///
   /// Besides what CUDA refuses, so is what it would silently ignore: a change of cluster
   /// dimensions, carveout or memory domain, or a conditional node that capgraph didn't add. So is a
-  /// graph that ends in look-alike branches which differ in those, unless one node joins them.
+  /// graph that ends in look-alike branches which differ in those, unless one node joins them;
+  /// and any update while an allocation from the last launch is unfreed.
   UpdateResult try_update(const GraphView& graph, Place place = Place::here());
 
   /// @throws Error if `try_update` refuses.

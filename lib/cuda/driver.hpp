@@ -53,7 +53,6 @@
   X(graph_add_edges, cuGraphAddDependencies, 12030) \
   X(graph_remove_edges, cuGraphRemoveDependencies, 12030) \
   X(graph_dot_print, cuGraphDebugDotPrint, 11030) \
-  X(graph_mem_trim, cuDeviceGraphMemTrim, 11040) \
   X(graph_retain_user_object, cuGraphRetainUserObject, 11030) \
   X(user_object_create, cuUserObjectCreate, 11030) \
   X(user_object_release, cuUserObjectRelease, 11030) \

@@ -6,18 +6,37 @@ namespace capgraph::detail {
 
 __device__ unsigned sink_word;
 
-__global__ void fill(FillArguments fill) {
-  const std::size_t first = (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x;
-  const std::size_t stride = std::size_t{gridDim.x} * blockDim.x;
-  const uint4 wide = {fill.pattern, fill.pattern, fill.pattern, fill.pattern};
-  for (std::size_t y = blockIdx.y; y < fill.rows; y += gridDim.y) {
-    unsigned char* const row = fill.destination + (y * fill.pitch);
-    const bool aligned = reinterpret_cast<std::uintptr_t>(row) % sizeof wide == 0;
-    const std::size_t chunks = aligned ? fill.row_bytes / sizeof wide : 0;
-    for (std::size_t i = first; i < chunks; i += stride) reinterpret_cast<uint4*>(row)[i] = wide;
-    for (std::size_t i = (chunks * sizeof wide) + first; i < fill.row_bytes; i += stride) {
-      row[i] = static_cast<unsigned char>(fill.pattern >> (8 * (i % 4)));
-    }
+/// Writes as much of a row from `done` on as whole, aligned `Chunk`s cover.
+/// @returns where that ends.
+template <class Chunk>
+__device__ std::size_t write_chunks(unsigned char* to, const unsigned char* from, Chunk pattern,
+                                    std::size_t done, std::size_t bytes) {
+  const auto addresses =
+      reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
+  if (addresses % sizeof(Chunk) != 0) return done;
+  const std::size_t end = bytes / sizeof(Chunk);
+  for (std::size_t i = (done / sizeof(Chunk)) + (blockIdx.x * blockDim.x) + threadIdx.x; i < end;
+       i += gridDim.x * blockDim.x) {
+    reinterpret_cast<Chunk*>(to)[i] =
+        from != nullptr ? reinterpret_cast<const Chunk*>(from)[i] : pattern;
+  }
+  return end * sizeof(Chunk);
+}
+
+__global__ void write_box(BoxArguments box) {
+  const unsigned word = box.pattern;
+  for (std::size_t row = (blockIdx.y * blockDim.y) + threadIdx.y; row < box.rows * box.slices;
+       row += gridDim.y * blockDim.y) {
+    const std::size_t z = row / box.rows;
+    const std::size_t y = row % box.rows;
+    unsigned char* const to = box.to.first + (z * box.to.slice_pitch) + (y * box.to.row_pitch);
+    const unsigned char* const from =
+        box.from.first + (z * box.from.slice_pitch) + (y * box.from.row_pitch);
+    std::size_t done = write_chunks(to, from, uint4{word, word, word, word}, 0, box.row_bytes);
+    done = write_chunks(to, from, word, done, box.row_bytes);
+    // A memset's rows are aligned to its elements, so these chunks still repeat its pattern.
+    done = write_chunks(to, from, static_cast<std::uint16_t>(word), done, box.row_bytes);
+    write_chunks(to, from, static_cast<unsigned char>(word), done, box.row_bytes);
   }
 }
 
@@ -46,7 +65,7 @@ __global__ void store(Arguments store) {
 const void* condition_kernel() { return reinterpret_cast<const void*>(&set_condition); }
 const void* small_store_kernel() { return reinterpret_cast<const void*>(&store<SmallStore>); }
 const void* large_store_kernel() { return reinterpret_cast<const void*>(&store<LargeStore>); }
-const void* fill_kernel() { return reinterpret_cast<const void*>(&fill); }
+const void* box_kernel() { return reinterpret_cast<const void*>(&write_box); }
 const void* unread_word() { return &sink_word; }
 
 }  // namespace capgraph::detail

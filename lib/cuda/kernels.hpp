@@ -8,15 +8,22 @@
 // before it as its only argument.
 namespace capgraph::detail {
 
-struct FillArguments {
-  unsigned char* destination;
-  std::size_t pitch;
+/// A 3-D copy or memset.
+struct BoxArguments {
+  struct Side {
+    unsigned char* first;
+    std::size_t row_pitch;
+    std::size_t slice_pitch;
+  };
+  Side to;
+  Side from;  ///< Null for a memset.
   std::size_t row_bytes;
   std::size_t rows;
-  unsigned pattern;  ///< Four bytes, repeated along each row.
+  std::size_t slices;
+  unsigned pattern;  ///< For a memset: four bytes, repeated along each row.
   unsigned unused = 0;
 };
-const void* fill_kernel();
+const void* box_kernel();
 
 struct ConditionArguments {
   enum class Test : int {
@@ -50,7 +57,7 @@ using LargeStore = StoreArguments<4000>;
 const void* small_store_kernel();
 const void* large_store_kernel();
 
-/// The host symbol of four device bytes that nothing reads.
+/// The host symbol of four device bytes whose value doesn't matter.
 const void* unread_word();
 
 }  // namespace capgraph::detail

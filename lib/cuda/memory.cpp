@@ -1,8 +1,18 @@
 #include "cuda/memory.hpp"
 
+#include "cuda/check.hpp"
+
 #include <array>
 
 namespace capgraph::detail {
+namespace {
+
+CUdeviceptr base_of(CUmemorytype type, CUdeviceptr device, const void* host) {
+  if (type == CU_MEMORYTYPE_ARRAY) return 0;
+  return type == CU_MEMORYTYPE_HOST ? to_address(host) : device;
+}
+
+}  // namespace
 
 Memory Memory::at(CUdeviceptr address) noexcept {
   unsigned type = 0;
@@ -22,6 +32,28 @@ Memory Memory::at(CUdeviceptr address) noexcept {
     memory.kind = MemoryKind::pinned;
   }
   return memory;
+}
+
+bool kernels_reach(CUdeviceptr address, Place place) {
+  unsigned type = 0;
+  CUdeviceptr on_device = 0;
+  CUdevice owner = -1;
+  std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 3> values = {&type, &on_device, &owner};
+  check(driver().pointer_get_attributes(names.size(), names.data(), values.data(), address),
+        "cudaPointerGetAttributes", place);
+  CUdevice current = 0;
+  check(driver().ctx_get_device(&current), "cuCtxGetDevice", place);
+  return type != 0 && on_device == address && owner == current;
+}
+
+CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy) {
+  return base_of(copy.dstMemoryType, copy.dstDevice, copy.dstHost);
+}
+
+CUdeviceptr source_of(const CUDA_MEMCPY3D& copy) {
+  return base_of(copy.srcMemoryType, copy.srcDevice, copy.srcHost);
 }
 
 }  // namespace capgraph::detail

@@ -24,6 +24,14 @@ struct Memory {
   static Memory at(CUdeviceptr address) noexcept;
 };
 
+/// Whether the address is the current device's own memory, or pinned memory that has the same
+/// address there.
+bool kernels_reach(CUdeviceptr address, Place place);
+
+/// The base addresses of a copy's sides; 0 for an array.
+CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy);
+CUdeviceptr source_of(const CUDA_MEMCPY3D& copy);
+
 /// An eager copy of this kind reads or writes the host's bytes before it returns. A recorded one
 /// does so at launch, when they may have changed or gone.
 inline bool touches_host_at_once(MemoryKind to, MemoryKind from) {

@@ -32,11 +32,6 @@ cudaArray_t array_of(CUmemorytype type, CUarray array) {
   return type == CU_MEMORYTYPE_ARRAY ? reinterpret_cast<cudaArray_t>(array) : nullptr;
 }
 
-void* pointer_of(CUmemorytype type, CUdeviceptr device, const void* host) {
-  if (type == CU_MEMORYTYPE_ARRAY) return nullptr;
-  return type == CU_MEMORYTYPE_HOST ? const_cast<void*>(host) : to_pointer(device);
-}
-
 }  // namespace
 
 CUDA_MEMCPY3D to_driver(const cudaMemcpy3DParms& copy, Place place) {
@@ -74,10 +69,8 @@ cudaMemcpy3DParms from_driver(const CUDA_MEMCPY3D& copy, Place place) {
   out.dstArray = array_of(copy.dstMemoryType, copy.dstArray);
   const std::size_t from_unit = unit_of(out.srcArray, place);
   const std::size_t to_unit = unit_of(out.dstArray, place);
-  out.srcPtr = {pointer_of(copy.srcMemoryType, copy.srcDevice, copy.srcHost), copy.srcPitch,
-                copy.WidthInBytes, copy.srcHeight};
-  out.dstPtr = {pointer_of(copy.dstMemoryType, copy.dstDevice, copy.dstHost), copy.dstPitch,
-                copy.WidthInBytes, copy.dstHeight};
+  out.srcPtr = {to_pointer(source_of(copy)), copy.srcPitch, copy.WidthInBytes, copy.srcHeight};
+  out.dstPtr = {to_pointer(destination_of(copy)), copy.dstPitch, copy.WidthInBytes, copy.dstHeight};
   out.srcPos = {copy.srcXInBytes / from_unit, copy.srcY, copy.srcZ};
   out.dstPos = {copy.dstXInBytes / to_unit, copy.dstY, copy.dstZ};
   out.extent = {copy.WidthInBytes / std::max(from_unit, to_unit), copy.Height, copy.Depth};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph_state.hpp"
+#include "graph/outliving.hpp"
 #include "graph/survey.hpp"
 
 #include <map>
@@ -8,6 +9,11 @@
 namespace capgraph::detail {
 
 struct ExecState {
+  ExecState() = default;
+  ExecState(const ExecState&) = delete;
+  ExecState& operator=(const ExecState&) = delete;
+  ~ExecState() { retire(std::move(exec), std::move(outliving)); }
+
   OwnedExec exec;
   /// The driver reports neither `upload` nor `node_priority`.
   InstantiateFlags flags = InstantiateFlags::none;
@@ -15,6 +21,7 @@ struct ExecState {
   // What it was instantiated from; unknown for one that was adopted without its source.
   std::shared_ptr<GraphState> source;
   std::optional<Shape> shape;
+  std::vector<CUdeviceptr> outliving;  ///< Of the latest update, if there was one.
   std::vector<CUgraphNode> nodes;
   std::unordered_map<CUgraphNode, std::uint32_t> positions;  ///< Of `nodes`; made on demand.
 
@@ -28,6 +35,7 @@ struct ExecState {
     Survey found = survey(graph.get(), state.bodies, place);
     source = state.shared_from_this();
     shape = std::move(found.shape);
+    outliving = std::move(found.outliving);
     nodes = std::move(found.nodes);
   }
 };

@@ -2,10 +2,10 @@
 
 #include "cuda/check.hpp"
 #include "cuda/error_watch.hpp"
-#include "cuda/function.hpp"
 #include "cuda/text.hpp"
 #include "cuda/trace.hpp"
 #include "graph/describe.hpp"
+#include "graph/outliving.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -29,6 +29,7 @@ const char* explain(CUgraphInstantiateResult result) {
 OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, Place place,
                       CUstream upload_stream) {
   const TraceRange range("capgraph: instantiate");
+  destroy_retired();
   const ContextScope scope(context);
   const RelaxedScope relaxed;
   CUDA_GRAPH_INSTANTIATE_PARAMS params{flags, upload_stream, nullptr,
@@ -43,14 +44,6 @@ OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, P
     message += text(" See the node: {}.", describe(params.hErrNode_out, place));
   }
   throw Error(status, message, place);
-}
-
-void release_idle_graph_memory(const Context& context, Place place) {
-  const ContextScope scope(context);
-  const RelaxedScope relaxed;
-  CUdevice device = 0;
-  check(driver().ctx_get_device(&device), "cuCtxGetDevice", place);
-  check(driver().graph_mem_trim(device), "cudaDeviceGraphMemTrim", place);
 }
 
 CUgraphExecUpdateResultInfo try_update(CUgraphExec exec, CUgraph graph) noexcept {

@@ -1,5 +1,7 @@
 #include "graph/exits.hpp"
 
+#include "cuda/hash.hpp"
+
 namespace capgraph::detail {
 namespace {
 
@@ -13,9 +15,8 @@ struct Ancestry {
 };
 using Ancestries = std::unordered_map<CUgraphNode, Ancestry>;
 
-std::size_t combine(std::size_t hash, std::size_t next) {
-  return ((hash << 7U | hash >> 57U) ^ next) * 0x9e3779b97f4a7c15ULL;
-}
+/// Mixed twice, so that two equal hashes don't cancel.
+std::size_t combine(std::size_t hash, std::size_t next) { return mix(mix(hash, 1), next); }
 
 /// Without recursion, since a chain may be very long.
 void accumulate(Ancestry& exit, Ancestries& all) {
@@ -37,19 +38,18 @@ void accumulate(Ancestry& exit, Ancestries& all) {
 
 }  // namespace
 
-std::vector<CUgraphNode> confusable_exits(const std::vector<CUgraphNode>& nodes,
-                                          const std::function<std::size_t(std::size_t)>& mark_of,
+std::vector<CUgraphNode> confusable_exits(const std::vector<CUgraphNode>& nodes, const Marks& marks,
                                           Place place) {
   Ancestries all;
   Links links;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    read_dependencies(nodes[i], links, place);
+  for (CUgraphNode handle : nodes) {
+    read_dependencies(handle, links, place);
     for (CUgraphNode earlier : links.nodes) all[earlier].followed = true;
-    Ancestry& node = all[nodes[i]];
-    node.plain = type_of(nodes[i], place) + std::size_t{1};
-    node.marked = combine(node.plain, mark_of(i));
+    Ancestry& node = all[handle];
+    node.plain = node.marked = type_of(handle, place);
     node.dependencies = links.nodes;
   }
+  for (const auto& [handle, mark] : marks) all[handle].marked = combine(all[handle].marked, mark);
 
   std::vector<CUgraphNode> exits;
   std::unordered_map<std::size_t, std::size_t> marked_by_plain;

@@ -23,7 +23,7 @@ CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
   const detail::Shape unknown{next.shape.topology, {}, false};
   const detail::Shape& old = exec.shape ? *exec.shape : unknown;
   const bool driver_will_refuse = exec.shape && exec.nodes.size() != next.nodes.size();
-  if (old.opaque || next.shape.opaque)
+  if (old.opaque || next.shape.opaque || detail::any_unfreed(exec.outliving))
     return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, nullptr, nullptr};
   if (driver_will_refuse || (old.attributes.empty() && next.shape.attributes.empty())) return {};
   // The driver might pair the nodes in some way, but whether their attributes agree is unknown.
@@ -117,12 +117,13 @@ void GraphExec::upload(StreamRef stream) const {
 UpdateResult GraphExec::try_update(const GraphView& graph, Place place) {
   detail::ExecState& exec = state(place);
   GraphState& next = GraphState::of(graph, place);
-  CUgraphExecUpdateResultInfo info =
-      check_shapes(exec, detail::survey(graph.get(), next.bodies, place));
+  detail::Survey found = detail::survey(graph.get(), next.bodies, place);
+  CUgraphExecUpdateResultInfo info = check_shapes(exec, found);
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS)
     info = detail::try_update(exec.exec.get(), graph.get());
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     exec.patched_callables.clear();
+    exec.outliving = std::move(found.outliving);
     return {};
   }
   return {static_cast<UpdateReason>(info.result), next.search(graph, info.errorNode, place),
@@ -132,6 +133,12 @@ UpdateResult GraphExec::try_update(const GraphView& graph, Place place) {
 void GraphExec::update(const GraphView& graph, Place place) {
   const UpdateResult result = try_update(graph, place);
   if (result) return;
+  if (detail::any_unfreed(state_->outliving)) {
+    throw Error(cudaErrorGraphExecUpdateFailure,
+                "the update was refused: an allocation from the last launch is not yet freed. "
+                "Free it first, or instantiate the new graph instead.",
+                place);
+  }
   const std::string where =
       result.node ? ", at the node: " + detail::describe(result.node.get(), place) : "";
   throw Error(

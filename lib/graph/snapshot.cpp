@@ -111,13 +111,11 @@ class Photographer {
 
   void add_copy(const CUDA_MEMCPY3D& c) {
     const BlockPool& staging = BlockPool::of(context_, BlockPool::Kind::pinned);
-    const auto operand = [](CUmemorytype type, CUdeviceptr device, const void* host,
-                            CUarray array) {
-      if (type == CU_MEMORYTYPE_ARRAY) return static_cast<const void*>(array);
-      return type == CU_MEMORYTYPE_HOST ? host : to_pointer(device);
+    const auto operand = [](CUdeviceptr base, CUarray array) -> const void* {
+      return base != 0 ? to_pointer(base) : array;
     };
-    const void* const to = operand(c.dstMemoryType, c.dstDevice, c.dstHost, c.dstArray);
-    const void* const from = operand(c.srcMemoryType, c.srcDevice, c.srcHost, c.srcArray);
+    const void* const to = operand(destination_of(c), c.dstArray);
+    const void* const from = operand(source_of(c), c.srcArray);
     add("size",
         std::array{c.WidthInBytes, c.Height, c.Depth, c.srcXInBytes, c.srcY, c.srcZ, c.dstXInBytes,
                    c.dstY, c.dstZ, c.srcPitch, c.dstPitch, c.srcHeight, c.dstHeight});

@@ -1,11 +1,11 @@
 #include "graph/survey.hpp"
 
 #include "cuda/error_watch.hpp"
+#include "cuda/hash.hpp"
 #include "cuda/memory.hpp"
 #include "graph/exits.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 namespace capgraph::detail {
@@ -40,6 +40,7 @@ class Surveyor {
 
   Survey run(CUgraph graph, std::size_t late_prefix) {
     walk(graph, late_prefix, true);
+    for (const auto& allocation : live_) result_.outliving.push_back(allocation.first);
     if (!live_.empty()) result_.frees_match_allocations = false;
     return std::move(result_);
   }
@@ -55,9 +56,8 @@ class Surveyor {
       result_.nodes.reserve(nodes.size());
     }
     words.push_back(static_cast<std::uint32_t>(nodes.size()));
-    // Where each node's attributes, with those of its inner graphs, start in the shape.
     const std::vector<Shape::Attribute>& attributes = result_.shape.attributes;
-    std::vector<std::size_t> starts(nodes.size() + 1, attributes.size());
+    Marks marks;
     bool chain = true;
     for (std::uint32_t i = 0; i < nodes.size(); ++i) {
       const CUgraphNodeType type = type_of(nodes[i], place_);
@@ -71,28 +71,29 @@ class Surveyor {
         words.push_back(positions.of(links_.nodes[edge], i));
         words.push_back(data.from_port | data.to_port << 8U | data.type << 16U);
       }
+      const std::size_t first_attribute = attributes.size();
       result_.nodes.push_back(nodes[i]);
       visit(nodes[i], type, outermost);
-      starts[i + 1] = attributes.size();
+      if (attributes.size() > first_attribute)
+        marks.emplace_back(nodes[i], mark_from(first_attribute));
     }
-    if (!chain && starts.back() > starts.front()) check_exits(nodes, starts, outermost);
+    if (!chain && !marks.empty()) check_exits(nodes, marks, outermost);
   }
 
-  void check_exits(const std::vector<CUgraphNode>& nodes, const std::vector<std::size_t>& starts,
-                   bool outermost) {
+  /// A hash of the latest node's attributes, with those of its inner graphs.
+  [[nodiscard]] std::size_t mark_from(std::size_t first) const {
     const std::vector<Shape::Attribute>& attributes = result_.shape.attributes;
-    const auto mark_of = [&](std::size_t node) {
-      std::size_t mark = 0;
-      for (std::size_t i = starts[node]; i < starts[node + 1]; ++i) {
-        const Shape::Attribute& a = attributes[i];
-        for (const std::uint32_t word :
-             {a.node - attributes[starts[node]].node, std::uint32_t{a.id}, a.x, a.y, a.z}) {
-          mark = (mark * 1000003) + word;
-        }
-      }
-      return mark;
-    };
-    std::vector<CUgraphNode> exits = confusable_exits(nodes, mark_of, place_);
+    std::size_t mark = 0;
+    for (std::size_t i = first; i < attributes.size(); ++i) {
+      Shape::Attribute relative = attributes[i];
+      relative.node -= attributes[first].node;
+      mark = mix_bytes(mark, &relative, sizeof relative);
+    }
+    return mark;
+  }
+
+  void check_exits(const std::vector<CUgraphNode>& nodes, const Marks& marks, bool outermost) {
+    std::vector<CUgraphNode> exits = confusable_exits(nodes, marks, place_);
     result_.shape.opaque |= !outermost && !exits.empty();
     if (outermost) result_.confusable_exits = std::move(exits);
   }
@@ -100,13 +101,14 @@ class Surveyor {
   void visit(CUgraphNode node, CUgraphNodeType type, bool outermost) {
     switch (type) {
       case CU_GRAPH_NODE_TYPE_KERNEL: visit_kernel(node); break;
-      case CU_GRAPH_NODE_TYPE_MEMCPY: visit_copy(node); break;
-      case CU_GRAPH_NODE_TYPE_MEMSET:
-        if (outermost && !result_.allocations.empty() &&
-            allocated_here(read_node(cuda_.memset_node_get_params, node, place_).dst)) {
-          result_.memsets_of_allocations.push_back(node);
+      case CU_GRAPH_NODE_TYPE_MEMCPY: visit_copy(node, outermost); break;
+      case CU_GRAPH_NODE_TYPE_MEMSET: {
+        const auto memset = read_node(cuda_.memset_node_get_params, node, place_);
+        if (outermost && (memset.height > 1 || allocated_here(memset.dst))) {
+          result_.rigid_nodes.push_back(node);
         }
         break;
+      }
       case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
         const auto allocation = read_node(cuda_.alloc_node_get_params, node, place_);
         result_.allocations.push_back({allocation.dptr, allocation.bytesize});
@@ -164,18 +166,19 @@ class Surveyor {
     result_.shape.attributes.push_back({position, id, x, y, z});
   }
 
-  void visit_copy(CUgraphNode node) {
+  void visit_copy(CUgraphNode node, bool outermost) {
     const CUDA_MEMCPY3D copy = read_node(cuda_.memcpy_node_get_params, node, place_);
-    result_.copies_host_memory |=
-        touches_host_at_once(kind(copy.dstMemoryType, copy.dstDevice, copy.dstHost),
-                             kind(copy.srcMemoryType, copy.srcDevice, copy.srcHost));
+    const CUdeviceptr to = destination_of(copy);
+    const CUdeviceptr from = source_of(copy);
+    result_.copies_host_memory |= touches_host_at_once(kind(to), kind(from));
+    if (outermost && copy.Height * copy.Depth > 1 && to != 0 && from != 0) {
+      result_.rigid_nodes.push_back(node);
+    }
   }
 
-  MemoryKind kind(CUmemorytype type, CUdeviceptr device, const void* host) const {
-    if (type == CU_MEMORYTYPE_ARRAY) return MemoryKind::device;
-    const CUdeviceptr address = type == CU_MEMORYTYPE_HOST ? to_address(host) : device;
+  [[nodiscard]] MemoryKind kind(CUdeviceptr base) const {
     // Until the launch, the driver doesn't know the graph's own allocations.
-    return allocated_here(address) ? MemoryKind::device : Memory::at(address).kind;
+    return base == 0 || allocated_here(base) ? MemoryKind::device : Memory::at(base).kind;
   }
 
   [[nodiscard]] bool allocated_here(CUdeviceptr address) const {
@@ -203,6 +206,11 @@ std::optional<std::uint32_t> first_changed_attribute(const Shape& a, const Shape
   constexpr std::uint32_t none = UINT32_MAX;
   return std::min(in_a != a.attributes.end() ? in_a->node : none,
                   in_b != b.attributes.end() ? in_b->node : none);
+}
+
+bool Survey::allocates(CUdeviceptr address) const {
+  return std::any_of(allocations.begin(), allocations.end(),
+                     [&](const AddressRange& range) { return range.contains(address); });
 }
 
 Survey survey(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix) {

@@ -48,10 +48,13 @@ struct Survey {
   Shape shape;
   std::vector<CUgraphNode> nodes;  ///< As `Shape::Attribute::node` counts them.
   std::vector<AddressRange> allocations;
-  std::vector<CUgraphNode> memsets_of_allocations;  ///< In the outermost graph.
-  std::vector<CUgraphNode> confusable_exits;        ///< Of the outermost graph.
-  bool copies_host_memory = false;                  ///< See `touches_host_at_once`.
-  bool frees_match_allocations = true;              ///< If not, it can be launched only once.
+  std::vector<CUdeviceptr> outliving;    ///< The allocations that it doesn't free.
+  std::vector<CUgraphNode> rigid_nodes;  ///< Of the outermost graph; see `replace_rigid_nodes`.
+  std::vector<CUgraphNode> confusable_exits;  ///< Of the outermost graph.
+  bool copies_host_memory = false;            ///< See `touches_host_at_once`.
+  bool frees_match_allocations = true;        ///< If not, it can be launched only once.
+
+  [[nodiscard]] bool allocates(CUdeviceptr address) const;
 };
 
 /// @param late_prefix how many of the last nodes were added late, and come first in stream order.

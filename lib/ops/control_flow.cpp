@@ -39,10 +39,7 @@ std::size_t count_outer_nodes(const CapturePoint& point, Place place) {
 bool is_scratch(const int* value, const CapturePoint& point, Place place) {
   const std::vector<CUgraph> graphs = open_graphs(point);
   return std::any_of(graphs.begin(), graphs.end(), [&](CUgraph graph) {
-    const std::vector<AddressRange> ranges = survey(graph, {}, place).allocations;
-    return std::any_of(ranges.begin(), ranges.end(), [&](const AddressRange& range) {
-      return range.contains(to_address(value));
-    });
+    return survey(graph, {}, place).allocates(to_address(value));
   });
 }
 

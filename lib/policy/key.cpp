@@ -1,6 +1,6 @@
 #include <capgraph/key.hpp>
 
-#include "policy/hash.hpp"
+#include "cuda/hash.hpp"
 
 namespace capgraph {
 

@@ -1,6 +1,6 @@
 #include "policy/pacer.hpp"
 
-#include "policy/hash.hpp"
+#include "cuda/hash.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -2,12 +2,11 @@
 
 #include "region/call.hpp"
 
-#include "cuda/error_watch.hpp"
 #include "cuda/log.hpp"
 #include "cuda/text.hpp"
 #include "graph/difference.hpp"
-#include "graph/executable.hpp"
-#include "graph/scratch_memsets.hpp"
+#include "graph/outliving.hpp"
+#include "graph/rigid_nodes.hpp"
 #include "region/verify.hpp"
 
 namespace capgraph::detail {
@@ -256,14 +255,12 @@ std::optional<Failure> Call::launch(Work& work) {
   const bool empty = !work.all_tape && work.found.nodes.empty();
   const bool single_use = work.thrown || !work.found.frees_match_allocations;
   try {
-    if (!work.found.frees_match_allocations) {
-      release_idle_graph_memory(request_.context, request_.place);
-    }
     if (!empty) {
       const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
                                      : executable_for(work, replaces_pinned_);
       executables_.launch(entry);
       if (executables_.kept()) nodes_cached_ = entry->nodes;
+      if (single_use) retire(std::move(entry->exec), std::move(work.found.outliving));
     }
   } catch (const Error& error) {
     // The tape may have hidden an error from the body, which must see it if it is recorded again.
@@ -297,12 +294,18 @@ void Call::note_uncached(const Work& work) {
 
 Lease Call::executable_for(Work& work, bool pinned) {
   if (work.all_tape && tape_) return executables_.for_tape(tape_->get(), recording_stream_);
+  if (request_.key == nullptr && !work.found.rigid_nodes.empty()) {
+    replace_rigid_nodes(work.graph.get(), work.found, request_.context, request_.place);
+    // Only with attributes must the shape show exactly how an update will pair the nodes.
+    if (!work.found.shape.attributes.empty()) {
+      work.found = survey(work.graph.get(), work.bodies, request_.place);
+    }
+  }
   if (!work.found.confusable_exits.empty()) {
     CUgraphNodeParams join = blank_params(CU_GRAPH_NODE_TYPE_EMPTY);
     add_node(work.graph.get(), {work.found.confusable_exits, {}}, join, request_.place);
   }
   if (request_.key == nullptr) {
-    replace_scratch_memsets(work.graph.get(), work.found, request_.context, request_.place);
     return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::nullopt);
   }
   KeyBinding binding{*request_.key, request_.passes, pinned, nullptr};

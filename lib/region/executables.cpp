@@ -1,9 +1,9 @@
 #include "region/executables.hpp"
 
+#include "cuda/hash.hpp"
 #include "cuda/log.hpp"
 #include "cuda/text.hpp"
 #include "graph/executable.hpp"
-#include "policy/hash.hpp"
 #include "region/dump.hpp"
 
 namespace capgraph::detail {
@@ -100,16 +100,14 @@ const char* Executables::why_built(const Entry& entry) const {
            "capgraph::set_memory_limit.";
   if (request_.key != nullptr) {
     return "keys aren't used again while they are cached. Round sizes up with capgraph::Buckets, "
-           "or "
-           "raise Options::max_graphs.";
+           "or raise Options::max_graphs.";
   }
   if (refused_ || entry.shape.opaque) {
-    return "the driver can't update this body's graphs, so each needs instantiating. Keep the "
-           "sizes and addresses of 2-D and 3-D copies and memsets fixed, or give the region a key.";
+    return "the driver can't update this body's graphs, so each needs instantiating. Give the "
+           "region a key, or move out its copies of arrays and its device-updatable launches.";
   }
   return "the graph's shape keeps changing, so each needs instantiating. Move what varies in "
-         "length "
-         "out of the region, or raise Options::max_graphs.";
+         "length out of the region, or raise Options::max_graphs.";
 }
 
 Lease Executables::for_tape(Tape& tape, CUstream recording_stream) {

@@ -3,6 +3,7 @@
 #include <capgraph/region.hpp>
 
 #include "cuda/log.hpp"
+#include "graph/outliving.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
 
@@ -63,6 +64,7 @@ void RegionState::reset() {
   cache.erase([](const Entry&) { return true; });
   pacer.reset();
   tapes.clear();
+  destroy_retired();
 }
 
 Stats RegionState::stats() const {
@@ -76,6 +78,7 @@ Stats RegionState::stats() const {
 void reset_all() {
   const std::lock_guard lock(detail::registry().mutex);
   for (detail::RegionState* region : detail::registry().regions) region->reset();
+  detail::destroy_retired();
 }
 
 std::string report() { return detail::to_table(detail::rows(false)); }

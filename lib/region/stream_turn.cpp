@@ -1,6 +1,6 @@
 #include "region/stream_turn.hpp"
 
-#include "policy/hash.hpp"
+#include "cuda/hash.hpp"
 
 #include <capgraph/error.hpp>
 

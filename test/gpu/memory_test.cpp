@@ -1,6 +1,10 @@
 #include "support/gpu_kernels.hpp"
 #include "support/rig.hpp"
 
+#include <deque>
+#include <future>
+#include <random>
+
 using capgraph::Stats;
 using test::check;
 using test::mix;
@@ -17,6 +21,49 @@ std::shared_ptr<unsigned> pinned(std::size_t count) {
   void* memory = nullptr;
   check(cudaMallocHost(&memory, count * sizeof(unsigned)));
   return {static_cast<unsigned*>(memory), cudaFreeHost};
+}
+
+/// Runs bodies that allocate, and frees a quarter of the allocations later, in a body or not.
+/// @returns whether each held what was put into it.
+bool churn_allocations(unsigned seed, unsigned* cell,
+                       const std::function<void(cudaStream_t, const std::function<void()>&)>& run) {
+  const test::Stream stream;
+  std::mt19937 random(seed);
+  std::deque<std::pair<unsigned*, unsigned>> kept;
+  unsigned expected = 0;
+  for (unsigned call = 0; call < 300 || !kept.empty(); ++call) {
+    unsigned* oldest = nullptr;
+    if (kept.size() > 6 || call >= 300) {
+      oldest = kept.front().first;
+      test::absorb(stream, cell, oldest);
+      expected = test::fold(expected, kept.front().second);
+      kept.pop_front();
+      if (random() % 2 == 0) check(cudaFreeAsync(std::exchange(oldest, nullptr), stream));
+    }
+    const bool keep = call < 300 && random() % 4 == 0;
+    const std::size_t bytes = random() % 2 == 0 ? 4096 : 1U << 22U;
+    unsigned* memory = nullptr;
+    run(stream, [&] {
+      if (oldest != nullptr) check(cudaFreeAsync(oldest, stream));
+      memory = allocate(stream, bytes);
+      check(cudaMemsetAsync(memory, 0, 4, stream));
+      mix(stream, memory, call);
+      capgraph::launch(stream, {1, 1}, test::spin_kernel, 100);
+      test::absorb(stream, cell, memory);
+      if (!keep) check(cudaFreeAsync(memory, stream));
+    });
+    expected = test::fold(expected, call);
+    if (keep) kept.emplace_back(memory, call);
+    if (random() % 8 == 0) check(cudaStreamSynchronize(stream));
+  }
+  unsigned result = 0;
+  check(cudaMemcpyAsync(&result, cell, 4, cudaMemcpyDefault, stream));
+  check(cudaStreamSynchronize(stream));
+  return result == expected;
+}
+
+capgraph::Graph allocating(cudaStream_t stream, unsigned*& memory) {
+  return capgraph::capture(stream, [&] { memory = allocate(stream, 4); });
 }
 
 }  // namespace
@@ -86,6 +133,52 @@ CUDA_TEST("an allocation that outlives the body is new on every call") {
   CHECK_CONTAINS(log.text(), "outlives the body");
 }
 
+CUDA_TEST("allocations that outlive their graphs keep their memory while others come and go") {
+  capgraph::Options options = test::without_warm_up();
+  options.max_backoff = 0;
+  capgraph::CapturedRegion region(options);
+  const bool in_region = GENERATE(true, false);
+  const auto run = [&](cudaStream_t on, const std::function<void()>& body) {
+    in_region ? region.run(on, body) : capgraph::capture(on, body).instantiate().launch(on);
+  };
+  std::vector<std::future<bool>> threads;
+  for (const unsigned seed : {0U, 1U, 2U}) {
+    threads.push_back(std::async(std::launch::async, churn_allocations, seed, cell + seed, run));
+  }
+  for (std::future<bool>& intact : threads) CHECK(intact.get());
+  CHECK(region.stats().eager_runs == 0);
+  CHECK((region.stats().launches >= 900) == in_region);
+}
+
+CUDA_TEST("an executable lasts until its allocation is freed, and takes no update until then") {
+  auto resource = std::make_shared<int>();
+  const std::weak_ptr<int> watch = resource;
+  unsigned* memory = nullptr;
+  capgraph::capture(stream,
+                    [&] {
+                      memory = allocate(stream, 4);
+                      capgraph::keep_alive(stream, std::move(resource));
+                    })
+      .instantiate()
+      .launch(stream);
+  check(cudaStreamSynchronize(stream));
+  capgraph::reset_all();
+  CHECK_FALSE(watch.expired());
+  check(cudaFreeAsync(memory, stream));
+  capgraph::reset_all();
+  CHECK(test::eventually([&] { return watch.expired(); }));
+
+  unsigned* next = nullptr;
+  capgraph::GraphExec exec = allocating(stream, memory).instantiate();
+  for (int round = 0; round < 2; ++round) {
+    exec.launch(stream);
+    const capgraph::Graph graph = allocating(stream, next);
+    CHECK_ERROR(exec.update(graph), "is not yet freed");
+    check(cudaFreeAsync(std::exchange(memory, next), stream));
+    CHECK(exec.try_update(graph));
+  }
+}
+
 CUDA_TEST("memory from before the body is freed, even if the body clears the error") {
   const bool clears = test::driver_names_calls() && GENERATE(false, true);
   cudaMemPool_t pool = nullptr;
@@ -153,18 +246,6 @@ CUDA_TEST("pageable memory is noticed in 2-D and 3-D copies, and in a child grap
     rows.assign(8, 0);
   });
   CHECK_CONTAINS(stats.last_reason, "pageable");
-}
-
-CUDA_TEST("2-D copies and memsets may change their dimensions") {
-  const Stats stats = compare(13, [&](unsigned* cells, unsigned call) {
-    check(cudaMemset2DAsync(cells, 64, static_cast<int>(call), 8 + (8 * (call % 3)), 4, stream));
-    check(cudaMemcpy2DAsync(cells + 100, 64, cells, 64, 32, 2 + (call % 3), cudaMemcpyDefault,
-                            stream));
-    capgraph::memcpy_async(stream, cells + 164 + (64 * call), cells + 100, 256);
-  });
-  CHECK(stats.launches == 12);
-  CHECK(stats.updates > 0);
-  CHECK(stats.refused_updates > 0);
 }
 
 CUDA_TEST("a taped copy follows its buffer when that is freed and allocated again") {

@@ -59,7 +59,7 @@ bool has_clusters() { return true; }
 
 // No contract test reaches the library's own kernels.
 namespace capgraph::detail {
-const void* fill_kernel() { return nullptr; }
+const void* box_kernel() { return nullptr; }
 const void* condition_kernel() { return nullptr; }
 const void* small_store_kernel() { return nullptr; }
 const void* large_store_kernel() { return nullptr; }

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 namespace capgraph::detail {
 
-/// Hashes only pick a bucket. Whatever they find is then compared whole.
 inline std::size_t mix(std::size_t hash, std::uint64_t word) noexcept {
   const std::uint64_t product = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
   return product ^ (product >> 32U);

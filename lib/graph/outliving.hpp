@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cuda/owned.hpp"
+
+#include <vector>
+
+// If an executable is destroyed while an allocation that it made is unfreed, the driver may give
+// that memory out again, unmap it, or corrupt its own heap. So such an executable is kept until
+// then.
+namespace capgraph::detail {
+
+/// Whether any of these allocations was made by a launch, and has no free enqueued yet.
+[[nodiscard]] bool any_unfreed(const std::vector<CUdeviceptr>& allocations) noexcept;
+
+/// Destroys `exec` now, or in a later `destroy_retired`.
+void retire(OwnedExec exec, std::vector<CUdeviceptr> allocations) noexcept;
+
+/// Destroys the retired executables whose allocations have been freed. CUDA gives no notice of
+/// that, so each instantiation and reset calls this.
+void destroy_retired() noexcept;
+
+}  // namespace capgraph::detail

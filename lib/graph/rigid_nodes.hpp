@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/survey.hpp"
+
+namespace capgraph::detail {
+
+/// The driver refuses to update a copy of several rows (even unchanged), a memset of several rows
+/// whose size changes, and a memset of memory that the graph allocates. This has a kernel do the
+/// work of each such node whose memory a kernel can reach.
+void replace_rigid_nodes(CUgraph graph, const Survey& found, const Context& context, Place place);
+
+}  // namespace capgraph::detail
