@@ -1,7 +1,7 @@
 #pragma once
 
 #include <capgraph/detail/kernel_call.hpp>
-#include <capgraph/detail/small_bytes.hpp>
+#include <capgraph/detail/small_vector.hpp>
 #include <capgraph/launch_config.hpp>
 #include <capgraph/place.hpp>
 
@@ -39,9 +39,7 @@ class KernelParams {
   /// Demangled, with its parameter list.
   [[nodiscard]] std::string name(Place place = Place::here()) const;
 
-  [[nodiscard]] std::size_t argument_count() const noexcept {
-    return sizes_.size() / sizeof(std::uint32_t);
-  }
+  [[nodiscard]] std::size_t argument_count() const noexcept { return sizes_.size(); }
   [[nodiscard]] std::vector<std::byte> argument_bytes(std::size_t index,
                                                       Place place = Place::here()) const;
 
@@ -67,15 +65,14 @@ class KernelParams {
   KernelParams(detail::KernelRef kernel, const LaunchConfig& launch_config,
                const detail::Arguments& arguments);
 
-  [[nodiscard]] std::uint32_t size_of(std::size_t index) const noexcept;
   [[nodiscard]] std::size_t offset(std::size_t index, Place place) const;
   [[nodiscard]] std::size_t offset(std::size_t index, std::size_t size, Place place) const;
   void read(std::size_t index, void* value, std::size_t size, Place place) const;
   void write(std::size_t index, const void* value, std::size_t size, Place place);
 
   detail::KernelRef kernel_;
-  detail::SmallBytes<32> sizes_;
-  detail::SmallBytes<64> bytes_;
+  detail::SmallVector<std::uint32_t, 8> sizes_;
+  detail::SmallVector<std::byte, 64> bytes_;
 };
 
 }  // namespace capgraph

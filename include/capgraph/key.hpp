@@ -1,6 +1,6 @@
 #pragma once
 
-#include <capgraph/detail/small_bytes.hpp>
+#include <capgraph/detail/small_vector.hpp>
 
 #include <vector_types.h>
 #include <cstddef>
@@ -73,7 +73,7 @@ class Key {
 
   void append(const void* bytes, std::size_t size);
   const void* types_;
-  detail::SmallBytes<256> bytes_;
+  detail::SmallVector<std::byte, 256> bytes_;
 };
 
 /// Takes integers, enums, `float` and `double` (by their bits), pointers, `dim3` and strings.

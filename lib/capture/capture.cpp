@@ -1,6 +1,5 @@
 #include <capgraph/capture.hpp>
 
-#include "capture/capture_gate.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
 #include "graph/graph_state.hpp"
@@ -42,8 +41,6 @@ Recording record_for_user(StreamRef stream, BodyRef body, CaptureMode mode) {
     misuse("the capture mode is none of global, thread_local_ and relaxed.", place);
   }
   require_capturable(stream);
-  CapturePermit permit;
-  permit.acquire();
   const bool error_was_pending = cudaPeekAtLastError() != cudaSuccess;
   Recording recording = record(stream.get(), Context::of(stream.get(), place), body,
                                static_cast<CUstreamCaptureMode>(mode), place);
@@ -81,8 +78,6 @@ std::vector<Node> capture_into(StreamRef stream, GraphView& graph, NodeList afte
   GraphState::of(graph, place);
   GraphState::members(graph, after, links, place);
   require_capturable(stream);
-  CapturePermit permit;
-  permit.acquire();
   const auto draft = record_draft(stream.get(), Context::of(stream.get(), place), body,
                                   DraftUse::existing_graph, place);
 

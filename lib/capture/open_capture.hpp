@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/capture_gate.hpp"
 #include "capture/failure.hpp"
 #include "graph/draft.hpp"
 
@@ -41,6 +42,7 @@ class OpenCapture {
 
  private:
   [[nodiscard]] CUgraph graph() const noexcept;
+  CapturePermit permit_;
   CUstream stream_;
   Context context_;
   OpenCapture* outer_ = nullptr;

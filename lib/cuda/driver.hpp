@@ -82,6 +82,7 @@
   X(exec_upload, cuGraphUpload, 11010) \
   X(exec_update, cuGraphExecUpdate, 12000) \
   X(exec_node_set_params, cuGraphExecNodeSetParams, 12020) \
+  X(exec_kernel_set_params, cuGraphExecKernelNodeSetParams, 12000) \
   X(exec_node_get_enabled, cuGraphNodeGetEnabled, 11060) \
   X(exec_node_set_enabled, cuGraphNodeSetEnabled, 11060)
 // clang-format on

@@ -50,7 +50,7 @@ void DriverParams::convert(const KernelParams& params) {
   const std::size_t count = params.argument_count();
   if (count > few_arguments_.size()) many_arguments_.resize(count);
   void** const pointers = many_arguments_.empty() ? few_arguments_.data() : many_arguments_.data();
-  for (std::size_t i = 0, at = 0; i < count; at += params.size_of(i++)) {
+  for (std::size_t i = 0, at = 0; i < count; at += params.sizes_[i++]) {
     pointers[i] = const_cast<std::byte*>(params.bytes_.data() + at);
   }
   CUfunction once = nullptr;
@@ -59,9 +59,8 @@ void DriverParams::convert(const KernelParams& params) {
                              : once;
   if (function == nullptr) function = function_of(params.kernel_, place_);
   if (params.kernel_.loaded_at_run_time()) {
-    std::vector<std::uint32_t> sizes(count);
-    for (std::size_t i = 0; i < count; ++i) sizes[i] = params.size_of(i);
-    check_arguments(function, {pointers, sizes.data(), static_cast<std::uint32_t>(count)}, place_);
+    check_arguments(function, {pointers, params.sizes_.data(), static_cast<std::uint32_t>(count)},
+                    place_);
   }
   raw = kernel_params(function, config->grid(), config->block(), config->shared_bytes(), pointers);
 }

@@ -13,7 +13,7 @@ namespace capgraph {
 KernelParams::KernelParams(detail::KernelRef kernel, const LaunchConfig& launch_config,
                            const detail::Arguments& arguments)
     : config(launch_config), kernel_(kernel) {
-  sizes_.append(arguments.sizes, arguments.count * sizeof(std::uint32_t));
+  sizes_.append(arguments.sizes, arguments.count);
   for (std::uint32_t i = 0; i < arguments.count; ++i)
     bytes_.append(arguments.values[i], arguments.sizes[i]);
 }
@@ -23,12 +23,6 @@ std::string KernelParams::name(Place place) const {
   return detail::name_of(detail::function_of(kernel_, place));
 }
 
-std::uint32_t KernelParams::size_of(std::size_t index) const noexcept {
-  std::uint32_t size = 0;
-  std::memcpy(&size, sizes_.data() + (index * sizeof size), sizeof size);
-  return size;
-}
-
 std::size_t KernelParams::offset(std::size_t index, Place place) const {
   if (index >= argument_count()) {
     detail::misuse(
@@ -36,14 +30,14 @@ std::size_t KernelParams::offset(std::size_t index, Place place) const {
         place);
   }
   std::size_t at = 0;
-  for (std::size_t i = 0; i < index; ++i) at += size_of(i);
+  for (std::size_t i = 0; i < index; ++i) at += sizes_[i];
   return at;
 }
 
 std::size_t KernelParams::offset(std::size_t index, std::size_t size, Place place) const {
   const std::size_t at = offset(index, place);
-  if (size != size_of(index)) {
-    detail::misuse(detail::text("argument {} has {} bytes, not {}.", index, size_of(index), size),
+  if (size != sizes_[index]) {
+    detail::misuse(detail::text("argument {} has {} bytes, not {}.", index, sizes_[index], size),
                    place);
   }
   return at;
@@ -51,7 +45,7 @@ std::size_t KernelParams::offset(std::size_t index, std::size_t size, Place plac
 
 std::vector<std::byte> KernelParams::argument_bytes(std::size_t index, Place place) const {
   const std::byte* const first = bytes_.data() + offset(index, place);
-  return {first, first + size_of(index)};
+  return {first, first + sizes_[index]};
 }
 
 void KernelParams::read(std::size_t index, void* value, std::size_t size, Place place) const {

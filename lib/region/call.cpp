@@ -149,7 +149,9 @@ Pacer::Verdict Call::pace() {
     return Pacer::Verdict::back_off;
   }
   const bool warm =
-      request_.key != nullptr && region_.cache.has_key(*request_.key, request_.context);
+      request_.key != nullptr && region_.cache.has(*request_.key, [&](const Entry& entry) {
+        return entry.exec.context().id == request_.context.id;
+      });
   return region_.pacer.admit(request_.subject(), request_.options, warm);
 }
 

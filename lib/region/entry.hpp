@@ -39,6 +39,9 @@ struct Entry {
   std::uint64_t last_used = 0;
 
   [[nodiscard]] const KeyBinding* binding() const { return std::get_if<KeyBinding>(&owner); }
+  [[nodiscard]] bool bound_to(const Key& key) const {
+    return binding() != nullptr && binding()->key == key;
+  }
   [[nodiscard]] bool pinned() const { return binding() != nullptr && binding()->pinned; }
 
   /// Fitted to an H200: 0.10 MB for one kernel, 0.37 MB for 100, 2.7 MB for 1000.

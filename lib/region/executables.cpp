@@ -25,8 +25,7 @@ bool finished(const Entry& entry) {
 
 bool has_owner(const Entry& entry, const Key* key, int passes) {
   if (key == nullptr) return std::holds_alternative<std::monostate>(entry.owner);
-  const KeyBinding* const binding = entry.binding();
-  return binding != nullptr && binding->passes == passes && binding->key == *key;
+  return entry.bound_to(*key) && entry.binding()->passes == passes;
 }
 
 }  // namespace

@@ -38,22 +38,6 @@ std::uint64_t GraphCache::tick() noexcept {
   return clock_ticks.fetch_add(1, std::memory_order_relaxed);
 }
 
-bool GraphCache::has_key(const Key& key, const Context& context) const {
-  const std::lock_guard lock(mutex_);
-  return entries_.oldest([&](const Pointer& entry) {
-    return entry->binding() != nullptr && entry->binding()->key == key &&
-           entry->exec.context().id == context.id;
-  }) != nullptr;
-}
-
-bool GraphCache::has_passes(const Key& key, int passes) const {
-  const std::lock_guard lock(mutex_);
-  return entries_.oldest([&](const Pointer& entry) {
-    return entry->binding() != nullptr && entry->binding()->passes == passes &&
-           entry->binding()->key == key;
-  }) != nullptr;
-}
-
 Lease GraphCache::take_locked(const Match& matches) {
   std::optional<Pointer> taken = entries_.take_oldest(
       [&](const Pointer& entry) { return evictable(entry) && matches(*entry); });

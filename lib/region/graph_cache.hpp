@@ -33,10 +33,14 @@ class GraphCache {
     return Lease(*found);
   }
 
-  /// Whether any key's binding matches, leased or not.
-  [[nodiscard]] bool has_key(const Key& key, const Context& context) const;
-
-  [[nodiscard]] bool has_passes(const Key& key, int passes) const;
+  /// Whether the key has an entry that matches, on any stream and leased or not.
+  template <class Matches>
+  [[nodiscard]] bool has(const Key& key, Matches matches) const {
+    const std::lock_guard lock(mutex_);
+    return entries_.oldest([&](const Pointer& entry) {
+      return entry->bound_to(key) && matches(std::as_const(*entry));
+    }) != nullptr;
+  }
 
   /// Takes out the least recently used match that is neither leased nor pinned.
   Lease take(const Match& matches);

@@ -65,7 +65,10 @@ void CapturedRegion::repeat_body(const StreamRef& stream, std::int64_t count, co
   while (count > 0) {
     int passes = passes_for(count, nodes_per_pass);
     // A frozen region would run a size that it lacks eagerly.
-    while (passes > 1 && region.frozen && !region.cache.has_passes(key, passes)) passes /= 8;
+    const auto of_this_size = [&](const detail::Entry& entry) {
+      return entry.binding()->passes == passes;
+    };
+    while (passes > 1 && region.frozen && !region.cache.has(key, of_this_size)) passes /= 8;
     detail::Call call({region, region.options, stream.get(), stream.place(), &key, passes}, body);
     call.run();
     nodes_per_pass = call.nodes_cached() / static_cast<std::size_t>(passes);
@@ -82,9 +85,8 @@ void CapturedRegion::freeze(Place place) { state(place).frozen = true; }
 void CapturedRegion::thaw(Place place) { state(place).frozen = false; }
 
 bool CapturedRegion::invalidate(const Key& key, Place place) {
-  return state(place).cache.erase([&](const detail::Entry& entry) {
-    return entry.binding() != nullptr && entry.binding()->key == key;
-  }) > 0;
+  return state(place).cache.erase([&](const detail::Entry& entry) { return entry.bound_to(key); }) >
+         0;
 }
 
 void CapturedRegion::reset(Place place) { state(place).reset(); }

@@ -31,7 +31,8 @@ class TapeGraph {
   };
 
   [[nodiscard]] bool keeps_kernel(const Tape& tape, std::size_t index) const;
-  CUgraphNodeParams params_for(Tape& tape, std::size_t index, Place place);
+  CUresult patch_kernel(CUgraphExec exec, Tape& tape, std::size_t index, Place place);
+  CUresult patch_transfer(CUgraphExec exec, const Tape& tape, std::size_t index) const;
 
   OwnedGraph graph_;
   Tape tape_;

@@ -3,6 +3,7 @@
 #include "stand_in/model.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 /// Steps are in an order that follows from the edges alone, as the driver's pairing does.
 struct CUgraphExec_st {  // NOLINT(readability-identifier-naming)
@@ -175,6 +176,14 @@ CUresult patch(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* params) {
   });
 }
 
+CUresult patch_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  CUgraphNodeParams params{};
+  params.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  static_assert(sizeof params.kernel == sizeof *kernel);
+  std::memcpy(&params.kernel, kernel, sizeof *kernel);
+  return patch(exec, node, &params);
+}
+
 CUresult launch(CUgraphExec exec, CUstream stream) {
   CUstreamCaptureStatus state{};
   if (const CUresult status = is_capturing(stream, &state)) return status;
@@ -209,6 +218,7 @@ void list_graph_functions(Functions& functions) {
   functions["cuGraphExecDestroy"] = erased(destroy_exec);
   functions["cuGraphExecUpdate"] = erased(update);
   functions["cuGraphExecNodeSetParams"] = erased(patch);
+  functions["cuGraphExecKernelNodeSetParams"] = erased(patch_kernel);
   functions["cuGraphLaunch"] = erased(launch);
   functions["cuGraphUpload"] =
       erased([](CUgraphExec, CUstream) { return call("cuGraphUpload", unsafe_call); });
