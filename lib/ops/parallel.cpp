@@ -8,19 +8,17 @@
 
 namespace capgraph::detail {
 
-void parallel(const StreamRef& stream, int count,
-              const std::function<void(cudaStream_t, int)>& branch) {
+void parallel(const StreamRef& stream, int count, int& index, BodyRef branch) {
   if (count < 0) misuse(text("parallel's count is {}.", count), stream.place());
   if (count == 0) return;
-  if (count == 1) return branch(stream.get(), 0);
+  if (count == 1) return branch(stream.get());
 
   Recorder::close();
   std::array<CUstream, 32> lanes = {stream.get()};
   const std::size_t used = std::min(static_cast<std::size_t>(count), lanes.size());
   SideStreams sides(stream.get(), stream.place());
   for (std::size_t lane = 1; lane < used; ++lane) lanes[lane] = sides.fork();
-  for (int index = 0; index < count; ++index)
-    branch(lanes[static_cast<std::size_t>(index) % used], index);
+  for (index = 0; index < count; ++index) branch(lanes[static_cast<std::size_t>(index) % used]);
   sides.join();
 }
 

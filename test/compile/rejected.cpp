@@ -36,5 +36,7 @@ void use(cudaStream_t stream, float* data, [[maybe_unused]] const float* read_on
 #elif MISTAKE == 12  // error: deleted
   capgraph::Graph graph;
   capgraph::Graph copy = graph;
+#elif MISTAKE == 13  // error: must not return a value
+  capgraph::parallel(stream, 2, [](cudaStream_t, int) { return cudaSuccess; });
 #endif
 }

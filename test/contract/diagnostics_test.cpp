@@ -128,7 +128,7 @@ TEST_CASE("child: regions", "[.]") {
   std::printf("launches: %d\n", static_cast<int>(lasting.stats().launches));
 }
 
-CUDA_TEST("switches are read in any letter case, and nonsense warns", "[spawns]") {
+CUDA_TEST("switches are read in any letter case, and nonsense warns", "[no-sanitizer]") {
   const test::ChildRun off =
       run_child("child: regions", "CAPGRAPH_DISABLE=On CAPGRAPH_VERIFY=maybe CAPGRAPH_LOG=loud");
   CHECK_CONTAINS(off.output, "launches: 0");
@@ -143,7 +143,7 @@ CUDA_TEST("switches are read in any letter case, and nonsense warns", "[spawns]"
 }
 
 CUDA_TEST("a process with live static regions exits cleanly, with its report and drawings",
-          "[spawns]") {
+          "[no-sanitizer]") {
   const test::TemporaryFolder folder;
   const test::ChildRun child = run_child(
       "child: regions", "CAPGRAPH_REPORT=1 CAPGRAPH_LOG=OFF CAPGRAPH_DUMP=" + folder.path());

@@ -168,7 +168,8 @@ CUDA_TEST("threads whose bodies overlap on one stream still get past the warm-up
   CHECK(region.stats().replays > 400);
 }
 
-CUDA_TEST("device_synchronize and other threads' recordings wait for each other") {
+CUDA_TEST("device_synchronize and other threads' recordings wait for each other",
+          "[no-sanitizer]") {
   CapturedRegion region;
   on_threads(
       [&](unsigned index) {

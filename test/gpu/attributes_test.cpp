@@ -188,7 +188,7 @@ TEST_CASE("child: patched programmatic tape", "[.]") {
   CHECK(cell.read() == test::folded({0, 0, 1, 1, 2, 2, 3, 3}));
 }
 
-CUDA_TEST("the tape's graph has its programmatic edges", "[spawns]") {
+CUDA_TEST("the tape's graph has its programmatic edges", "[no-sanitizer]") {
   test::skip_without_clusters();
   const test::TemporaryFolder folder;
   CHECK(test::run_child("child: patched programmatic tape", "CAPGRAPH_DUMP=" + folder.path())

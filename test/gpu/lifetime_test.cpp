@@ -22,7 +22,7 @@ TEST_CASE("child: no driver", "[.]") {
               "no usable CUDA driver or GPU");
 }
 
-TEST_CASE("without a driver or a GPU, everything throws an error that says so", "[spawns]") {
+TEST_CASE("without a driver or a GPU, everything throws an error that says so", "[no-sanitizer]") {
   const test::ChildRun child = test::run_child("child: no driver", "CUDA_VISIBLE_DEVICES=-1");
   INFO(child.output);
   CHECK(child.status == 0);
@@ -78,7 +78,7 @@ TEST_CASE("child: exit with work in flight", "[.]") {
   CHECK(region.stats().launches == 1);
 }
 
-CUDA_TEST("regions and owners survive cudaDeviceReset, and the process's exit", "[spawns]") {
+CUDA_TEST("regions and owners survive cudaDeviceReset, and the process's exit", "[no-sanitizer]") {
   const test::ChildRun child =
       test::run_child(GENERATE("child: device reset", "child: exit with work in flight"));
   INFO(child.output);
@@ -101,7 +101,7 @@ CUDA_TEST("a thread's first CUDA call may be the library's, and its graphs outli
   CHECK(region.stats().launches == 10);
 }
 
-CUDA_TEST("a stalled stream doesn't hold up another at the same call site") {
+CUDA_TEST("a stalled stream doesn't hold up another at the same call site", "[no-sanitizer]") {
   const test::Stream other;
   CapturedRegion region(test::without_warm_up());
   const auto run = [&](cudaStream_t target, unsigned* at) {
