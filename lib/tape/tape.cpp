@@ -43,7 +43,7 @@ void Tape::add(Kind kind, const LaunchConfig& config, KernelRef kernel,
     copy_argument(&bytes_[end], arguments.values[i], size);
     end += size;
   }
-  steps_.push_back({kind, config, kernel, arguments.sizes, arguments.count, begin, end});
+  steps_.emplace_back(kind, config, kernel, arguments, begin, end);
 }
 
 Tape::Transfer Tape::transfer(const Step& step) const {

@@ -26,6 +26,17 @@ class Tape {
   };
 
   struct Step {
+    // So that it is built in place: zeroing or copying a step costs more than the rest of `add`.
+    Step(Kind its_kind, const LaunchConfig& its_config, KernelRef its_kernel,
+         const Arguments& arguments, std::size_t first_byte, std::size_t end_byte) noexcept
+        : kind(its_kind),
+          config(its_config),
+          kernel(its_kernel),
+          sizes(arguments.sizes),
+          count(arguments.count),
+          begin(first_byte),
+          end(end_byte) {}
+
     Kind kind;
     LaunchConfig config;
     KernelRef kernel;
