@@ -16,19 +16,22 @@ constexpr int max_width = 4 * threads;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): device code has no std::array.
 
-/// Over a whole block; every thread gets the result. A kernel may call each instance once.
+/// Over a whole block, whose size is a power of two; every thread gets the result. A kernel may
+/// call each instance once.
 template <class Combine>
 __device__ float2 reduce(float2 value, Combine combine) {
   __shared__ float2 partial[32];
-  for (int lanes = 16; lanes > 0; lanes /= 2) {
-    value = combine(value,
-                    {__shfl_xor_sync(~0U, value.x, lanes), __shfl_xor_sync(~0U, value.y, lanes)});
-  }
-  partial[threadIdx.x / 32] = value;
+  const auto across = [&](float2 mine, unsigned lanes) {
+    for (lanes /= 2; lanes > 0; lanes /= 2) {
+      mine =
+          combine(mine, {__shfl_xor_sync(~0U, mine.x, lanes), __shfl_xor_sync(~0U, mine.y, lanes)});
+    }
+    return mine;
+  };
+  const unsigned warps = blockDim.x / 32;
+  partial[threadIdx.x / 32] = across(value, 32);
   __syncthreads();
-  value = partial[0];
-  for (unsigned warp = 1; warp < blockDim.x / 32; ++warp) value = combine(value, partial[warp]);
-  return value;
+  return across(partial[threadIdx.x & (warps - 1)], warps);
 }
 
 __device__ inline float2 sum(float2 value) {
