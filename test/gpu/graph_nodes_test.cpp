@@ -211,7 +211,7 @@ GRAPH_TEST("event nodes order one graph after another") {
   CHECK(run() == folded({1, 2}));
 }
 
-GRAPH_TEST("allocation and free nodes, and auto-free on launch") {
+GRAPH_TEST("allocation and free nodes, and auto-free on launch", "[no-sanitizer]") {
   const cudaMemLocation device{cudaMemLocationTypeDevice, 0};
   const capgraph::Allocation scratch =
       graph.add_allocation({64, std::nullopt, {{device, cudaMemAccessFlagsProtReadWrite}}});

@@ -3,7 +3,7 @@
 #include "support/gpu_kernels.hpp"
 #include "support/rig.hpp"
 
-#define GRAPH_TEST(name) TEST_CASE_METHOD(test::GraphRig, name)
+#define GRAPH_TEST(...) TEST_CASE_METHOD(test::GraphRig, __VA_ARGS__)
 
 namespace test {
 

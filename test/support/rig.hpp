@@ -14,8 +14,7 @@
 #include <vector>
 
 /// A test that needs a GPU or the stand-in. It is skipped without, and has a `Rig`'s members.
-/// Tag it `[no-sanitizer]` if it starts a process, on which compute-sanitizer hangs, or needs
-/// streams or threads to make progress side by side, which they don't under it.
+/// One that compute-sanitizer can't run is tagged `[no-sanitizer]`; see docs/contributing.md.
 #define CUDA_TEST(...) TEST_CASE_METHOD(test::Rig, __VA_ARGS__)
 
 #define CHECK_CONTAINS(text, part)                     \
