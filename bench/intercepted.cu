@@ -12,8 +12,9 @@ __global__ void twin_kernel(unsigned* data, unsigned value, unsigned size) {
 }
 
 void Chain::intercepted(unsigned iteration) const {
-  for (unsigned i = 0; i < length; ++i)
+  for (unsigned i = 0; i < length; ++i) {
     twin_kernel<<<blocks, threads, 0, stream>>>(data, argument(i, iteration), words);
+  }
 }
 
 }  // namespace bench

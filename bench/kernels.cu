@@ -38,13 +38,15 @@ void slow_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned mic
 }
 
 void Chain::plain(unsigned iteration) const {
-  for (unsigned i = 0; i < length; ++i)
+  for (unsigned i = 0; i < length; ++i) {
     step_kernel<<<blocks, threads, 0, stream>>>(data, argument(i, iteration), words);
+  }
 }
 
 void Chain::launch(unsigned iteration) const {
-  for (unsigned i = 0; i < length; ++i)
+  for (unsigned i = 0; i < length; ++i) {
     capgraph::launch(stream, {blocks, threads}, step_kernel, data, argument(i, iteration), words);
+  }
 }
 
 }  // namespace bench

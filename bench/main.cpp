@@ -60,8 +60,9 @@ void run(const Arguments& arguments) {
   }
   const auto cannot_write = [&] { return std::runtime_error("can't write " + arguments.json); };
   // Found out now rather than after the run, and without emptying the file.
-  if (!arguments.json.empty() && !std::ofstream(arguments.json, std::ios::app))
+  if (!arguments.json.empty() && !std::ofstream(arguments.json, std::ios::app)) {
     throw cannot_write();
+  }
 
   // Some workloads are meant to fall back, and each way's path is checked anyway.
   capgraph::set_log_level(capgraph::LogLevel::off);

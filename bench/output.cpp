@@ -14,8 +14,9 @@ bool missed(const Figure& figure) { return figure.limit >= 0 && figure.value > f
 
 void print(const Figure& figure) {
   std::printf("  %-54s %9.3f %s", figure.name.c_str(), figure.value, figure.unit.c_str());
-  if (figure.limit >= 0)
+  if (figure.limit >= 0) {
     std::printf("  (at most %g: %s)", figure.limit, missed(figure) ? "MISSED" : "met");
+  }
   std::printf("\n");
 }
 

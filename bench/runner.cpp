@@ -50,8 +50,9 @@ Samples take_samples(const Workload& workload, Mode mode, unsigned& first_iterat
 /// The median of the rounds' ratios, which a drift in the machine's speed doesn't move.
 double ratio(const Samples& samples, const std::string& way, const std::string& baseline) {
   std::vector<double> ratios = samples.at(way);
-  for (std::size_t round = 0; round < ratios.size(); ++round)
+  for (std::size_t round = 0; round < ratios.size(); ++round) {
     ratios[round] /= samples.at(baseline)[round];
+  }
   return median(ratios);
 }
 
@@ -81,8 +82,9 @@ Result run(const Registration::Entry& entry) {
 
   Result result{entry.name, {}, {}};
   unsigned first_iteration = checked_iterations;
-  for (const Mode mode : workload.modes)
+  for (const Mode mode : workload.modes) {
     add_results(workload, mode, take_samples(workload, mode, first_iteration), result);
+  }
   for (const Way& way : workload.ways) {
     example::expect(!way.took_its_path || way.took_its_path(),
                     way.name + " to take its path:\n" + capgraph::report());

@@ -15,8 +15,9 @@ namespace {
 constexpr std::int64_t width = 256;
 
 at::Tensor forward(const std::vector<at::Tensor>& weights, at::Tensor x) {
-  for (const at::Tensor& weight : weights)
+  for (const at::Tensor& weight : weights) {
     x = x + at::gelu(at::linear(at::layer_norm(x, {width}), weight));
+  }
   return at::softmax(x, -1);
 }
 

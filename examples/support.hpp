@@ -19,8 +19,9 @@ inline void check(cudaError_t status) {
 /// For cuBLAS, cuSPARSE and NVRTC, where 0 is success too.
 template <class Status>
 void check(Status status) {
-  if (status != Status{})
+  if (status != Status{}) {
     throw std::runtime_error("library status " + std::to_string(static_cast<int>(status)));
+  }
 }
 
 inline void expect(bool condition, const std::string& what) {

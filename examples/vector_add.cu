@@ -33,8 +33,9 @@ void add_twice() {
   graph.instantiate().launch(stream);
 
   const std::vector<float> result = sum.to_host();
-  for (int i = 0; i < size; ++i)
+  for (int i = 0; i < size; ++i) {
     example::expect(result[i] == static_cast<float>((2 * i) + 10), "2i + 10");
+  }
   std::printf("%zu nodes; the last sum is %g\n", graph.node_count(), result.back());
 }
 

@@ -60,8 +60,9 @@ Figure memory_per_executable(const Chain& chain, CapturedRegion& keeper) {
   unsigned made = 0;
   const auto add_batch = [&] {
     const double before = device_megabytes();
-    for (unsigned i = 0; i < batch; ++i)
+    for (unsigned i = 0; i < batch; ++i) {
       keeper.prepare(chain.stream, capgraph::key(chain.length, made++), [&] { chain.plain(0); });
+    }
     return device_megabytes() - before;
   };
   for (int tries = 0; tries < 10 && add_batch() == 0; ++tries) {
@@ -87,12 +88,14 @@ void costs(Workload& w) {
   w.figures = [&stream = w.stream] {
     const example::Array<unsigned> data(words);
     std::vector<Figure> figures = keyed_hit(stream, {stream, data, 100});
-    for (const unsigned length : {10U, 100U, 1000U})
+    for (const unsigned length : {10U, 100U, 1000U}) {
       add_first_calls(stream, {stream, data, length}, figures);
+    }
     {
       CapturedRegion keeper;
-      for (const unsigned length : {10U, 100U, 1000U})
+      for (const unsigned length : {10U, 100U, 1000U}) {
         figures.push_back(memory_per_executable({stream, data, length}, keeper));
+      }
     }
     figures.push_back(recording_growth(stream, data));
     return figures;

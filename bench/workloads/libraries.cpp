@@ -123,8 +123,9 @@ void decode(Workload& w) {
       [&w, forward](CapturedRegion& region) { region.run(w.stream, forward); });
   add("CAPTURED by layer", Path::recorded, false, [&w, model](CapturedRegion& region) {
     model->embed(1);
-    for (int layer = 0; layer < model->config().layers; ++layer)
+    for (int layer = 0; layer < model->config().layers; ++layer) {
       region.run(w.stream, [&] { model->layer(1, layer); });
+    }
     model->sample(1);
   });
   add("keyed", Path::replayed, false, keyed);

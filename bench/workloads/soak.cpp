@@ -34,12 +34,14 @@ class Worker {
       const Chain chain{stream_, data_, 1 + (choice % 12)};
       const auto form = random_() % 3;
       const unsigned value = form == 0 ? choice : calls_;
-      if (form == 0)
+      if (form == 0) {
         region.run(stream_, capgraph::key(choice, chain.data), [&] { chain.plain(value); });
+      }
       if (form == 1) region.run(stream_, [&] { chain.plain(value); });
       if (form == 2) region.run(stream_, [&] { chain.launch(value); });
-      for (unsigned i = 0; i < chain.length; ++i)
+      for (unsigned i = 0; i < chain.length; ++i) {
         expected_ = (expected_ * 3) + chain.argument(i, value);
+      }
     }
     stream_.wait();
   }
@@ -62,8 +64,9 @@ std::vector<Figure> soak() {
   double device = 0;
   for (unsigned phase = 0; phase < phases; ++phase) {
     std::list<std::future<void>> running;
-    for (Worker& worker : workers)
+    for (Worker& worker : workers) {
       running.push_back(std::async(std::launch::async, [&] { worker.run_phase(region); }));
+    }
     for (std::future<void>& thread : running) thread.get();
     if (phase != 1) continue;
     host = host_megabytes();

@@ -83,9 +83,9 @@ void decode() {
     });
     const auto layered = run("CAPTURED by layer", [&] {
       model.embed(batch);
-      for (int index = 0; index < model.config().layers; ++index) CAPTURED(stream) {
-          model.layer(batch, index);
-        };
+      for (int index = 0; index < model.config().layers; ++index) {
+        CAPTURED(stream) { model.layer(batch, index); };
+      }
       model.sample(batch);
     });
     const auto keyed = run("keyed, programmatic", [&] {

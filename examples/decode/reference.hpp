@@ -43,8 +43,9 @@ class Reference {
     Vector y(static_cast<std::size_t>(linear.outputs));
     for (std::size_t row = 0; row < y.size(); ++row) {
       if (biased) y[row] = weight(linear.bias + row);
-      for (std::size_t i = 0; i < x.size(); ++i)
+      for (std::size_t i = 0; i < x.size(); ++i) {
         y[row] += weight(linear.matrix + (row * x.size()) + i) * x[i];
+      }
     }
     return y;
   }
@@ -54,8 +55,9 @@ class Reference {
     for (double& value : x) value -= mean;
     const double deviation =
         std::sqrt((std::inner_product(x.begin(), x.end(), x.begin(), 0.0) / config_.width) + 1e-5);
-    for (std::size_t i = 0; i < width_; ++i)
+    for (std::size_t i = 0; i < width_; ++i) {
       x[i] = (x[i] / deviation * (1 + weight(norm + i))) + weight(norm + width_ + i);
+    }
     return x;
   }
 

@@ -26,8 +26,9 @@ void step(Runtime& runtime, int number) {
   runtime.map(brain, "x * x", half);
   runtime.map(x, "x + y / 2", brain);
   runtime.map(none, "x", none);
-  if (number >= steps / 2)
+  if (number >= steps / 2) {
     runtime.map(runtime.tensor("total", type_of<std::int64_t>, size), "y + 1e6 * x", x);
+  }
 }
 
 std::vector<std::int64_t> run_steps(cudaStream_t stream, capgraph::CapturedRegion* region) {

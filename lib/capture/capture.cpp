@@ -87,8 +87,9 @@ std::vector<Node> capture_into(StreamRef stream, GraphView& graph, NodeList afte
   const ContextScope scope(state.context());
   const Destination to{graph.get(), state.outermost(), state.bodies, state.context(), place};
   std::vector<Node> tail;
-  for (CUgraphNode node : transplant(draft, to, links).nodes)
+  for (CUgraphNode node : transplant(draft, to, links).nodes) {
     tail.push_back(state.known(graph, node));
+  }
   return tail;
 }
 

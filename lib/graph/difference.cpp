@@ -54,8 +54,9 @@ Weight weigh_struct(const Field& before, const Field& now, const Field* control)
 
 Weight weigh(const Field& before, const Field& now, const Field* control) {
   if (before.bytes == now.bytes) return Weight::none;
-  if (now.kind == Field::Kind::exact || before.bytes.size() != now.bytes.size())
+  if (now.kind == Field::Kind::exact || before.bytes.size() != now.bytes.size()) {
     return Weight::certain;
+  }
   return weigh_struct(before, now, control);
 }
 
@@ -100,8 +101,9 @@ Difference compare(const Snapshot& before, const Snapshot& now, const Snapshot* 
     if (was.size() != is.size()) return {Weight::certain, name_node(before, now, item)};
     for (std::size_t i = 0; i < is.size(); ++i) {
       const Weight weight = weigh(was[i], is[i], matching_field(control, item, i, is[i]));
-      if (weight > worst.kind)
+      if (weight > worst.kind) {
         worst = {weight, text("{} of {}", is[i].name, name_node(before, now, item))};
+      }
     }
   }
   if (worst.kind != Weight::certain && before.shape.topology != now.shape.topology) {

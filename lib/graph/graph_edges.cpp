@@ -33,8 +33,9 @@ class Batch {
     for (std::size_t i = 0; i < to_.size(); ++i) check_new(i);
     const auto refuse_existing = [&] {
       look_up([&](std::size_t, const CUgraphEdgeData* existing) {
-        if (existing != nullptr)
+        if (existing != nullptr) {
           detail::misuse("duplicate dependency: that edge exists already.", place_);
+        }
       });
     };
     if (to_.empty()) return;
@@ -93,8 +94,9 @@ class Batch {
       if (at == 0 || to_[order[at - 1]] != to_[i]) {
         detail::read_dependencies(to_[i], links, place_);
         existing = decltype(existing)();
-        for (std::size_t k = 0; k < links.nodes.size(); ++k)
+        for (std::size_t k = 0; k < links.nodes.size(); ++k) {
           existing[links.nodes[k]] = links.data[k];
+        }
       }
       const auto found = existing.find(from_[i]);
       visit(i, found != existing.end() ? &found->second : nullptr);
@@ -125,8 +127,9 @@ std::vector<Edge> pair_up(NodeList from, NodeList to, Place place) {
 std::vector<Edge> GraphView::edges(Place place) const {
   std::vector<Edge> result;
   for (const Node& node : nodes(place)) {
-    for (const Link& link : node.dependencies(place))
+    for (const Link& link : node.dependencies(place)) {
       result.push_back({link.node, node, link.data});
+    }
   }
   return result;
 }

@@ -23,12 +23,14 @@ CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
   const detail::Shape unknown{next.shape.topology, {}, false};
   const detail::Shape& old = exec.shape ? *exec.shape : unknown;
   const bool driver_will_refuse = exec.shape && exec.nodes.size() != next.nodes.size();
-  if (old.opaque || next.shape.opaque || detail::any_unfreed(exec.outliving))
+  if (old.opaque || next.shape.opaque || detail::any_unfreed(exec.outliving)) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, nullptr, nullptr};
+  }
   if (driver_will_refuse || (old.attributes.empty() && next.shape.attributes.empty())) return {};
   // The driver might pair the nodes in some way, but whether their attributes agree is unknown.
-  if (old.topology != next.shape.topology)
+  if (old.topology != next.shape.topology) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, nullptr, nullptr};
+  }
   if (const auto node = detail::first_changed_attribute(old, next.shape)) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, next.nodes[*node], nullptr};
   }
@@ -119,8 +121,9 @@ UpdateResult GraphExec::try_update(const GraphView& graph, Place place) {
   GraphState& next = GraphState::of(graph, place);
   detail::Survey found = detail::survey(graph.get(), next.bodies, place);
   CUgraphExecUpdateResultInfo info = check_shapes(exec, found);
-  if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS)
+  if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     info = detail::try_update(exec.exec.get(), graph.get());
+  }
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     exec.patched_callables.clear();
     exec.outliving = std::move(found.outliving);

@@ -26,8 +26,9 @@ std::optional<std::uint32_t> position_in(ExecState& exec, const Node& node, Plac
     exec.positions[exec.nodes[i]] = static_cast<std::uint32_t>(i);
   }
   const auto found = exec.positions.find(node.get());
-  if (found == exec.positions.end())
+  if (found == exec.positions.end()) {
     detail::misuse("the node was added after the graph was instantiated.", place);
+  }
   return found->second;
 }
 
@@ -48,8 +49,9 @@ void require_same_attributes(const ExecState& exec, std::optional<std::uint32_t>
   if (position && exec.shape) {
     old.cluster = dim3(0, 0, 0);
     for (const auto& attribute : attributes_from(*exec.shape, *position, 1)) {
-      if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
         old.cluster = dim3(attribute.x, attribute.y, attribute.z);
+      }
     }
   }
   const KernelAttributes next =
@@ -97,10 +99,12 @@ void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
   const detail::ContextScope scope(exec.exec.context());
   detail::DriverParams converted(params, exec.exec.context(), place);
   converted.require_kind_of(node.get());
-  if (converted.config != nullptr)
+  if (converted.config != nullptr) {
     require_same_attributes(exec, position, node.get(), converted, place);
-  if (const auto* const copy = std::get_if<CopyParams>(&params))
+  }
+  if (const auto* const copy = std::get_if<CopyParams>(&params)) {
     require_linear(*copy, node.copy(place), place);
+  }
   set_params(exec, node, converted.raw, place);
   if (converted.owner) {
     exec.patched_callables[node.get()] = converted.owner;
@@ -113,8 +117,9 @@ void GraphExec::patch(const Node& node, const GraphView& child, Place place) {
   ExecState& exec = state(place);
   const std::optional<std::uint32_t> position = position_in(exec, node, place);
   detail::Survey old = detail::survey(node.child_graph(place).get(), {}, place);
-  if (position && exec.shape)
+  if (position && exec.shape) {
     old.shape.attributes = attributes_from(*exec.shape, *position + 1, old.nodes.size());
+  }
   if (!(old.shape ==
         detail::survey(child.get(), GraphState::of(child, place).bodies, place).shape)) {
     detail::misuse(

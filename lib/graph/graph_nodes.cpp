@@ -127,8 +127,9 @@ Node GraphView::add_child(const GraphView& child, NodeList after, Place place) {
   GraphState::of(child, place);
   const detail::ContextScope scope(state.context());
   GraphState::members(*this, after, state.scratch, place);
-  if (child.handle_ == handle_)
+  if (child.handle_ == handle_) {
     detail::misuse("a graph can't be its own child. Add a clone.", place);
+  }
   detail::require_clonable(child.handle_, "be a child", place);
   CUgraphNodeParams raw = detail::blank_params(CU_GRAPH_NODE_TYPE_GRAPH);
   raw.graph.graph = child.handle_;

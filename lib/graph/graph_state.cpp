@@ -15,8 +15,9 @@ Graph GraphState::own(OwnedGraph graph, Bodies bodies) {
 }
 
 GraphState& GraphState::of(const GraphView& view, Place place) {
-  if (!view.state_)
+  if (!view.state_) {
     misuse("the graph is empty: it was never set, or was moved from or released.", place);
+  }
   if (!view.state_->alive(view.owner_)) {
     misuse("the view has outlived its graph, or the node that held it.", place);
   }

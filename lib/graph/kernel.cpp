@@ -55,8 +55,9 @@ LaunchAttributes::LaunchAttributes(const LaunchConfig& config) noexcept {
     add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {size.x, size.y, size.z};
   }
   if (config.is_cooperative()) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
-  if (const auto level = config.priority_level())
+  if (const auto level = config.priority_level()) {
     add(CU_LAUNCH_ATTRIBUTE_PRIORITY).priority = *level;
+  }
   if (config.is_programmatic()) {
     add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
         .programmaticStreamSerializationAllowed = 1;

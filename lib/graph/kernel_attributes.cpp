@@ -28,10 +28,12 @@ void write_changes(CUgraphNode kernel, const KernelAttributes& wanted, Place pla
   if (old.cooperative != wanted.cooperative) {
     set("cooperative flag", CU_LAUNCH_ATTRIBUTE_COOPERATIVE, value_of(wanted.cooperative ? 1 : 0));
   }
-  if (old.priority != wanted.priority)
+  if (old.priority != wanted.priority) {
     set("priority", CU_LAUNCH_ATTRIBUTE_PRIORITY, value_of(wanted.priority));
-  if (old.carveout != wanted.carveout)
+  }
+  if (old.carveout != wanted.carveout) {
     set("carveout", carveout_attribute, value_of(wanted.carveout));
+  }
 }
 
 }  // namespace

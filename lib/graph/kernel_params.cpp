@@ -14,8 +14,9 @@ KernelParams::KernelParams(detail::KernelRef kernel, const LaunchConfig& launch_
                            const detail::Arguments& arguments)
     : config(launch_config), kernel_(kernel) {
   sizes_.append(arguments.sizes, arguments.count);
-  for (std::uint32_t i = 0; i < arguments.count; ++i)
+  for (std::uint32_t i = 0; i < arguments.count; ++i) {
     bytes_.append(arguments.values[i], arguments.sizes[i]);
+  }
 }
 
 std::string KernelParams::name(Place place) const {

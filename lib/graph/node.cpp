@@ -152,8 +152,9 @@ std::vector<GraphView> Node::bodies(Place place) const {
        detail::graphs_inside(node, CU_GRAPH_NODE_TYPE_CONDITIONAL, state_->bodies, place)) {
     views.push_back(state_->inner(*this, body));
   }
-  if (views.empty())
+  if (views.empty()) {
     detail::misuse("CUDA tells a conditional node's bodies only to whoever added it.", place);
+  }
   return views;
 }
 

@@ -74,8 +74,9 @@ class Surveyor {
       const std::size_t first_attribute = attributes.size();
       result_.nodes.push_back(nodes[i]);
       visit(nodes[i], type, outermost);
-      if (attributes.size() > first_attribute)
+      if (attributes.size() > first_attribute) {
         marks.emplace_back(nodes[i], mark_from(first_attribute));
+      }
     }
     if (!chain && !marks.empty()) check_exits(nodes, marks, outermost);
   }

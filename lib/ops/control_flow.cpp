@@ -104,8 +104,9 @@ void add_to_capture(const Construct& construct, const CapturePoint& point) {
 void control_flow(const StreamRef& stream, Flow flow, const int* value,
                   std::initializer_list<BodyRef> bodies, std::optional<std::int64_t> max_passes) {
   const Construct construct{stream.get(), stream.place(), flow, value, bodies, max_passes};
-  if (max_passes && *max_passes < 0)
+  if (max_passes && *max_passes < 0) {
     misuse(text("the cap on passes is {}.", *max_passes), construct.place);
+  }
   const CapturePoint point = CapturePoint::of(construct.stream, construct.place);
   if (Memory::at(to_address(value)).kind == MemoryKind::pageable &&
       !is_scratch(value, point, construct.place)) {

@@ -26,8 +26,9 @@ void enqueue(const StreamRef& stream, HostCall& call, std::shared_ptr<const void
 }
 
 void check_ends(const char* function, const void* device, const void* host, Place place) {
-  if (device == nullptr || host == nullptr)
+  if (device == nullptr || host == nullptr) {
     misuse(text("{} was given a null pointer.", function), place);
+  }
   load_driver(place);
   if (const Memory memory = Memory::at(to_address(host));
       memory.kind == MemoryKind::device && !memory.managed) {

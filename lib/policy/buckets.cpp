@@ -11,8 +11,9 @@ namespace capgraph {
 Buckets::Buckets(std::vector<std::size_t> sizes, Place place) : sizes_(std::move(sizes)) {
   std::sort(sizes_.begin(), sizes_.end());
   sizes_.erase(std::unique(sizes_.begin(), sizes_.end()), sizes_.end());
-  if (sizes_.empty() || sizes_.front() == 0)
+  if (sizes_.empty() || sizes_.front() == 0) {
     detail::misuse("buckets need at least one size, and none of 0.", place);
+  }
 }
 
 Buckets Buckets::powers_of_two(std::size_t largest, Place place) {

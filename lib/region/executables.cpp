@@ -94,9 +94,10 @@ Lease Executables::recycle_victim(const Shape& shape, CUgraph graph) {
 }
 
 const char* Executables::why_built(const Entry& entry) const {
-  if (!kept_)
+  if (!kept_) {
     return "the graph doesn't fit in memory that the cache may use. See "
            "capgraph::set_memory_limit.";
+  }
   if (request_.key != nullptr) {
     return "keys aren't used again while they are cached. Round sizes up with capgraph::Buckets, "
            "or raise Options::max_graphs.";

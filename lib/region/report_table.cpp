@@ -76,8 +76,9 @@ std::string to_table(const std::vector<ReportRow>& rows) {
   std::string table;
   for (std::size_t line = 0; line < lines.size(); ++line) {
     table += text("{:<{}}", lines[line][0], widths[0]);
-    for (std::size_t i = 1; i < widths.size(); ++i)
+    for (std::size_t i = 1; i < widths.size(); ++i) {
       table += text("  {:>{}}", lines[line][i], widths[i]);
+    }
     table += '\n';
     if (line == 0) continue;
     const ReportRow& row = rows[line - 1];

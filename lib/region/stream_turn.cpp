@@ -40,8 +40,9 @@ StreamTurn::StreamTurn(CUstream stream, Place place) : stream_(stream) {
   alone_ = false;
   while (const int ahead = calls_ahead(false)) {
     if (queue_->changed.wait_for(lock, longest_recording,
-                                 [&] { return calls_ahead(false) < ahead; }))
+                                 [&] { return calls_ahead(false) < ahead; })) {
       continue;
+    }
     leave();
     throw Error(
         cudaErrorTimeout,
@@ -83,8 +84,9 @@ int StreamTurn::calls_ahead(bool counting_yielded) const {
   int count = 0;
   for (const StreamTurn* turn = earlier_; turn != nullptr; turn = turn->earlier_) {
     if (turn->stream_ == stream_ && turn->thread_ != thread_ &&
-        (counting_yielded || !turn->yielded_))
+        (counting_yielded || !turn->yielded_)) {
       ++count;
+    }
   }
   return count;
 }

@@ -109,8 +109,9 @@ CUDA_TEST("verification reports work that strays onto the legacy stream, and los
 
 CUDA_TEST("verification has no quarrel with a region on the legacy stream") {
   CapturedRegion region(verifying());
-  for (int i = 0; i < 20; ++i)
+  for (int i = 0; i < 20; ++i) {
     region.run(nullptr, [&](cudaStream_t given) { mix(given, cell, 1); });
+  }
   CHECK(region.stats().launches == 20);
 }
 

@@ -37,8 +37,9 @@ CUDA_TEST("a body that allocates on first use runs outside capture once, without
   CHECK(cell.read() == folded({0, 1, 2, 3}));
   CHECK(region.stats().failed_captures == 1);
   CHECK(region.stats().launches == 3);
-  if (test::driver_names_calls())
+  if (test::driver_names_calls()) {
     CHECK_CONTAINS(region.stats().last_reason, "cuMemAlloc (cudaMalloc)");
+  }
   CHECK(log.lines().empty());
   check(cudaFree(buffer));
 }

@@ -31,11 +31,9 @@ CUDA_TEST("the macro is one statement, with a region for each call site and any 
   };
   capgraph::reset_all();
   for (unsigned i = 0; i < 3; ++i) {
-    if (i < 5) CAPTURED(stream) {
-        step(i);
-      };
-    else
-      FAIL();
+    // clang-format off
+    if (i < 5) CAPTURED(stream) { step(i); }; else FAIL();
+    // clang-format on
     CAPTURED(stream, key(1)) { step(7); };
     CAPGRAPH_CAPTURED(stream, test::without_warm_up()) { step(8); };
     CAPTURED(stream, key(1, "a"), test::without_warm_up()) { step(9); };

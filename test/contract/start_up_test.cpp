@@ -9,12 +9,14 @@ CUDA_TEST("prepared keys replay from the first call, and outlast eviction") {
   capgraph::Options options = test::without_warm_up();
   options.max_graphs = 1;
   CapturedRegion region(options);
-  for (unsigned value : {1U, 2U, 3U})
+  for (unsigned value : {1U, 2U, 3U}) {
     region.prepare(stream, key(value), [&] { mix(stream, cell, value); });
+  }
   CHECK(cell.read() == 0);
   capgraph::set_memory_limit(capgraph::set_memory_limit(0));
-  for (unsigned value : {7U, 8U, 1U, 2U, 3U})
+  for (unsigned value : {7U, 8U, 1U, 2U, 3U}) {
     region.run(stream, key(value), [&] { mix(stream, cell, value); });
+  }
   CHECK(cell.read() == folded({7, 8, 1, 2, 3}));
   CHECK(region.stats().replays == 3);
   CHECK(region.stats().cached_graphs == 4);

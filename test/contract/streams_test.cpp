@@ -110,8 +110,9 @@ CUDA_TEST("a new stream for each request takes over a finished executable") {
     check(cudaStreamSynchronize(own));
   }
   unsigned expected = 0;
-  for (unsigned i = 0; i < 100 * (1 + (call % 3)); ++i)
+  for (unsigned i = 0; i < 100 * (1 + (call % 3)); ++i) {
     expected = test::fold(expected, 1 + (call % 3));
+  }
   CHECK(cell.read() == expected);
   CHECK(region.stats().launches == 99);
   CHECK(region.stats().instantiations == 9);
@@ -194,6 +195,7 @@ CUDA_TEST("another thread's cudaDeviceSynchronize costs a recording, and is name
   }
   CHECK(cell.read() == folded({1, 2, 1, 2}));
   CHECK(region.stats().launches == 1);
-  if (test::driver_names_calls())
+  if (test::driver_names_calls()) {
     CHECK_CONTAINS(region.stats().last_reason, "another thread called cuCtxSynchronize");
+  }
 }

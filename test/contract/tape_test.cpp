@@ -38,8 +38,9 @@ CUDA_TEST("a bad launch throws, names the kernel, and leaves no last error") {
 CUDA_TEST("only the nodes that changed are patched") {
   const unsigned changing = GENERATE(0U, 1U, 5U);
   const Stats stats = compare(12, [&](unsigned* cells, unsigned call) {
-    for (unsigned i = 0; i < 5; ++i)
+    for (unsigned i = 0; i < 5; ++i) {
       launch(stream, {1, 1}, mix_kernel, cells, i < changing ? call : 7);
+    }
   });
   CHECK(stats.taped_runs == 11);
   CHECK(stats.instantiations == 1);

@@ -13,8 +13,9 @@ namespace {
 void launch_with(cudaStream_t stream, cudaLaunchAttribute* attribute, unsigned* cell,
                  unsigned value) {
   const cudaLaunchConfig_t config{8, 1, 0, stream, attribute, attribute != nullptr ? 1U : 0U};
-  if (attribute != nullptr && attribute->id == cudaLaunchAttributeCooperative)
+  if (attribute != nullptr && attribute->id == cudaLaunchAttributeCooperative) {
     value += test::ask_grid;
+  }
   check(cudaLaunchKernelEx(&config, launch_probe_kernel, cell, value));
 }
 
@@ -131,8 +132,9 @@ CUDA_TEST("branches with different clusters aren't confused when their order cha
       capgraph::launch(sides.at(i), LaunchConfig(8, 1).cluster(2 << i), launch_probe_kernel,
                        cells + i, call);
     }
-    for (const unsigned i : {call / 2 % 2, 1 - (call / 2 % 2)})
+    for (const unsigned i : {call / 2 % 2, 1 - (call / 2 % 2)}) {
       test::order(sides.at(i), stream, event);
+    }
     if (tail) test::absorb(stream, cells, cells + 1);
   });
   CHECK(stats.launches == 16);
@@ -180,9 +182,10 @@ TEST_CASE("child: patched programmatic tape", "[.]") {
   const test::Cells cell;
   for (unsigned call = 0; call < 4; ++call) {
     CAPTURED(stream) {
-      for (int i = 0; i < 2; ++i)
+      for (int i = 0; i < 2; ++i) {
         capgraph::launch(stream, LaunchConfig(1, 1).programmatic(), test::programmatic_kernel, cell,
                          call);
+      }
     };
   }
   CHECK(cell.read() == test::folded({0, 0, 1, 1, 2, 2, 3, 3}));

@@ -224,8 +224,9 @@ GRAPH_TEST("allocation and free nodes, and auto-free on launch", "[no-sanitizer]
   CHECK(params.pool.value_or(cudaMemPoolProps{}).location.type == cudaMemLocationTypeDevice);
 
   const bool frees = GENERATE(false, true);
-  if (frees)
+  if (frees) {
     CHECK(graph.add(capgraph::FreeParams{scratch.pointer}, used).free().pointer == scratch.pointer);
+  }
   const GraphExec exec =
       graph.instantiate(frees ? InstantiateFlags::none : InstantiateFlags::auto_free_on_launch);
   CHECK(result_of(exec) == 7);

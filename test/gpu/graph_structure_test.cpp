@@ -63,8 +63,9 @@ GRAPH_TEST("edges keep their data") {
   const Node b = graph.add(step(2, true), a);
   const Node c = graph.add(step(3, false));
   graph.add_dependency(b, c, capgraph::EdgeData::programmatic());
-  for (const capgraph::Edge& edge : graph.edges())
+  for (const capgraph::Edge& edge : graph.edges()) {
     CHECK(edge.data == capgraph::EdgeData::programmatic());
+  }
   CHECK(c.kernel().config.is_programmatic());
   CHECK(result() == folded({1, 2, 3}));
   graph.remove_dependency(b, c);

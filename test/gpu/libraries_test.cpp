@@ -23,8 +23,9 @@ class Blas {
     cublasSetStream(handle, stream);
     std::vector<unsigned> values(elements);
     // Floats between 1 and 2, whose halves are ordinary half-precision numbers too.
-    for (unsigned i = 0; i < elements; ++i)
+    for (unsigned i = 0; i < elements; ++i) {
       values[i] = 0x3f803000U + ((i * 2654435761U) & 0x007f03ffU);
+    }
     matrix_.write(values);
   }
 
@@ -66,8 +67,9 @@ CUDA_TEST("a handle or a plan made in the body costs one eager run") {
   cell.write({0x3f800000});
   for (int call = 0; call < 4; ++call) {
     region.run(stream, [&] {
-      if (handle == nullptr && cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS)
+      if (handle == nullptr && cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS) {
         throw 1;  // NOLINT(bugprone-std-exception-baseclass)
+      }
       if (!made) made = cufftPlan1d(&plan, 64, CUFFT_C2C, 1) == CUFFT_SUCCESS;
       const float two = 2;
       cublasSetStream(handle, stream);

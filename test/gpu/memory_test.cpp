@@ -78,8 +78,9 @@ CUDA_TEST("scratch allocations update, with memsets and copies, and at changing 
     check(cudaMemset2DAsync(bytes + 2048, 64, 7, 19 + call, 2 + call, stream));
     mix(stream, scratch + 1, call);
     check(cudaMemcpyAsync(cells + 1, scratch, 4000, cudaMemcpyDefault, stream));
-    for (const unsigned at : {1U, 2U, 26 + (9 * call), 513 + (16 * call)})
+    for (const unsigned at : {1U, 2U, 26 + (9 * call), 513 + (16 * call)}) {
       test::absorb(stream, cells, cells + at);
+    }
     check(cudaFreeAsync(scratch, stream));
   };
   const Stats stats = compare(20, body);

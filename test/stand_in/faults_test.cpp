@@ -13,10 +13,12 @@ using test::Cells;
 class Tour {
  public:
   void run() {
-    for (unsigned i = 0; i < 3; ++i)
+    for (unsigned i = 0; i < 3; ++i) {
       visit(nullptr, {i, 2, 3}, [&](cudaStream_t s, unsigned v) { plain(s, v); });
-    for (unsigned i = 0; i < 3; ++i)
+    }
+    for (unsigned i = 0; i < 3; ++i) {
       visit(nullptr, {i, 5}, [&](cudaStream_t s, unsigned v) { taped(s, v); });
+    }
     for (unsigned i = 0; i < 2; ++i) {
       visit(nullptr, {i + 1, 8, 9},
             [&](cudaStream_t s, unsigned v) { v == 8 ? plain(s, v) : taped(s, v); });
@@ -26,8 +28,9 @@ class Tour {
       visit(&key, {i / 3, 7}, [&](cudaStream_t s, unsigned v) { plain(s, v); });
     }
     target_ = cudaStreamLegacy;
-    for (unsigned i = 0; i < 2; ++i)
+    for (unsigned i = 0; i < 2; ++i) {
       visit(nullptr, {i, 4}, [&](cudaStream_t s, unsigned v) { plain(s, v); });
+    }
   }
 
   [[nodiscard]] capgraph::Stats stats() const { return region_.stats(); }
@@ -41,8 +44,9 @@ class Tour {
 
   void plain(cudaStream_t stream, unsigned value) const {
     test::mix(stream, cell_, value);
-    if (const cudaError_t status = cudaGetLastError())
+    if (const cudaError_t status = cudaGetLastError()) {
       throw capgraph::Error(status, "the launch failed.");
+    }
   }
 
   void taped(cudaStream_t stream, unsigned value) const {

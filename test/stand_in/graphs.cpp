@@ -24,8 +24,9 @@ std::size_t visit(CUgraphNode node, Steps& steps, std::map<CUgraphNode, std::siz
   if (const auto found = done.find(node); found != done.end()) return found->second;
   std::vector<std::size_t> dependencies;
   dependencies.reserve(node->dependencies.size());
-  for (CUgraphNode earlier : node->dependencies)
+  for (CUgraphNode earlier : node->dependencies) {
     dependencies.push_back(visit(earlier, steps, done));
+  }
   steps.push_back({node, node->work, dependencies});
   return done[node] = steps.size() - 1;
 }
@@ -86,8 +87,9 @@ CUresult get_kernel(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* out) {
 
 CUresult get_attribute(CUgraphNode node, CUkernelNodeAttrID id, CUkernelNodeAttrValue* out) {
   CUkernelNodeAttrValue value{};
-  if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && node->work.cluster != 0)
+  if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && node->work.cluster != 0) {
     value.clusterDim = {node->work.cluster, 1, 1};
+  }
   return give(out, value);
 }
 
@@ -133,8 +135,9 @@ CUresult update(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo* in
   return call("cuGraphExecUpdate", [&] {
     const Steps next = steps_of(graph);
     *info = {};
-    if (next.size() != exec->steps.size())
+    if (next.size() != exec->steps.size()) {
       info->result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+    }
     for (std::size_t i = 0; i < next.size() && info->result == CU_GRAPH_EXEC_UPDATE_SUCCESS; ++i) {
       if (next[i].dependencies != exec->steps[i].dependencies) {
         *info = {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, next[i].source, nullptr};
@@ -166,8 +169,9 @@ CUresult patch(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* params) {
     const auto step = std::find_if(exec->steps.begin(), exec->steps.end(),
                                    [&](const auto& candidate) { return candidate.source == node; });
     // Reading the node lets AddressSanitizer see a source graph that was destroyed too soon.
-    if (step == exec->steps.end() || node->work.type != params->type)
+    if (step == exec->steps.end() || node->work.type != params->type) {
       return CUDA_ERROR_INVALID_VALUE;
+    }
     Work next = work_of(*params);
     next.cluster = step->work.cluster;
     const CUresult status = next.validate();

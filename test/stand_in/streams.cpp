@@ -69,8 +69,9 @@ bool all_joined(const Capture& capture) {
   for (std::vector<CUgraphNode> todo = capture.origin->tail; !todo.empty();) {
     CUgraphNode node = todo.back();
     todo.pop_back();
-    if (reached.insert(node).second)
+    if (reached.insert(node).second) {
       todo.insert(todo.end(), node->dependencies.begin(), node->dependencies.end());
+    }
   }
   return std::all_of(capture.members.begin(), capture.members.end(), [&](CUstream member) {
     return std::all_of(member->tail.begin(), member->tail.end(),
@@ -139,8 +140,9 @@ CUresult create_stream(CUstream* stream, unsigned flags) {
 CUresult record_event(CUevent event, CUstream handle, unsigned /*flags*/) {
   return call("cuEventRecord", [&] {
     const CUstream_st& stream = resolve(handle);
-    if (state_of(stream) == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
+    if (state_of(stream) == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
       return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    }
     *event = {stream.capture, stream.tail};
     return CUDA_SUCCESS;
   });
@@ -157,8 +159,9 @@ CUresult wait_event(CUstream handle, CUevent event, unsigned /*flags*/) {
     stream.capture = event->capture;
     stream.capture->members.insert(&stream);
     for (CUgraphNode node : event->tail) {
-      if (std::count(stream.tail.begin(), stream.tail.end(), node) == 0)
+      if (std::count(stream.tail.begin(), stream.tail.end(), node) == 0) {
         stream.tail.push_back(node);
+      }
     }
     return CUDA_SUCCESS;
   });

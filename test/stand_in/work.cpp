@@ -34,8 +34,9 @@ CUresult launch(const CUlaunchConfig* config, CUfunction function, void** argume
   return call("cuLaunchKernel", [&] {
     Work work = Work::launch(function, config->gridDimX, config->blockDimX, arguments);
     for (unsigned i = 0; i < config->numAttrs; ++i) {
-      if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
         work.cluster = config->attrs[i].value.clusterDim.x;
+      }
     }
     return enqueue(config->hStream, work);
   });
@@ -120,8 +121,9 @@ Work Work::fill(CUdeviceptr to, int value, std::size_t bytes) {
 }
 
 CUresult Work::validate() const {
-  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024)
+  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024) {
     return CUDA_ERROR_INVALID_VALUE;
+  }
   return cluster != 0 && blocks % cluster != 0 ? CUDA_ERROR_INVALID_CLUSTER_SIZE : CUDA_SUCCESS;
 }
 

@@ -28,8 +28,9 @@ class Tally : public Catch::EventListenerBase {
 
   void testRunEnded(const Catch::TestRunStats& stats) override {
     counts = stats.totals.testCases;
-    for (const auto& [reason, count] : skips_)
+    for (const auto& [reason, count] : skips_) {
       std::printf("skipped %d %s\n", count, reason.c_str());
+    }
     std::printf("tally %s %s %s\n", std::to_string(counts.passed).c_str(),
                 std::to_string(counts.failed).c_str(), std::to_string(counts.skipped).c_str());
   }
