@@ -27,7 +27,8 @@ void on_host(StreamRef stream, Callable&& callable) {
   detail::on_host(stream, detail::HostCall::make(std::forward<Callable>(callable), stream.place()));
 }
 
-/// Records `event` so that it can be waited for, and timed, from outside the body.
+/// Records `event` so that it can be waited for, and timed, from outside the body; in a region,
+/// from inside it too. It must outlive the call, and no other thread may use it meanwhile.
 void record_event(StreamRef stream, cudaEvent_t event);
 
 /// Holds `resource` until the stream's work so far is done; recorded, until no graph or launch of

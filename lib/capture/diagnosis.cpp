@@ -34,8 +34,7 @@ constexpr std::array<Advice, 14> advice = {{
     {"cuEventSynchronize", "cudaEventSynchronize", wait_later},
     {"cuEventQuery", "cudaEventQuery", wait_later},
     {"cuStreamQuery", "cudaStreamQuery", wait_later},
-    {"cuStreamWaitEvent", "cudaStreamWaitEvent",
-     "Wait for an outside event before the body, or pass cudaEventWaitExternal."},
+    {"cuStreamWaitEvent", "cudaStreamWaitEvent", "Wait for an outside event before the body."},
 }};
 
 Advice advice_for(const FailedCall& call) {

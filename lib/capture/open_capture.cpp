@@ -58,6 +58,18 @@ void OpenCapture::object(const Failure& failure) {
   }
 }
 
+bool OpenCapture::broken_besides(CUstream stream) noexcept {
+  for (const OpenCapture* capture = innermost; capture != nullptr; capture = capture->outer_) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (capture->stream_ != stream &&
+        driver().is_capturing(capture->stream_, &status) == CUDA_SUCCESS &&
+        status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void OpenCapture::refuse(cudaError_t code, const std::string& reason, Place place) {
   object({code, reason});
   throw Error(code, reason, place);

@@ -32,10 +32,17 @@ class OpenCapture {
   /// Tells this thread's captures that they lack work which eager code would have done.
   static void object(const Failure& failure);
 
+  /// Whether this thread has an invalidated capture that began on another stream than this.
+  [[nodiscard]] static bool broken_besides(CUstream stream) noexcept;
+
   /// Objects, and throws: for a request that would have been fine outside capture.
   [[noreturn]] static void refuse(cudaError_t code, const std::string& reason, Place place);
 
+  /// The capture that was open when this one began, or null.
+  [[nodiscard]] OpenCapture* outer() const noexcept { return outer_; }
+
   bool is_draft = false;
+  bool inner_fork_may_have_run = false;
   Bodies bodies;
   Placeholders placeholders;
   std::optional<Failure> objection;

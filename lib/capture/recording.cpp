@@ -23,7 +23,11 @@ Recording record(CUstream stream, const Context& context, BodyRef body, CUstream
   }
   const cudaError_t ended = to_runtime(capture.end(result.graph));
   const cudaError_t error_after = cudaPeekAtLastError();
-  result.fork_may_have_run = watch.lost_event() && !result.thrown;
+  const bool lost_event = watch.lost_event() && ended == cudaErrorStreamCaptureInvalidated;
+  result.fork_may_have_run = capture.inner_fork_may_have_run || (lost_event && !result.thrown);
+  if (result.fork_may_have_run && capture.outer() != nullptr) {
+    capture.outer()->inner_fork_may_have_run = true;
+  }
   result.bodies = std::move(capture.bodies);
   result.placeholders = std::move(capture.placeholders);
   result.failure = diagnose(ended, error_after != error_before ? error_after : cudaSuccess, watch);

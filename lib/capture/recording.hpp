@@ -19,8 +19,7 @@ struct Recording {
   /// Set if the capture failed, or a call in it did and so may be missing from the graph.
   std::optional<Failure> failure;
   std::exception_ptr thrown;
-  /// A stream that waits for an event which couldn't be recorded doesn't join the capture, and so
-  /// runs its work at once.
+  /// A stream can't join a capture that has broken, and so runs its work at once.
   bool fork_may_have_run = false;
 };
 

@@ -96,8 +96,12 @@ void ErrorWatch::hear(std::string_view message) {
   }
   ErrorWatch* const watch = innermost;
   if (watch == nullptr) return;
-  watch->lost_event_ |= call && call->code == cudaErrorStreamCaptureInvalidated &&
-                        starts_with(call->name, "cuEventRecord");
+  if (call && starts_with(call->name, "cuEventRecord")) {
+    watch->lost_event_ |= call->code == cudaErrorStreamCaptureInvalidated;
+  }
+  if (call && starts_with(call->name, "cuStreamWaitEvent")) {
+    watch->lost_event_ |= call->code == cudaErrorInvalidValue;
+  }
   if (watch->first_) return;
   if (!call) {
     watch->detail_ = message;

@@ -29,7 +29,8 @@ class ErrorWatch {
 
   [[nodiscard]] const std::optional<FailedCall>& first() const noexcept { return first_; }
 
-  /// Whether the body tried to record an event after the capture was invalidated.
+  /// Whether recording an event, or waiting for one, failed as it does once a capture is
+  /// invalidated.
   [[nodiscard]] bool lost_event() const noexcept { return lost_event_; }
 
   /// The latest call on another thread that broke a capture while this watch was open.

@@ -171,15 +171,19 @@ class Surveyor {
     const CUDA_MEMCPY3D copy = read_node(cuda_.memcpy_node_get_params, node, place_);
     const CUdeviceptr to = destination_of(copy);
     const CUdeviceptr from = source_of(copy);
-    result_.copies_host_memory |= touches_host_at_once(kind(to), kind(from));
+    result_.copies_host_memory |=
+        touches_host_at_once(kind(to, copy.dstMemoryType), kind(from, copy.srcMemoryType));
     if (outermost && copy.Height * copy.Depth > 1 && to != 0 && from != 0) {
       result_.rigid_nodes.push_back(node);
     }
   }
 
-  [[nodiscard]] MemoryKind kind(CUdeviceptr base) const {
+  [[nodiscard]] MemoryKind kind(CUdeviceptr base, CUmemorytype declared) const {
     // Until the launch, the driver doesn't know the graph's own allocations.
-    return base == 0 || allocated_here(base) ? MemoryKind::device : Memory::at(base).kind;
+    if (base == 0 || allocated_here(base)) return MemoryKind::device;
+    // An eager copy treats managed memory as pageable where it is told that it is the host's.
+    const Memory memory = Memory::at(base);
+    return memory.managed && declared == CU_MEMORYTYPE_HOST ? MemoryKind::pageable : memory.kind;
   }
 
   [[nodiscard]] bool allocated_here(CUdeviceptr address) const {

@@ -6,6 +6,7 @@
 #include "cuda/memory.hpp"
 #include "cuda/text.hpp"
 #include "tape/issue.hpp"
+#include "tape/recorder.hpp"
 
 #include <cstring>
 
@@ -79,11 +80,17 @@ void download(StreamRef stream, void* host, const void* device, std::size_t byte
 
 void record_event(StreamRef stream, cudaEvent_t event) {
   if (event == nullptr) detail::misuse("the event is null.", stream.place());
-  const bool recorded = CapturePoint::of(stream.get(), stream.place()).active();
-  detail::check(
-      detail::driver().event_record(event, stream.get(),
-                                    recorded ? CU_EVENT_RECORD_EXTERNAL : CU_EVENT_RECORD_DEFAULT),
-      "cudaEventRecord", stream.place());
+  const CapturePoint point = CapturePoint::of(stream.get(), stream.place());
+  const auto record = [&](CUevent_record_flags flags) {
+    detail::check(detail::driver().event_record(event, stream.get(), flags), "cudaEventRecord",
+                  stream.place());
+  };
+  if (!point.active()) return record(CU_EVENT_RECORD_DEFAULT);
+  record(CU_EVENT_RECORD_EXTERNAL);
+  // With only that node, a stream that the body makes wait for the event would run at once. A plain
+  // record makes it a fork, but leaves the event unusable outside until the node is launched, which
+  // only a region is sure to do.
+  if (detail::Recorder::records_into(point.graph)) record(CU_EVENT_RECORD_DEFAULT);
 }
 
 void keep_alive(StreamRef stream, std::shared_ptr<const void> resource) {

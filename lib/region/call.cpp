@@ -91,6 +91,12 @@ void Call::prepare() {
   const RelaxedScope relaxed;
   check(driver().exec_upload(entry->exec.get(), request_.stream), "cudaGraphUpload",
         request_.place);
+  // Else an event from `record_event` would be unusable until the first launch.
+  for (CUgraphNode node : work.found.nodes) {
+    if (type_of(node, request_.place) != CU_GRAPH_NODE_TYPE_EVENT_RECORD) continue;
+    CUevent event = read_node(driver().record_node_get_event, node, request_.place);
+    check(driver().event_record(event, request_.stream, 0), "cudaEventRecord", request_.place);
+  }
 }
 
 std::optional<Call::Obstacle> Call::enter_stream() {

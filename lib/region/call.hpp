@@ -32,6 +32,7 @@ class Call {
   struct Work : Recording {
     Survey found;
     bool all_tape = false;
+    bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
     bool strayed = false;
   };
 

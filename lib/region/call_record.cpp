@@ -35,9 +35,10 @@ Call::Work Call::record(bool use_tape, unsigned char paint) {
 void Call::record_body(Work& work, unsigned char paint) {
   const bool verifying = verifies(request_.options);
   const auto body = [&](cudaStream_t stream) {
-    const Recorder recorder(stream, tape_ ? &tape_->get() : nullptr);
+    Recorder recorder(stream, tape_ ? &tape_->get() : nullptr);
     if (verifying) paint_stack(paint);
     run_body(stream);
+    work.graph_is_needed = recorder.keeps_graph();
   };
   // First, since its query of the legacy stream would trip the wire.
   std::optional<IdleWatch::Sample> sample;
@@ -52,9 +53,9 @@ void Call::record_body(Work& work, unsigned char paint) {
   if (work.fork_may_have_run) {
     journal_.note(
         Trouble::unchecked_fork,
-        "the body went on past a failed cudaEventRecord after its recording had broken. If that "
-        "was a fork, the other stream's launches have run an extra time. Check that call's "
-        "status, or use capgraph::parallel.");
+        "the body went on past a failed cudaEventRecord or cudaStreamWaitEvent after its recording "
+        "had broken. If that was a fork, the other stream's launches have run an extra time. "
+        "Check both calls' statuses, or use capgraph::parallel.");
   }
   work.strayed = tripwire && tripwire->tripped();
   if (work.strayed) {
@@ -68,7 +69,8 @@ void Call::inspect(Work& work) {
   const Place place = request_.place;
   const std::size_t taped = tape_ ? tape_->get().steps().size() : 0;
   if (tape_ && taped > 0) {
-    work.all_tape = !work.thrown && count_nodes(work.graph.get(), place) == 0;
+    work.all_tape =
+        !work.thrown && !work.graph_is_needed && count_nodes(work.graph.get(), place) == 0;
     if (work.all_tape) return;
     if (!work.thrown) region_.pacer.tape_broke(request_.options);
     work.graph = prepend(tape_->get(), std::move(work.graph), recording_stream_, place);
@@ -79,7 +81,8 @@ void Call::inspect(Work& work) {
         cudaErrorStreamCaptureUnsupported,
         "the body copies to or from pageable host memory, or from host to host, which a "
         "graph would do only after the body has ended. Use capgraph::upload and "
-        "capgraph::download or pinned memory, or set Options::trust_host_memory."};
+        "capgraph::download, pinned memory, or cudaMemcpyDefault for managed memory; or set "
+        "Options::trust_host_memory."};
   }
 }
 

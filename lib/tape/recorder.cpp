@@ -27,20 +27,17 @@ void Recorder::close() noexcept {
   if (current != nullptr) current->tape_ = nullptr;
 }
 
+bool Recorder::records_into(CUgraph graph) noexcept {
+  const OpenCapture* const capture = OpenCapture::of(graph);
+  return current != nullptr && capture != nullptr && capture->outer() == nullptr;
+}
+
 bool Recorder::refuses(CUstream stream) noexcept {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return current != nullptr && stream != current->stream_ &&
-         driver().is_capturing(current->stream_, &status) == CUDA_SUCCESS &&
-         status == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+  return current != nullptr && OpenCapture::broken_besides(stream);
 }
 
 void Recorder::keep_graph() noexcept {
-  if (current == nullptr) return;
-  try {
-    append_empty_node(current->stream_, {});
-  } catch (const Error& error) {
-    OpenCapture::object(Failure::from(error));
-  }
+  if (current != nullptr) current->keeps_graph_ = true;
 }
 
 Tape* Recorder::tape_for(CUstream stream) noexcept {

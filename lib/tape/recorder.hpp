@@ -10,7 +10,7 @@ namespace capgraph::detail {
 /// and all that the capture holds may run after it.
 class Recorder {
  public:
-  /// Without a tape, it only answers `refuses`.
+  /// Without a tape, every launch goes to the driver.
   Recorder(CUstream stream, Tape* tape) noexcept;
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -19,6 +19,9 @@ class Recorder {
   /// The tape for the stream's next operation, or null if that must go to the driver.
   [[nodiscard]] static Tape* tape_for(CUstream stream) noexcept;
 
+  /// Whether `graph` is that of the region which this thread is recording.
+  [[nodiscard]] static bool records_into(CUgraph graph) noexcept;
+
   /// Whether work for another stream must fail, because this thread's recording has. That stream
   /// may be a fork that couldn't join, where the work would run now and again with the body.
   [[nodiscard]] static bool refuses(CUstream stream) noexcept;
@@ -26,13 +29,15 @@ class Recorder {
   /// Closes the tape ahead of work that its stream wouldn't show at once, such as a fork.
   static void close() noexcept;
 
-  /// Gives the capture a node, so that its graph is launched rather than only the tape.
+  /// Asks for the capture's graph to be launched, even if all the work is on the tape.
   static void keep_graph() noexcept;
+  [[nodiscard]] bool keeps_graph() const noexcept { return keeps_graph_; }
 
  private:
   PFN_cuStreamGetCaptureInfo_v12030 capture_info_ = driver().capture_info;
   CUstream stream_;
   Tape* tape_;  ///< Null once closed.
+  bool keeps_graph_ = false;
 };
 
 /// These return false if the operation must go to the driver. A copy that touches the host at once

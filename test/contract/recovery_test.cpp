@@ -203,7 +203,7 @@ CUDA_TEST("a fork that goes on unchecked after a broken recording is warned abou
     cudaStreamSynchronize(stream);
     cudaEventRecord(event, stream);
   });
-  CHECK_CONTAINS(log.text(), "failed cudaEventRecord");
+  CHECK_CONTAINS(log.text(), "an extra time");
 }
 
 CUDA_TEST("a body that captures or prepares by itself runs eagerly") {

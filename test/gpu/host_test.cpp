@@ -176,6 +176,57 @@ CUDA_TEST("a host callback may be move-only, and what it throws becomes a warnin
   CHECK_CONTAINS(log.text(), "boom");
 }
 
+CUDA_TEST("an event from record_event orders work inside the body too") {
+  const test::Stream side;
+  const test::Event event;
+  const test::Event done;
+  const bool joins = GENERATE(true, false);
+  const auto body = [&](unsigned* cells, unsigned call) {
+    mix(stream, cells, call + 1);
+    capgraph::record_event(stream, event);
+    check(cudaStreamWaitEvent(side, event, 0));
+    test::absorb(side, cells + 1, cells);
+    if (joins) test::order(side, stream, done);
+  };
+  CapturedRegion region;
+  unsigned first = 0;
+  unsigned second = 0;
+  for (unsigned call = 0; call < 5; ++call) {
+    region.run(stream, [&] { body(cell, call); });
+    check(cudaEventSynchronize(event));
+    first = test::fold(first, call + 1);
+    second = test::fold(second, first);
+    CHECK(cell.read(1) == second);
+  }
+  CHECK(region.stats().launches == (joins ? 4 : 0));
+}
+
+CUDA_TEST("an event from record_event can be waited for before a prepared graph's first launch") {
+  const test::Event event;
+  CapturedRegion region;
+  const auto body = [&] {
+    capgraph::launch(stream, {1, 1}, test::spin_kernel, 2000);
+    capgraph::record_event(stream, event);
+  };
+  region.prepare(stream, key(), body);
+  CHECK(cudaEventSynchronize(event) == cudaSuccess);
+  region.run(stream, key(), body);
+  CHECK(cudaEventSynchronize(event) == cudaSuccess);
+  CHECK(region.stats().replays == 1);
+}
+
+CUDA_TEST("a value that dies in a conditional body doesn't cost the region its graph") {
+  const test::Cells flag;
+  flag.write({1});
+  CHECK(compare(5, [&](unsigned* cells, unsigned call) {
+          capgraph::if_then(stream, flag.as_int(), [&](cudaStream_t on) {
+            capgraph::DeviceValue<unsigned> local;
+            local.set(on, call + 1);
+            test::absorb(on, cells, local.get());
+          });
+        }).launches == 4);
+}
+
 CUDA_TEST("events from record_event can be timed outside the region") {
   const test::Event start(cudaEventDefault);
   const test::Event stop(cudaEventDefault);

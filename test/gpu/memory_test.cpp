@@ -223,6 +223,20 @@ CUDA_TEST("pinned and managed memory are recorded, but not a copy between host b
   check(cudaFree(managed));
 }
 
+CUDA_TEST("managed memory that a copy's kind calls the host's counts as pageable") {
+  void* memory = nullptr;
+  check(cudaMallocManaged(&memory, 64));
+  const std::shared_ptr<unsigned> managed(static_cast<unsigned*>(memory), cudaFree);
+  const cudaMemcpyKind kind = GENERATE(cudaMemcpyHostToHost, cudaMemcpyDeviceToHost);
+  const Stats stats = compare(4, [&](unsigned* cells, unsigned call) {
+    mix(stream, cells, call + 1);
+    check(cudaMemcpyAsync(managed.get(), cells, 4, kind, stream));
+    mix(stream, cells + 1, *managed);
+  });
+  CHECK(stats.launches == 0);
+  CHECK_CONTAINS(stats.last_reason, "managed");
+}
+
 CUDA_TEST("pageable memory is noticed in 2-D and 3-D copies, and in a child graph") {
   const int form = GENERATE(0, 1, 2);
   const Stats stats = compare(4, [&](unsigned* cells, unsigned call) {
