@@ -62,6 +62,15 @@ bool churn_allocations(unsigned seed, unsigned* cell,
   return result == expected;
 }
 
+std::uint64_t graph_memory_in_use() {
+  std::uint64_t bytes = 0;
+  check(cudaDeviceSynchronize());
+  capgraph::reset_all();
+  check(cudaDeviceGraphMemTrim(0));
+  check(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &bytes));
+  return bytes;
+}
+
 capgraph::Graph allocating(cudaStream_t stream, unsigned*& memory) {
   return capgraph::capture(stream, [&] { memory = allocate(stream, 4); });
 }
@@ -134,7 +143,9 @@ CUDA_TEST("an allocation that outlives the body is new on every call") {
   CHECK_CONTAINS(log.text(), "outlives the body");
 }
 
-CUDA_TEST("allocations that outlive their graphs keep their memory while others come and go") {
+CUDA_TEST("allocations that outlive their graphs keep their memory while others come and go",
+          "[no-sanitizer]") {
+  const std::uint64_t before = graph_memory_in_use();
   capgraph::Options options = test::without_warm_up();
   options.max_backoff = 0;
   capgraph::CapturedRegion region(options);
@@ -149,6 +160,7 @@ CUDA_TEST("allocations that outlive their graphs keep their memory while others 
   for (std::future<bool>& intact : threads) CHECK(intact.get());
   CHECK(region.stats().eager_runs == 0);
   CHECK((region.stats().launches >= 900) == in_region);
+  CHECK(graph_memory_in_use() == before);
 }
 
 CUDA_TEST("an executable lasts until its allocation is freed, and takes no update until then") {
