@@ -36,7 +36,7 @@ def main(source: str, target: str) -> None:
                      color=["#2a7ab0" if bar[3] else "#b0b0b0" for bar in BARS])
     axes.bar_label(bars, fmt="%.1f×", padding=3)
     axes.invert_yaxis()
-    axes.margins(x=0.08)
+    axes.margins(x=0.12)
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_xlabel("times as fast as eager launches")
     figure.suptitle(f"100 small kernels, waiting for each step, on an {results['machine'].split(',')[0]}",
