@@ -14,8 +14,7 @@ RawExec record_and_instantiate(cudaStream_t stream, const std::function<void()>&
 Way bare_launch(cudaStream_t stream, const Body& body);
 
 /// "hand-written": records every time, and updates one executable or else instantiates, as
-/// CUDA.jl's
-/// `@captured` does.
+/// CUDA.jl's `@captured` does.
 Way record_and_update(cudaStream_t stream, const Body& body);
 
 }  // namespace bench

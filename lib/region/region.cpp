@@ -2,6 +2,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/text.hpp"
+#include "graph/outliving.hpp"
 #include "region/call.hpp"
 
 namespace capgraph {
@@ -89,7 +90,10 @@ bool CapturedRegion::invalidate(const Key& key, Place place) {
          0;
 }
 
-void CapturedRegion::reset(Place place) { state(place).reset(); }
+void CapturedRegion::reset(Place place) {
+  state(place).reset();
+  detail::destroy_retired();
+}
 
 Stats CapturedRegion::stats(Place place) const { return state(place).stats(); }
 

@@ -64,7 +64,6 @@ void RegionState::reset() {
   cache.erase([](const Entry&) { return true; });
   pacer.reset();
   tapes.clear();
-  destroy_retired();
 }
 
 Stats RegionState::stats() const {

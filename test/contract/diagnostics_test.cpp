@@ -6,16 +6,7 @@ using capgraph::CapturedRegion;
 using capgraph::key;
 using test::mix;
 using test::run_child;
-
-namespace {
-
-capgraph::Options verifying() {
-  capgraph::Options options = test::without_warm_up();
-  options.verify = true;
-  return options;
-}
-
-}  // namespace
+using test::verifying;
 
 CUDA_TEST("the report has each region's place, counters and reason") {
   const int line = __LINE__ + 1;

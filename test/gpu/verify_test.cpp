@@ -22,11 +22,7 @@ class Verified : public test::Rig {
     return arguments;
   }
 
-  capgraph::CapturedRegion region{[] {
-    capgraph::Options options = test::without_warm_up();
-    options.verify = true;
-    return options;
-  }()};
+  capgraph::CapturedRegion region{test::verifying()};
 };
 
 }  // namespace

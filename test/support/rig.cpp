@@ -97,6 +97,12 @@ capgraph::Options without_warm_up() {
   return options;
 }
 
+capgraph::Options verifying() {
+  capgraph::Options options = without_warm_up();
+  options.verify = true;
+  return options;
+}
+
 struct Log::State {
   std::mutex mutex;
   std::vector<std::string> lines;

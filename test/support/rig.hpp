@@ -90,6 +90,8 @@ class Cells {
 unsigned folded(std::initializer_list<unsigned> values);
 
 capgraph::Options without_warm_up();
+/// Without a warm-up too.
+capgraph::Options verifying();
 
 /// Collects what the library logs.
 class Log {
