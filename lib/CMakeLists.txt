@@ -6,9 +6,78 @@ if(BUILD_SHARED_LIBS AND runtime STREQUAL "STATIC")
 endif()
 
 # The host code, apart so that the tests can also link it to a stand-in for CUDA.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/intercept\\.cpp$")
-add_library(capgraph_host OBJECT ${sources})
+add_library(capgraph_host OBJECT
+  base/buckets.cpp
+  base/error.cpp
+  base/host_call.cpp
+  base/key.cpp
+  base/log.cpp
+  base/text.cpp
+  base/trace.cpp
+  cuda/block_pool.cpp
+  cuda/check.cpp
+  cuda/context.cpp
+  cuda/driver.cpp
+  cuda/error_watch.cpp
+  cuda/function.cpp
+  cuda/lifetime.cpp
+  cuda/memory.cpp
+  cuda/recording_stream.cpp
+  graph/conditional.cpp
+  graph/copy_params.cpp
+  graph/describe.cpp
+  graph/difference.cpp
+  graph/dot.cpp
+  graph/draft.cpp
+  graph/driver_params.cpp
+  graph/executable.cpp
+  graph/exits.cpp
+  graph/graph.cpp
+  graph/graph_edges.cpp
+  graph/graph_exec.cpp
+  graph/graph_exec_patch.cpp
+  graph/graph_nodes.cpp
+  graph/graph_state.cpp
+  graph/kernel.cpp
+  graph/kernel_arguments.cpp
+  graph/kernel_attributes.cpp
+  graph/kernel_params.cpp
+  graph/limits.cpp
+  graph/node.cpp
+  graph/nodes.cpp
+  graph/outliving.cpp
+  graph/rigid_nodes.cpp
+  graph/snapshot.cpp
+  graph/survey.cpp
+  capture/capture.cpp
+  capture/capture_gate.cpp
+  capture/diagnosis.cpp
+  capture/open_capture.cpp
+  capture/recording.cpp
+  tape/issue.cpp
+  tape/launch.cpp
+  tape/recorder.cpp
+  tape/tape.cpp
+  tape/tape_graph.cpp
+  ops/control_flow.cpp
+  ops/host.cpp
+  ops/parallel.cpp
+  ops/side_streams.cpp
+  ops/value.cpp
+  region/call.cpp
+  region/call_record.cpp
+  region/dump.cpp
+  region/executables.cpp
+  region/graph_cache.cpp
+  region/idle_watch.cpp
+  region/journal.cpp
+  region/recording_policy.cpp
+  region/region.cpp
+  region/registry.cpp
+  region/report_table.cpp
+  region/stream_turn.cpp
+  region/verify.cpp
+)
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
 add_library(capgraph_intercept STATIC tape/intercept.cpp)
 add_library(capgraph::capgraph ALIAS capgraph)

@@ -1,6 +1,6 @@
 #include "capture/diagnosis.hpp"
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 
 #include <array>
 #include <string_view>

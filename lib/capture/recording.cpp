@@ -1,9 +1,9 @@
 #include "capture/recording.hpp"
 
+#include "base/trace.hpp"
 #include "capture/diagnosis.hpp"
 #include "capture/open_capture.hpp"
 #include "cuda/error_watch.hpp"
-#include "cuda/trace.hpp"
 
 namespace capgraph::detail {
 

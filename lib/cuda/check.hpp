@@ -1,6 +1,6 @@
 #pragma once
 
-#include <capgraph/error.hpp>
+#include "base/error.hpp"
 
 #include <cuda.h>
 
@@ -14,12 +14,6 @@ inline cudaError_t to_runtime(CUresult status) { return static_cast<cudaError_t>
 
 /// "cudaErrorInvalidValue (invalid argument)"
 std::string to_text(cudaError_t code);
-
-/// An error's message without its "capgraph: place: " prefix.
-std::string cause_of(const Error& error);
-
-/// Throws for a mistake of the caller's that never reached CUDA.
-[[noreturn]] void misuse(const std::string& message, Place place);
 
 [[noreturn]] void call_failed(cudaError_t code, std::string_view call, Place place);
 

@@ -1,7 +1,7 @@
 #include "cuda/driver.hpp"
 
+#include "base/text.hpp"
 #include "cuda/check.hpp"
-#include "cuda/text.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "cuda/error_watch.hpp"
 
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cuda/driver.hpp"
-#include "cuda/log.hpp"
-#include "cuda/text.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
 #include "graph/copy_params.hpp"
 
+#include "base/text.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/memory.hpp"
-#include "cuda/text.hpp"
 
 #include <capgraph/node_params.hpp>
 

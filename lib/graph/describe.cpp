@@ -1,7 +1,7 @@
 #include "graph/describe.hpp"
 
+#include "base/text.hpp"
 #include "cuda/function.hpp"
-#include "cuda/text.hpp"
 
 namespace capgraph::detail {
 

@@ -1,7 +1,7 @@
 #include "graph/difference.hpp"
 
+#include "base/text.hpp"
 #include "cuda/memory.hpp"
-#include "cuda/text.hpp"
 
 #include <algorithm>
 #include <cstring>

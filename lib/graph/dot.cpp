@@ -1,6 +1,6 @@
 #include "graph/dot.hpp"
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 #include "graph/describe.hpp"
 
 #include <cerrno>

@@ -1,7 +1,7 @@
 #include "graph/draft.hpp"
 
+#include "base/text.hpp"
 #include "cuda/lifetime.hpp"
-#include "cuda/text.hpp"
 #include "graph/conditional.hpp"
 #include "graph/describe.hpp"
 

@@ -1,9 +1,9 @@
 #include "graph/executable.hpp"
 
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "cuda/check.hpp"
 #include "cuda/error_watch.hpp"
-#include "cuda/text.hpp"
-#include "cuda/trace.hpp"
 #include "graph/describe.hpp"
 #include "graph/outliving.hpp"
 

@@ -1,6 +1,6 @@
 #include "graph/exits.hpp"
 
-#include "cuda/hash.hpp"
+#include "base/hash.hpp"
 
 namespace capgraph::detail {
 namespace {

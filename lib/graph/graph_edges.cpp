@@ -2,7 +2,7 @@
 
 #include <capgraph/graph_view.hpp>
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/graph_state.hpp"
 #include "graph/limits.hpp"

@@ -2,8 +2,8 @@
 
 #include <capgraph/graph_exec.hpp>
 
+#include "base/text.hpp"
 #include "cuda/lifetime.hpp"
-#include "cuda/text.hpp"
 #include "graph/describe.hpp"
 #include "graph/exec_state.hpp"
 #include "graph/executable.hpp"

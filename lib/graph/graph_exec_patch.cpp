@@ -2,7 +2,7 @@
 
 #include <capgraph/graph_exec.hpp>
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/exec_state.hpp"
 #include "graph/kernel.hpp"

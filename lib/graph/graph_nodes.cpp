@@ -2,9 +2,9 @@
 
 #include <capgraph/graph_view.hpp>
 
+#include "base/text.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
-#include "cuda/text.hpp"
 #include "graph/conditional.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/graph_state.hpp"

@@ -1,8 +1,8 @@
 #include "graph/kernel.hpp"
 
+#include "base/text.hpp"
 #include "cuda/check.hpp"
 #include "cuda/function.hpp"
-#include "cuda/text.hpp"
 
 namespace capgraph::detail {
 

@@ -1,6 +1,6 @@
 #include "graph/kernel_attributes.hpp"
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 #include "graph/kernel.hpp"
 
 namespace capgraph::detail {

@@ -1,9 +1,9 @@
 #include <capgraph/kernel_params.hpp>
 
+#include "base/text.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
-#include "cuda/text.hpp"
 #include "graph/kernel.hpp"
 
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "graph/limits.hpp"
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 #include "graph/describe.hpp"
 
 #include <algorithm>

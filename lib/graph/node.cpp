@@ -1,8 +1,8 @@
 #include <capgraph/node.hpp>
 
+#include "base/text.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
-#include "cuda/text.hpp"
 #include "graph/copy_params.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/graph_state.hpp"

@@ -1,11 +1,11 @@
 #include "graph/snapshot.hpp"
 
+#include "base/text.hpp"
 #include "cuda/block_pool.hpp"
 #include "cuda/error_watch.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/memory.hpp"
-#include "cuda/text.hpp"
 #include "graph/describe.hpp"
 #include "graph/kernel_arguments.hpp"
 

@@ -1,7 +1,7 @@
 #include "graph/survey.hpp"
 
+#include "base/hash.hpp"
 #include "cuda/error_watch.hpp"
-#include "cuda/hash.hpp"
 #include "cuda/memory.hpp"
 #include "graph/exits.hpp"
 

@@ -1,10 +1,10 @@
 #include <capgraph/control_flow.hpp>
 
+#include "base/text.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/recording_stream.hpp"
-#include "cuda/text.hpp"
 #include "graph/conditional.hpp"
 #include "graph/survey.hpp"
 #include "tape/issue.hpp"

@@ -1,10 +1,10 @@
 #include <capgraph/host.hpp>
 
+#include "base/text.hpp"
 #include "capture/open_capture.hpp"
 #include "cuda/block_pool.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
-#include "cuda/text.hpp"
 #include "tape/issue.hpp"
 #include "tape/recorder.hpp"
 

@@ -1,6 +1,6 @@
 #include <capgraph/parallel.hpp>
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 #include "ops/side_streams.hpp"
 #include "tape/recorder.hpp"
 

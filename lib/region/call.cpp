@@ -2,8 +2,8 @@
 
 #include "region/call.hpp"
 
-#include "cuda/log.hpp"
-#include "cuda/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "graph/difference.hpp"
 #include "graph/outliving.hpp"
 #include "graph/rigid_nodes.hpp"

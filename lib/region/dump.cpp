@@ -1,7 +1,7 @@
 #include "region/dump.hpp"
 
-#include "cuda/log.hpp"
-#include "cuda/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "graph/dot.hpp"
 
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "region/executables.hpp"
 
-#include "cuda/hash.hpp"
-#include "cuda/log.hpp"
-#include "cuda/text.hpp"
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "graph/executable.hpp"
 #include "region/dump.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/lru_cache.hpp"
+#include "base/lru_cache.hpp"
 #include "region/entry.hpp"
 
 #include <capgraph/stats.hpp>

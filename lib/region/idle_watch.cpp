@@ -1,7 +1,7 @@
 #include "region/idle_watch.hpp"
 
+#include "base/text.hpp"
 #include "cuda/context.hpp"
-#include "cuda/text.hpp"
 
 namespace capgraph::detail {
 namespace {

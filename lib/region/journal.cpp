@@ -1,7 +1,7 @@
 #include "region/journal.hpp"
 
-#include "cuda/log.hpp"
-#include "cuda/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include <capgraph/region.hpp>
 
+#include "base/text.hpp"
 #include "cuda/check.hpp"
-#include "cuda/text.hpp"
 #include "graph/outliving.hpp"
 #include "region/call.hpp"
 

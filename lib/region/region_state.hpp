@@ -1,9 +1,9 @@
 #pragma once
 
-#include "policy/pacer.hpp"
 #include "region/graph_cache.hpp"
 #include "region/idle_watch.hpp"
 #include "region/journal.hpp"
+#include "region/recording_policy.hpp"
 #include "tape/tape_pool.hpp"
 
 #include <capgraph/options.hpp>

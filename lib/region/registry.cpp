@@ -2,7 +2,7 @@
 
 #include <capgraph/region.hpp>
 
-#include "cuda/log.hpp"
+#include "base/log.hpp"
 #include "graph/outliving.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"

@@ -1,6 +1,6 @@
 #include "region/report_table.hpp"
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>

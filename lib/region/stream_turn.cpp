@@ -1,6 +1,6 @@
 #include "region/stream_turn.hpp"
 
-#include "cuda/hash.hpp"
+#include "base/hash.hpp"
 
 #include <capgraph/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "region/verify.hpp"
 
-#include "cuda/log.hpp"
+#include "base/log.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #include "tape/tape_graph.hpp"
 
+#include "base/trace.hpp"
 #include "capture/open_capture.hpp"
-#include "cuda/trace.hpp"
 #include "graph/kernel.hpp"
 
 namespace capgraph::detail {

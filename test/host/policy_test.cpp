@@ -1,5 +1,5 @@
-#include "policy/backoff.hpp"
-#include "policy/lru_cache.hpp"
+#include "base/backoff.hpp"
+#include "base/lru_cache.hpp"
 #include "support/rig.hpp"
 
 #include <cmath>

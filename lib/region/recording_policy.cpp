@@ -1,6 +1,6 @@
-#include "policy/pacer.hpp"
+#include "region/recording_policy.hpp"
 
-#include "cuda/hash.hpp"
+#include "base/hash.hpp"
 
 namespace capgraph::detail {
 namespace {

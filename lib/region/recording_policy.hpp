@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policy/backoff.hpp"
-#include "policy/lru_cache.hpp"
+#include "base/backoff.hpp"
+#include "base/lru_cache.hpp"
 
 #include <capgraph/key.hpp>
 #include <capgraph/options.hpp>

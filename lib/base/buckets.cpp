@@ -1,7 +1,7 @@
 #include <capgraph/buckets.hpp>
 
-#include "cuda/check.hpp"
-#include "cuda/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <limits>

@@ -1,5 +1,5 @@
 #define FMT_HEADER_ONLY 1
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "cuda/trace.hpp"
+#include "base/trace.hpp"
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>

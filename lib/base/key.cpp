@@ -1,6 +1,6 @@
 #include <capgraph/key.hpp>
 
-#include "cuda/hash.hpp"
+#include "base/hash.hpp"
 
 namespace capgraph {
 

@@ -1,7 +1,7 @@
 #include <capgraph/detail/host_call.hpp>
 
-#include "cuda/log.hpp"
-#include "cuda/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 
 #include <exception>
 

@@ -1,6 +1,6 @@
-#include "cuda/log.hpp"
+#include "base/log.hpp"
 
-#include "cuda/text.hpp"
+#include "base/text.hpp"
 
 #include <atomic>
 #include <cctype>
