@@ -20,37 +20,36 @@ add_library(capgraph_host OBJECT
   cuda/driver.cpp
   cuda/error_watch.cpp
   cuda/function.cpp
+  cuda/kernel_ref.cpp
   cuda/lifetime.cpp
   cuda/memory.cpp
   cuda/recording_stream.cpp
-  graph/conditional.cpp
+  analysis/ambiguous_leaves.cpp
+  analysis/deferred_destroy.cpp
+  analysis/describe.cpp
+  analysis/dot.cpp
+  analysis/driver_graph.cpp
+  analysis/executable.cpp
+  analysis/graph_analysis.cpp
+  analysis/kernel_arguments.cpp
+  analysis/non_updatable_nodes.cpp
+  graph/conditional_node.cpp
   graph/copy_params.cpp
-  graph/describe.cpp
-  graph/difference.cpp
-  graph/dot.cpp
-  graph/draft.cpp
   graph/driver_params.cpp
-  graph/executable.cpp
-  graph/exits.cpp
   graph/graph.cpp
-  graph/graph_edges.cpp
   graph/graph_exec.cpp
   graph/graph_exec_patch.cpp
-  graph/graph_nodes.cpp
   graph/graph_state.cpp
-  graph/kernel.cpp
-  graph/kernel_arguments.cpp
+  graph/graph_view_edges.cpp
+  graph/graph_view_nodes.cpp
   graph/kernel_attributes.cpp
   graph/kernel_params.cpp
-  graph/limits.cpp
   graph/node.cpp
-  graph/nodes.cpp
-  graph/outliving.cpp
-  graph/rigid_nodes.cpp
-  graph/snapshot.cpp
-  graph/survey.cpp
+  graph/restrictions.cpp
+  capture/branching.cpp
   capture/capture.cpp
-  capture/capture_gate.cpp
+  capture/capture_guard.cpp
+  capture/detached_capture.cpp
   capture/diagnosis.cpp
   capture/open_capture.cpp
   capture/recording.cpp
@@ -64,6 +63,9 @@ add_library(capgraph_host OBJECT
   ops/parallel.cpp
   ops/side_streams.cpp
   ops/value.cpp
+  verify/difference.cpp
+  verify/snapshot.cpp
+  verify/verify.cpp
   region/call.cpp
   region/call_record.cpp
   region/dump.cpp
@@ -76,7 +78,6 @@ add_library(capgraph_host OBJECT
   region/registry.cpp
   region/report_table.cpp
   region/stream_turn.cpp
-  region/verify.cpp
 )
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
 add_library(capgraph_intercept STATIC tape/intercept.cpp)

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "capture/capture_gate.hpp"
+#include "capture/capture_guard.hpp"
+#include "capture/detached_capture.hpp"
 #include "capture/failure.hpp"
-#include "graph/draft.hpp"
 
 namespace capgraph::detail {
 

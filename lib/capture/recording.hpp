@@ -1,7 +1,7 @@
 #pragma once
 
+#include "capture/detached_capture.hpp"
 #include "capture/failure.hpp"
-#include "graph/draft.hpp"
 
 #include <capgraph/detail/body_ref.hpp>
 

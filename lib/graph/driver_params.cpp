@@ -1,10 +1,10 @@
 #include "graph/driver_params.hpp"
 
 #include "base/text.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "graph/copy_params.hpp"
-#include "graph/kernel.hpp"
 
 namespace capgraph {
 

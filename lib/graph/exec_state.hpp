@@ -1,8 +1,8 @@
 #pragma once
 
+#include "analysis/deferred_destroy.hpp"
+#include "analysis/graph_analysis.hpp"
 #include "graph/graph_state.hpp"
-#include "graph/outliving.hpp"
-#include "graph/survey.hpp"
 
 #include <map>
 

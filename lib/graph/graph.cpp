@@ -2,11 +2,11 @@
 
 #include <capgraph/graph.hpp>
 
-#include "graph/dot.hpp"
+#include "analysis/dot.hpp"
+#include "analysis/executable.hpp"
 #include "graph/exec_state.hpp"
-#include "graph/executable.hpp"
 #include "graph/graph_state.hpp"
-#include "graph/limits.hpp"
+#include "graph/restrictions.hpp"
 
 namespace capgraph {
 

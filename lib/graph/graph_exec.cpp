@@ -2,11 +2,11 @@
 
 #include <capgraph/graph_exec.hpp>
 
+#include "analysis/describe.hpp"
+#include "analysis/executable.hpp"
 #include "base/text.hpp"
 #include "cuda/lifetime.hpp"
-#include "graph/describe.hpp"
 #include "graph/exec_state.hpp"
-#include "graph/executable.hpp"
 
 #include <array>
 #include <ostream>

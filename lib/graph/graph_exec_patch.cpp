@@ -3,9 +3,9 @@
 #include <capgraph/graph_exec.hpp>
 
 #include "base/text.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/exec_state.hpp"
-#include "graph/kernel.hpp"
 #include "graph/kernel_attributes.hpp"
 
 namespace capgraph {

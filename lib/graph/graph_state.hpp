@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/driver_graph.hpp"
 #include "cuda/owned.hpp"
-#include "graph/nodes.hpp"
 
 #include <capgraph/graph.hpp>
 

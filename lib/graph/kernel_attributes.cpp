@@ -1,7 +1,7 @@
 #include "graph/kernel_attributes.hpp"
 
 #include "base/text.hpp"
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 
 #include <cstring>
 

@@ -1,12 +1,12 @@
 #include <capgraph/node.hpp>
 
+#include "analysis/kernel_arguments.hpp"
 #include "base/text.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "graph/copy_params.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/graph_state.hpp"
-#include "graph/kernel_arguments.hpp"
 #include "graph/kernel_attributes.hpp"
 
 #include <cstring>

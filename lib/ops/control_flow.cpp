@@ -1,12 +1,12 @@
 #include <capgraph/control_flow.hpp>
 
+#include "analysis/graph_analysis.hpp"
 #include "base/text.hpp"
+#include "capture/branching.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/recording_stream.hpp"
-#include "graph/conditional.hpp"
-#include "graph/survey.hpp"
 #include "tape/issue.hpp"
 #include "tape/recorder.hpp"
 

@@ -2,12 +2,12 @@
 
 #include "region/call.hpp"
 
+#include "analysis/deferred_destroy.hpp"
+#include "analysis/non_updatable_nodes.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "graph/difference.hpp"
-#include "graph/outliving.hpp"
-#include "graph/rigid_nodes.hpp"
-#include "region/verify.hpp"
+#include "verify/difference.hpp"
+#include "verify/verify.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/capture_gate.hpp"
+#include "capture/capture_guard.hpp"
 #include "capture/recording.hpp"
 #include "cuda/recording_stream.hpp"
 #include "region/executables.hpp"

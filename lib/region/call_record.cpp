@@ -2,8 +2,8 @@
 
 #include "region/call.hpp"
 
-#include "region/verify.hpp"
 #include "tape/recorder.hpp"
+#include "verify/verify.hpp"
 
 namespace capgraph::detail {
 

@@ -1,8 +1,8 @@
 #include "region/dump.hpp"
 
+#include "analysis/dot.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "graph/dot.hpp"
 
 #include <unistd.h>
 

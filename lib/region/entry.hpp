@@ -1,9 +1,9 @@
 #pragma once
 
+#include "analysis/graph_analysis.hpp"
 #include "cuda/owned.hpp"
-#include "graph/snapshot.hpp"
-#include "graph/survey.hpp"
 #include "tape/tape_graph.hpp"
+#include "verify/snapshot.hpp"
 
 #include <capgraph/key.hpp>
 

@@ -1,9 +1,9 @@
 #include "region/executables.hpp"
 
+#include "analysis/executable.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "graph/executable.hpp"
 #include "region/dump.hpp"
 
 namespace capgraph::detail {

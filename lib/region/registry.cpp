@@ -2,8 +2,8 @@
 
 #include <capgraph/region.hpp>
 
+#include "analysis/deferred_destroy.hpp"
 #include "base/log.hpp"
-#include "graph/outliving.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
 

@@ -1,11 +1,11 @@
 // The linker's --wrap sends the program's calls of the runtime's launch functions here. Each one
 // either goes on the tape, or on to the runtime with its arguments untouched.
 
-#include "capture/capture_gate.hpp"
+#include "capture/capture_guard.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "tape/recorder.hpp"
 
 #include <map>

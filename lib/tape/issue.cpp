@@ -1,11 +1,11 @@
 #include "tape/issue.hpp"
 
+#include "analysis/describe.hpp"
 #include "base/text.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
-#include "graph/describe.hpp"
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "tape/recorder.hpp"
 
 namespace capgraph::detail {

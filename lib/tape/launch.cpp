@@ -2,8 +2,8 @@
 
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "cuda/memory.hpp"
-#include "graph/kernel.hpp"
 #include "tape/issue.hpp"
 #include "tape/recorder.hpp"
 

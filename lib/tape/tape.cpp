@@ -1,6 +1,6 @@
 #include "tape/tape.hpp"
 
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "tape/issue.hpp"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "base/trace.hpp"
 #include "capture/open_capture.hpp"
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 
 namespace capgraph::detail {
 namespace {

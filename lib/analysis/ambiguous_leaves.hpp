@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/nodes.hpp"
+#include "analysis/driver_graph.hpp"
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/nodes.hpp"
+#include "analysis/driver_graph.hpp"
 
 // Puts into words what CUDA won't do to a graph, where its own error says only "invalid".
 namespace capgraph::detail {

@@ -5,11 +5,11 @@
 #include "base/text.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
-#include "graph/conditional.hpp"
+#include "graph/conditional_node.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/graph_state.hpp"
 #include "graph/kernel_attributes.hpp"
-#include "graph/limits.hpp"
+#include "graph/restrictions.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "capture/capture_gate.hpp"
+#include "capture/capture_guard.hpp"
 
 #include "cuda/check.hpp"
 #include "cuda/driver.hpp"

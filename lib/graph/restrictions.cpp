@@ -1,7 +1,7 @@
-#include "graph/limits.hpp"
+#include "graph/restrictions.hpp"
 
+#include "analysis/describe.hpp"
 #include "base/text.hpp"
-#include "graph/describe.hpp"
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,4 +1,4 @@
-#include "graph/kernel.hpp"
+#include "cuda/kernel_ref.hpp"
 
 #include "base/text.hpp"
 #include "cuda/check.hpp"

@@ -1,11 +1,11 @@
-#include "graph/executable.hpp"
+#include "analysis/executable.hpp"
 
+#include "analysis/deferred_destroy.hpp"
+#include "analysis/describe.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "cuda/check.hpp"
 #include "cuda/error_watch.hpp"
-#include "graph/describe.hpp"
-#include "graph/outliving.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "graph/rigid_nodes.hpp"
+#include "analysis/non_updatable_nodes.hpp"
 
 #include "cuda/function.hpp"
 #include "cuda/kernels.hpp"

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/graph_state.hpp"
-#include "graph/limits.hpp"
+#include "graph/restrictions.hpp"
 
 #include <algorithm>
 #include <numeric>

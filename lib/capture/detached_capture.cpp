@@ -1,9 +1,9 @@
-#include "graph/draft.hpp"
+#include "capture/detached_capture.hpp"
 
+#include "analysis/describe.hpp"
 #include "base/text.hpp"
+#include "capture/branching.hpp"
 #include "cuda/lifetime.hpp"
-#include "graph/conditional.hpp"
-#include "graph/describe.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "graph/kernel_arguments.hpp"
+#include "analysis/kernel_arguments.hpp"
 
 #include "cuda/function.hpp"
 #include "cuda/memory.hpp"

@@ -1,4 +1,4 @@
-#include "graph/describe.hpp"
+#include "analysis/describe.hpp"
 
 #include "base/text.hpp"
 #include "cuda/function.hpp"

@@ -1,4 +1,4 @@
-#include "graph/outliving.hpp"
+#include "analysis/deferred_destroy.hpp"
 
 #include "cuda/memory.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/survey.hpp"
+#include "analysis/graph_analysis.hpp"
 
 namespace capgraph::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/draft.hpp"
+#include "analysis/driver_graph.hpp"
 
 #include <capgraph/graph_view.hpp>
 
@@ -13,9 +13,5 @@ CUgraphConditionalHandle create_condition(CUgraph graph, std::optional<unsigned>
 CUgraphNode add_conditional_node(CUgraph graph, const Links& after, ConditionalType type,
                                  CUgraphConditionalHandle condition, unsigned body_count,
                                  Bodies& bodies, const Context& context, Place place);
-
-/// Adds the kernels that read the value, the conditional nodes and their bodies.
-/// @returns the last node.
-CUgraphNode add_branching(const Branching& branching, const Destination& to, const Links& after);
 
 }  // namespace capgraph::detail

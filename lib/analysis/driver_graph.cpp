@@ -1,4 +1,4 @@
-#include "graph/nodes.hpp"
+#include "analysis/driver_graph.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/snapshot.hpp"
+#include "verify/snapshot.hpp"
 
 namespace capgraph::detail {
 

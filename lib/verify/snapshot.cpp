@@ -1,13 +1,13 @@
-#include "graph/snapshot.hpp"
+#include "verify/snapshot.hpp"
 
+#include "analysis/describe.hpp"
+#include "analysis/kernel_arguments.hpp"
 #include "base/text.hpp"
 #include "cuda/block_pool.hpp"
 #include "cuda/error_watch.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/memory.hpp"
-#include "graph/describe.hpp"
-#include "graph/kernel_arguments.hpp"
 
 #include <capgraph/detail/host_call.hpp>
 

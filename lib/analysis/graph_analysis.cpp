@@ -1,9 +1,9 @@
-#include "graph/survey.hpp"
+#include "analysis/graph_analysis.hpp"
 
+#include "analysis/ambiguous_leaves.hpp"
 #include "base/hash.hpp"
 #include "cuda/error_watch.hpp"
 #include "cuda/memory.hpp"
-#include "graph/exits.hpp"
 
 #include <algorithm>
 #include <map>

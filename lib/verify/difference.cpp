@@ -1,4 +1,4 @@
-#include "graph/difference.hpp"
+#include "verify/difference.hpp"
 
 #include "base/text.hpp"
 #include "cuda/memory.hpp"

@@ -1,7 +1,7 @@
-#include "graph/dot.hpp"
+#include "analysis/dot.hpp"
 
+#include "analysis/describe.hpp"
 #include "base/text.hpp"
-#include "graph/describe.hpp"
 
 #include <cerrno>
 #include <cstdio>

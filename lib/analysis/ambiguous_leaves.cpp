@@ -1,4 +1,4 @@
-#include "graph/exits.hpp"
+#include "analysis/ambiguous_leaves.hpp"
 
 #include "base/hash.hpp"
 

@@ -1,4 +1,4 @@
-#include "region/verify.hpp"
+#include "verify/verify.hpp"
 
 #include "base/log.hpp"
 
