@@ -53,16 +53,17 @@ add_library(capgraph_host OBJECT
   capture/diagnosis.cpp
   capture/open_capture.cpp
   capture/recording.cpp
-  tape/issue.cpp
-  tape/launch.cpp
-  tape/recorder.cpp
   tape/tape.cpp
   tape/tape_graph.cpp
   ops/control_flow.cpp
   ops/host.cpp
+  ops/issue.cpp
+  ops/launch.cpp
   ops/parallel.cpp
+  ops/recorder.cpp
   ops/side_streams.cpp
   ops/value.cpp
+  cache/graph_cache.cpp
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
@@ -70,17 +71,16 @@ add_library(capgraph_host OBJECT
   region/call_record.cpp
   region/dump.cpp
   region/executables.cpp
-  region/graph_cache.cpp
   region/idle_watch.cpp
-  region/journal.cpp
   region/recording_policy.cpp
   region/region.cpp
+  region/region_diagnostics.cpp
   region/registry.cpp
   region/report_table.cpp
-  region/stream_turn.cpp
+  region/stream_lock.cpp
 )
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
-add_library(capgraph_intercept STATIC tape/intercept.cpp)
+add_library(capgraph_intercept STATIC shim/intercept.cpp)
 add_library(capgraph::capgraph ALIAS capgraph)
 add_library(capgraph::intercept ALIAS capgraph_intercept)
 

@@ -7,8 +7,8 @@
 #include "capture/recording.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/recording_stream.hpp"
-#include "tape/issue.hpp"
-#include "tape/recorder.hpp"
+#include "ops/issue.hpp"
+#include "ops/recorder.hpp"
 
 #include <algorithm>
 

@@ -5,8 +5,8 @@
 #include "cuda/block_pool.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
-#include "tape/issue.hpp"
-#include "tape/recorder.hpp"
+#include "ops/issue.hpp"
+#include "ops/recorder.hpp"
 
 #include <cstring>
 

@@ -1,8 +1,8 @@
 #include <capgraph/parallel.hpp>
 
 #include "base/text.hpp"
+#include "ops/recorder.hpp"
 #include "ops/side_streams.hpp"
-#include "tape/recorder.hpp"
 
 #include <algorithm>
 

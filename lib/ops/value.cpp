@@ -6,7 +6,7 @@
 #include "cuda/memory.hpp"
 #include "cuda/owned.hpp"
 #include "cuda/recording_stream.hpp"
-#include "tape/recorder.hpp"
+#include "ops/recorder.hpp"
 
 #include <capgraph/host.hpp>
 

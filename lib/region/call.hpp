@@ -4,7 +4,7 @@
 #include "capture/recording.hpp"
 #include "cuda/recording_stream.hpp"
 #include "region/executables.hpp"
-#include "region/stream_turn.hpp"
+#include "region/stream_lock.hpp"
 
 namespace capgraph::detail {
 

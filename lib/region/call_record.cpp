@@ -2,7 +2,7 @@
 
 #include "region/call.hpp"
 
-#include "tape/recorder.hpp"
+#include "ops/recorder.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {

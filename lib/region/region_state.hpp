@@ -1,9 +1,9 @@
 #pragma once
 
-#include "region/graph_cache.hpp"
+#include "cache/graph_cache.hpp"
 #include "region/idle_watch.hpp"
-#include "region/journal.hpp"
 #include "region/recording_policy.hpp"
+#include "region/region_diagnostics.hpp"
 #include "tape/tape_pool.hpp"
 
 #include <capgraph/options.hpp>

@@ -1,7 +1,7 @@
 #include "tape/tape.hpp"
 
 #include "cuda/kernel_ref.hpp"
-#include "tape/issue.hpp"
+#include "ops/issue.hpp"
 
 #include <algorithm>
 #include <cstring>

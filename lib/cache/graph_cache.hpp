@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/lru_cache.hpp"
-#include "region/entry.hpp"
+#include "cache/entry.hpp"
 
 #include <capgraph/stats.hpp>
 

@@ -1,4 +1,4 @@
-#include "region/graph_cache.hpp"
+#include "cache/graph_cache.hpp"
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,4 +1,4 @@
-#include "tape/recorder.hpp"
+#include "ops/recorder.hpp"
 
 #include "capture/open_capture.hpp"
 #include "cuda/memory.hpp"

@@ -1,4 +1,4 @@
-#include "tape/issue.hpp"
+#include "ops/issue.hpp"
 
 #include "analysis/describe.hpp"
 #include "base/text.hpp"
@@ -6,7 +6,7 @@
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernel_ref.hpp"
-#include "tape/recorder.hpp"
+#include "ops/recorder.hpp"
 
 namespace capgraph::detail {
 namespace {

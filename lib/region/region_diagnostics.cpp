@@ -1,4 +1,4 @@
-#include "region/journal.hpp"
+#include "region/region_diagnostics.hpp"
 
 #include "base/log.hpp"
 #include "base/text.hpp"

@@ -1,4 +1,4 @@
-#include "region/stream_turn.hpp"
+#include "region/stream_lock.hpp"
 
 #include "base/hash.hpp"
 

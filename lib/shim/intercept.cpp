@@ -6,7 +6,7 @@
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernel_ref.hpp"
-#include "tape/recorder.hpp"
+#include "ops/recorder.hpp"
 
 #include <map>
 #include <mutex>

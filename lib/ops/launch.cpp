@@ -4,8 +4,8 @@
 #include "cuda/context.hpp"
 #include "cuda/kernel_ref.hpp"
 #include "cuda/memory.hpp"
-#include "tape/issue.hpp"
-#include "tape/recorder.hpp"
+#include "ops/issue.hpp"
+#include "ops/recorder.hpp"
 
 namespace capgraph {
 namespace detail {
