@@ -19,8 +19,8 @@ using Ancestries = std::unordered_map<CUgraphNode, Ancestry>;
 std::size_t combine(std::size_t hash, std::size_t next) { return mix(mix(hash, 1), next); }
 
 /// Without recursion, since a chain may be very long.
-void accumulate(Ancestry& exit, Ancestries& all) {
-  std::vector<std::pair<Ancestry*, std::size_t>> path = {{&exit, 0}};
+void accumulate(Ancestry& leaf, Ancestries& all) {
+  std::vector<std::pair<Ancestry*, std::size_t>> path = {{&leaf, 0}};
   while (!path.empty()) {
     auto& [node, next] = path.back();
     if (next == node->dependencies.size()) {
@@ -38,7 +38,7 @@ void accumulate(Ancestry& exit, Ancestries& all) {
 
 }  // namespace
 
-std::vector<CUgraphNode> confusable_exits(const std::vector<CUgraphNode>& nodes, const Marks& marks,
+std::vector<CUgraphNode> ambiguous_leaves(const std::vector<CUgraphNode>& nodes, const Marks& marks,
                                           Place place) {
   Ancestries all;
   Links links;
@@ -51,17 +51,17 @@ std::vector<CUgraphNode> confusable_exits(const std::vector<CUgraphNode>& nodes,
   }
   for (const auto& [handle, mark] : marks) all[handle].marked = combine(all[handle].marked, mark);
 
-  std::vector<CUgraphNode> exits;
+  std::vector<CUgraphNode> leaves;
   std::unordered_map<std::size_t, std::size_t> marked_by_plain;
   bool confusable = false;
   for (CUgraphNode handle : nodes) {
     Ancestry& node = all[handle];
     if (node.followed) continue;
-    exits.push_back(handle);
+    leaves.push_back(handle);
     accumulate(node, all);
     confusable |= marked_by_plain.emplace(node.plain, node.marked).first->second != node.marked;
   }
-  return confusable ? exits : std::vector<CUgraphNode>();
+  return confusable ? leaves : std::vector<CUgraphNode>();
 }
 
 }  // namespace capgraph::detail

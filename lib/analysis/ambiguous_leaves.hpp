@@ -13,8 +13,8 @@ using Marks = std::vector<std::pair<CUgraphNode, std::size_t>>;
 /// for a capture, the order of its last joins. That matters if two of them look alike to the driver
 /// and differ in what an update ignores.
 ///
-/// @returns all such exits of the graph if it matters, and none if not.
-std::vector<CUgraphNode> confusable_exits(const std::vector<CUgraphNode>& nodes, const Marks& marks,
+/// @returns all such leaves of the graph if it matters, and none if not.
+std::vector<CUgraphNode> ambiguous_leaves(const std::vector<CUgraphNode>& nodes, const Marks& marks,
                                           Place place);
 
 }  // namespace capgraph::detail

@@ -9,7 +9,7 @@
 namespace capgraph::detail {
 namespace {
 
-struct Retired {
+struct PendingDestroy {
   OwnedExec exec;
   std::vector<CUdeviceptr> allocations;
 
@@ -18,13 +18,13 @@ struct Retired {
   }
 };
 
-struct AllRetired {
+struct AllPending {
   std::mutex mutex;
-  std::list<Retired> list;
+  std::list<PendingDestroy> list;
 };
 
-AllRetired& all() {
-  static auto& instance = *new AllRetired;
+AllPending& all() {
+  static auto& instance = *new AllPending;
   return instance;
 }
 
@@ -36,21 +36,21 @@ bool any_unfreed(const std::vector<CUdeviceptr>& allocations) noexcept {
   });
 }
 
-void retire(OwnedExec exec, std::vector<CUdeviceptr> allocations) noexcept {
+void destroy_once_freed(OwnedExec exec, std::vector<CUdeviceptr> allocations) noexcept {
   if (!exec || allocations.empty()) return;
-  Retired retired{std::move(exec), std::move(allocations)};
-  if (!retired.needed()) return;
+  PendingDestroy pending{std::move(exec), std::move(allocations)};
+  if (!pending.needed()) return;
   try {
     const std::lock_guard lock(all().mutex);
-    all().list.push_back(std::move(retired));
+    all().list.push_back(std::move(pending));
   } catch (const std::bad_alloc&) {
-    retired.exec.release();
+    pending.exec.release();
   }
 }
 
-void destroy_retired() noexcept {
+void destroy_freed_executables() noexcept {
   const std::lock_guard lock(all().mutex);
-  all().list.remove_if([](const Retired& retired) { return !retired.needed(); });
+  all().list.remove_if([](const PendingDestroy& pending) { return !pending.needed(); });
 }
 
 }  // namespace capgraph::detail

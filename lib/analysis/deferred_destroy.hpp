@@ -12,11 +12,11 @@ namespace capgraph::detail {
 /// Whether any of these allocations was made by a launch, and has no free enqueued yet.
 [[nodiscard]] bool any_unfreed(const std::vector<CUdeviceptr>& allocations) noexcept;
 
-/// Destroys `exec` now, or in a later `destroy_retired`.
-void retire(OwnedExec exec, std::vector<CUdeviceptr> allocations) noexcept;
+/// Destroys `exec` now, or in a later `destroy_freed_executables`.
+void destroy_once_freed(OwnedExec exec, std::vector<CUdeviceptr> allocations) noexcept;
 
-/// Destroys the retired executables whose allocations have been freed. CUDA gives no notice of
+/// Destroys the waiting executables whose allocations have been freed. CUDA gives no notice of
 /// that, so each instantiation and reset calls this.
-void destroy_retired() noexcept;
+void destroy_freed_executables() noexcept;
 
 }  // namespace capgraph::detail

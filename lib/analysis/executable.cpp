@@ -29,7 +29,7 @@ const char* explain(CUgraphInstantiateResult result) {
 OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, Place place,
                       CUstream upload_stream) {
   const TraceRange range("capgraph: instantiate");
-  destroy_retired();
+  destroy_freed_executables();
   const ContextScope scope(context);
   const RelaxedScope relaxed;
   CUDA_GRAPH_INSTANTIATE_PARAMS params{flags, upload_stream, nullptr,

@@ -34,13 +34,13 @@ class Positions {
   std::vector<std::pair<CUgraphNode, std::uint32_t>> table_;
 };
 
-class Surveyor {
+class Analyzer {
  public:
-  Surveyor(const Bodies& bodies, Place place) : bodies_(bodies), place_(place) {}
+  Analyzer(const Bodies& bodies, Place place) : bodies_(bodies), place_(place) {}
 
-  Survey run(CUgraph graph, std::size_t late_prefix) {
+  GraphAnalysis run(CUgraph graph, std::size_t late_prefix) {
     walk(graph, late_prefix, true);
-    for (const auto& allocation : live_) result_.outliving.push_back(allocation.first);
+    for (const auto& allocation : live_) result_.unfreed.push_back(allocation.first);
     if (!live_.empty()) result_.frees_match_allocations = false;
     return std::move(result_);
   }
@@ -78,7 +78,7 @@ class Surveyor {
         marks.emplace_back(nodes[i], mark_from(first_attribute));
       }
     }
-    if (!chain && !marks.empty()) check_exits(nodes, marks, outermost);
+    if (!chain && !marks.empty()) check_leaves(nodes, marks, outermost);
   }
 
   /// A hash of the latest node's attributes, with those of its inner graphs.
@@ -93,10 +93,10 @@ class Surveyor {
     return mark;
   }
 
-  void check_exits(const std::vector<CUgraphNode>& nodes, const Marks& marks, bool outermost) {
-    std::vector<CUgraphNode> exits = confusable_exits(nodes, marks, place_);
-    result_.shape.opaque |= !outermost && !exits.empty();
-    if (outermost) result_.confusable_exits = std::move(exits);
+  void check_leaves(const std::vector<CUgraphNode>& nodes, const Marks& marks, bool outermost) {
+    std::vector<CUgraphNode> leaves = ambiguous_leaves(nodes, marks, place_);
+    result_.shape.opaque |= !outermost && !leaves.empty();
+    if (outermost) result_.ambiguous_leaves = std::move(leaves);
   }
 
   void visit(CUgraphNode node, CUgraphNodeType type, bool outermost) {
@@ -106,7 +106,7 @@ class Surveyor {
       case CU_GRAPH_NODE_TYPE_MEMSET: {
         const auto memset = read_node(cuda_.memset_node_get_params, node, place_);
         if (outermost && (memset.height > 1 || allocated_here(memset.dst))) {
-          result_.rigid_nodes.push_back(node);
+          result_.non_updatable_nodes.push_back(node);
         }
         break;
       }
@@ -174,7 +174,7 @@ class Surveyor {
     result_.copies_host_memory |=
         touches_host_at_once(kind(to, copy.dstMemoryType), kind(from, copy.srcMemoryType));
     if (outermost && copy.Height * copy.Depth > 1 && to != 0 && from != 0) {
-      result_.rigid_nodes.push_back(node);
+      result_.non_updatable_nodes.push_back(node);
     }
   }
 
@@ -197,7 +197,7 @@ class Surveyor {
   const bool has_carveout_ = has_carveout_attribute();
   const Bodies& bodies_;
   Place place_;
-  Survey result_;
+  GraphAnalysis result_;
   Links links_;
   std::map<CUdeviceptr, std::size_t> live_;
 };
@@ -213,13 +213,13 @@ std::optional<std::uint32_t> first_changed_attribute(const Shape& a, const Shape
                   in_b != b.attributes.end() ? in_b->node : none);
 }
 
-bool Survey::allocates(CUdeviceptr address) const {
+bool GraphAnalysis::allocates(CUdeviceptr address) const {
   return std::any_of(allocations.begin(), allocations.end(),
                      [&](const AddressRange& range) { return range.contains(address); });
 }
 
-Survey survey(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix) {
-  return Surveyor(bodies, place).run(graph, late_prefix);
+GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix) {
+  return Analyzer(bodies, place).run(graph, late_prefix);
 }
 
 }  // namespace capgraph::detail

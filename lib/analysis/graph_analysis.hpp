@@ -26,7 +26,7 @@ struct Shape {
   std::vector<Attribute> attributes;
 
   /// No update of it can be checked: a conditional node's bodies can't be read, or an inner graph
-  /// has `confusable_exits`.
+  /// has `ambiguous_leaves`.
   bool opaque = false;
 
   bool operator==(const Shape& other) const {
@@ -44,13 +44,14 @@ struct AddressRange {
 };
 
 /// What one walk over a graph finds.
-struct Survey {
+struct GraphAnalysis {
   Shape shape;
   std::vector<CUgraphNode> nodes;  ///< As `Shape::Attribute::node` counts them.
   std::vector<AddressRange> allocations;
-  std::vector<CUdeviceptr> outliving;    ///< The allocations that it doesn't free.
-  std::vector<CUgraphNode> rigid_nodes;  ///< Of the outermost graph; see `replace_rigid_nodes`.
-  std::vector<CUgraphNode> confusable_exits;  ///< Of the outermost graph.
+  std::vector<CUdeviceptr> unfreed;  ///< The allocations that it doesn't free.
+  std::vector<CUgraphNode>
+      non_updatable_nodes;  ///< Of the outermost graph; see `replace_non_updatable_nodes`.
+  std::vector<CUgraphNode> ambiguous_leaves;  ///< Of the outermost graph.
   bool copies_host_memory = false;            ///< See `touches_host_at_once`.
   bool frees_match_allocations = true;        ///< If not, it can be launched only once.
 
@@ -58,6 +59,7 @@ struct Survey {
 };
 
 /// @param late_prefix how many of the last nodes were added late, and come first in stream order.
-Survey survey(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix = 0);
+GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place,
+                      std::size_t late_prefix = 0);
 
 }  // namespace capgraph::detail

@@ -39,7 +39,7 @@ BoxArguments box_of(const CUDA_MEMCPY3D& c) {
           0};
 }
 
-bool suits_kernel(const BoxArguments& box, const Survey& found, Place place) {
+bool suits_kernel(const BoxArguments& box, const GraphAnalysis& found, Place place) {
   const auto reachable = [&](const void* pointer) {
     const CUdeviceptr address = to_address(pointer);
     return found.allocates(address) ||
@@ -77,12 +77,13 @@ void make_harmless(CUgraphNode node, bool is_copy, const Context& context, Place
 
 }  // namespace
 
-void replace_rigid_nodes(CUgraph graph, const Survey& found, const Context& context, Place place) {
+void replace_non_updatable_nodes(CUgraph graph, const GraphAnalysis& found, const Context& context,
+                                 Place place) {
   const ContextScope scope(context);
   const RelaxedScope relaxed;
   // No node of a graph with allocations can be removed.
   const bool removable = found.allocations.empty();
-  for (CUgraphNode node : found.rigid_nodes) {
+  for (CUgraphNode node : found.non_updatable_nodes) {
     const bool is_copy = type_of(node, place) == CU_GRAPH_NODE_TYPE_MEMCPY;
     const BoxArguments box = is_copy
                                  ? box_of(read_node(driver().memcpy_node_get_params, node, place))

@@ -7,6 +7,7 @@ namespace capgraph::detail {
 /// The driver refuses to update a copy of several rows (even unchanged), a memset of several rows
 /// whose size changes, and a memset of memory that the graph allocates. This has a kernel do the
 /// work of each such node whose memory a kernel can reach.
-void replace_rigid_nodes(CUgraph graph, const Survey& found, const Context& context, Place place);
+void replace_non_updatable_nodes(CUgraph graph, const GraphAnalysis& found, const Context& context,
+                                 Place place);
 
 }  // namespace capgraph::detail

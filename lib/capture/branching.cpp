@@ -96,7 +96,7 @@ class Builder {
   Links fill(CUgraph body, std::size_t index) const {
     Destination inside = to_;
     inside.graph = body;
-    return transplant(branching_.bodies[index], inside, {});
+    return copy_into(branching_.bodies[index], inside, {});
   }
 
   const Branching& branching_;

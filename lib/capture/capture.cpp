@@ -78,8 +78,8 @@ std::vector<Node> capture_into(StreamRef stream, GraphView& graph, NodeList afte
   GraphState::of(graph, place);
   GraphState::members(graph, after, links, place);
   require_capturable(stream);
-  const auto draft = record_draft(stream.get(), Context::of(stream.get(), place), body,
-                                  DraftUse::existing_graph, place);
+  const auto detached = record_detached(stream.get(), Context::of(stream.get(), place), body,
+                                        DetachedUse::existing_graph, place);
 
   // Again, since the body may have edited the graph.
   GraphState& state = GraphState::of(graph, place);
@@ -87,7 +87,7 @@ std::vector<Node> capture_into(StreamRef stream, GraphView& graph, NodeList afte
   const ContextScope scope(state.context());
   const Destination to{graph.get(), state.outermost(), state.bodies, state.context(), place};
   std::vector<Node> tail;
-  for (CUgraphNode node : transplant(draft, to, links).nodes) {
+  for (CUgraphNode node : copy_into(detached, to, links).nodes) {
     tail.push_back(state.known(graph, node));
   }
   return tail;

@@ -14,9 +14,9 @@ namespace detail {
 namespace {
 
 // Each side counts itself in before it looks at the other, so they can't both go ahead.
-std::atomic<int> permits{0};
-std::atomic<int> pauses{0};
-thread_local int own_permits = 0;
+std::atomic<int> captures{0};
+std::atomic<int> device_waits{0};
+thread_local int own_captures = 0;
 
 template <class Condition>
 void wait_until(Condition condition) {
@@ -28,41 +28,41 @@ void wait_until(Condition condition) {
 
 }  // namespace
 
-bool CapturePermit::try_acquire() noexcept {
+bool CaptureGuard::try_acquire() noexcept {
   if (held_) return true;
-  ++permits;
-  if (own_permits == 0 && pauses > 0) {
-    --permits;
+  ++captures;
+  if (own_captures == 0 && device_waits > 0) {
+    --captures;
     return false;
   }
-  ++own_permits;
+  ++own_captures;
   held_ = true;
   return true;
 }
 
-void CapturePermit::acquire() noexcept {
+void CaptureGuard::acquire() noexcept {
   if (!try_acquire()) wait_until([this] { return try_acquire(); });
 }
 
-void CapturePermit::release() noexcept {
+void CaptureGuard::release() noexcept {
   if (!held_) return;
   held_ = false;
-  --own_permits;
-  --permits;
+  --own_captures;
+  --captures;
 }
 
-CapturePause::CapturePause() noexcept {
-  ++pauses;
-  wait_until([] { return permits == own_permits; });
+DeviceSyncGuard::DeviceSyncGuard() noexcept {
+  ++device_waits;
+  wait_until([] { return captures == own_captures; });
 }
 
-CapturePause::~CapturePause() { --pauses; }
+DeviceSyncGuard::~DeviceSyncGuard() { --device_waits; }
 
 }  // namespace detail
 
 void device_synchronize(Place place) {
   detail::load_driver(place);
-  const detail::CapturePause pause;
+  const detail::DeviceSyncGuard guard;
   detail::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize", place);
 }
 

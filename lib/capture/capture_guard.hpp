@@ -5,12 +5,12 @@
 namespace capgraph::detail {
 
 /// Held from before a capture begins until after it ends.
-class CapturePermit {
+class CaptureGuard {
  public:
-  CapturePermit() = default;
-  CapturePermit(const CapturePermit&) = delete;
-  CapturePermit& operator=(const CapturePermit&) = delete;
-  ~CapturePermit() { release(); }
+  CaptureGuard() = default;
+  CaptureGuard(const CaptureGuard&) = delete;
+  CaptureGuard& operator=(const CaptureGuard&) = delete;
+  ~CaptureGuard() { release(); }
 
   /// Fails while another thread waits for the device.
   [[nodiscard]] bool try_acquire() noexcept;
@@ -22,12 +22,12 @@ class CapturePermit {
 };
 
 /// Held around a device-wide wait.
-class CapturePause {
+class DeviceSyncGuard {
  public:
-  CapturePause() noexcept;
-  CapturePause(const CapturePause&) = delete;
-  CapturePause& operator=(const CapturePause&) = delete;
-  ~CapturePause();
+  DeviceSyncGuard() noexcept;
+  DeviceSyncGuard(const DeviceSyncGuard&) = delete;
+  DeviceSyncGuard& operator=(const DeviceSyncGuard&) = delete;
+  ~DeviceSyncGuard();
 };
 
 }  // namespace capgraph::detail

@@ -66,9 +66,9 @@ CUgraphNode copy_node(CUgraphNode node, const Destination& to, const Links& afte
 
 }  // namespace
 
-void require_portable(const Draft& draft, DraftUse use, Place place) {
-  const bool for_conditional = use == DraftUse::conditional_body;
-  for (CUgraphNode node : nodes_of(draft.graph.get(), place)) {
+void require_portable(const DetachedCapture& detached, DetachedUse use, Place place) {
+  const bool for_conditional = use == DetachedUse::conditional_body;
+  for (CUgraphNode node : nodes_of(detached.graph.get(), place)) {
     const CUgraphNodeType type = type_of(node, place);
     if (for_conditional ? fits_conditional(type) : can_copy(type)) continue;
     throw Error(cudaErrorNotSupported,
@@ -80,12 +80,13 @@ void require_portable(const Draft& draft, DraftUse use, Place place) {
   }
 }
 
-Links transplant(const std::shared_ptr<const Draft>& draft, const Destination& to,
-                 const Links& after) {
-  const std::vector<CUgraphNode> nodes = nodes_of(draft->graph.get(), to.place);
+Links copy_into(const std::shared_ptr<const DetachedCapture>& detached, const Destination& to,
+                const Links& after) {
+  const std::vector<CUgraphNode> nodes = nodes_of(detached->graph.get(), to.place);
   if (nodes.empty()) return after;
-  // The draft holds the user objects of whoever recorded into it, and they can't be moved.
-  hold_in_graph(to.outermost, released_elsewhere(draft, to.context), to.place);
+  // The detached capture holds the user objects of whoever recorded into it, and they can't be
+  // moved.
+  hold_in_graph(to.outermost, released_elsewhere(detached, to.context), to.place);
 
   // A capture adds each node after those that it follows.
   std::unordered_map<CUgraphNode, CUgraphNode> copies;
@@ -95,8 +96,8 @@ Links transplant(const std::shared_ptr<const Draft>& draft, const Destination& t
     read_dependencies(node, links, to.place);
     for (CUgraphNode& earlier : links.nodes) earlier = copies.at(earlier);
     const Links& follows = links.nodes.empty() ? after : links;
-    const auto placeholder = draft->placeholders.find(node);
-    CUgraphNode copy = placeholder != draft->placeholders.end()
+    const auto placeholder = detached->placeholders.find(node);
+    CUgraphNode copy = placeholder != detached->placeholders.end()
                            ? add_branching(placeholder->second, to, follows)
                            : copy_node(node, to, follows);
     copies[node] = copy;

@@ -12,7 +12,7 @@ thread_local OpenCapture* innermost = nullptr;
 OpenCapture::OpenCapture(CUstream stream, const Context& context, CUstreamCaptureMode mode,
                          Place place, OwnedGraph graph)
     : stream_(stream), context_(context) {
-  permit_.acquire();
+  capture_guard_.acquire();
   check(graph ? driver().begin_capture_to_graph(stream, graph.get(), nullptr, nullptr, 0, mode)
               : driver().begin_capture(stream, mode),
         "cudaStreamBeginCapture", place);

@@ -41,7 +41,7 @@ class OpenCapture {
   /// The capture that was open when this one began, or null.
   [[nodiscard]] OpenCapture* outer() const noexcept { return outer_; }
 
-  bool is_draft = false;
+  bool is_detached = false;
   bool inner_fork_may_have_run = false;
   Bodies bodies;
   Placeholders placeholders;
@@ -49,7 +49,7 @@ class OpenCapture {
 
  private:
   [[nodiscard]] CUgraph graph() const noexcept;
-  CapturePermit permit_;
+  CaptureGuard capture_guard_;
   CUstream stream_;
   Context context_;
   OpenCapture* outer_ = nullptr;

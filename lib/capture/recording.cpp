@@ -8,12 +8,12 @@
 namespace capgraph::detail {
 
 Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
-                 Place place, bool is_draft) {
+                 Place place, bool is_detached) {
   const TraceRange range("capgraph: record");
   const cudaError_t error_before = cudaPeekAtLastError();
   const ErrorWatch watch(place);
   OpenCapture capture(stream, context, mode, place);
-  capture.is_draft = is_draft;
+  capture.is_detached = is_detached;
   Recording result;
   try {
     body(stream);
@@ -38,18 +38,18 @@ Recording record(CUstream stream, const Context& context, BodyRef body, CUstream
   return result;
 }
 
-std::shared_ptr<const Draft> record_draft(CUstream stream, const Context& context, BodyRef body,
-                                          DraftUse use, Place place) {
+std::shared_ptr<const DetachedCapture> record_detached(CUstream stream, const Context& context,
+                                                       BodyRef body, DetachedUse use, Place place) {
   const bool error_was_pending = cudaPeekAtLastError() != cudaSuccess;
   Recording recording =
       record(stream, context, body, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, place, true);
   if (recording.failure && !error_was_pending) cudaGetLastError();
   if (recording.thrown && recording.graph) std::rethrow_exception(recording.thrown);
   if (recording.failure) throw Error(recording.failure->code, recording.failure->reason, place);
-  auto draft =
-      std::make_shared<Draft>(Draft{std::move(recording.graph), std::move(recording.placeholders)});
-  require_portable(*draft, use, place);
-  return draft;
+  auto detached = std::make_shared<DetachedCapture>(
+      DetachedCapture{std::move(recording.graph), std::move(recording.placeholders)});
+  require_portable(*detached, use, place);
+  return detached;
 }
 
 }  // namespace capgraph::detail

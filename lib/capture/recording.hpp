@@ -15,7 +15,7 @@ namespace capgraph::detail {
 struct Recording {
   OwnedGraph graph;  ///< Empty if the capture failed.
   Bodies bodies;
-  Placeholders placeholders;  ///< Only in a draft.
+  Placeholders placeholders;  ///< Only in a detached capture.
   /// Set if the capture failed, or a call in it did and so may be missing from the graph.
   std::optional<Failure> failure;
   std::exception_ptr thrown;
@@ -26,11 +26,11 @@ struct Recording {
 /// Runs `body` in capture. The capture is over when this returns, and the last error is untouched.
 /// @throws Error only if the capture couldn't begin, in which case the body hasn't run.
 Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
-                 Place place, bool is_draft = false);
+                 Place place, bool is_detached = false);
 
-/// Records work to be transplanted into another graph.
+/// Records work to be copied into another graph.
 /// @throws Error if the recording failed or can't go there; what the body throws.
-std::shared_ptr<const Draft> record_draft(CUstream stream, const Context& context, BodyRef body,
-                                          DraftUse use, Place place);
+std::shared_ptr<const DetachedCapture> record_detached(CUstream stream, const Context& context,
+                                                       BodyRef body, DetachedUse use, Place place);
 
 }  // namespace capgraph::detail

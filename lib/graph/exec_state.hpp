@@ -12,7 +12,7 @@ struct ExecState {
   ExecState() = default;
   ExecState(const ExecState&) = delete;
   ExecState& operator=(const ExecState&) = delete;
-  ~ExecState() { retire(std::move(exec), std::move(outliving)); }
+  ~ExecState() { destroy_once_freed(std::move(exec), std::move(unfreed)); }
 
   OwnedExec exec;
   /// The driver reports neither `upload` nor `node_priority`.
@@ -21,7 +21,7 @@ struct ExecState {
   // What it was instantiated from; unknown for one that was adopted without its source.
   std::shared_ptr<GraphState> source;
   std::optional<Shape> shape;
-  std::vector<CUdeviceptr> outliving;  ///< Of the latest update, if there was one.
+  std::vector<CUdeviceptr> unfreed;  ///< Of the latest update, if there was one.
   std::vector<CUgraphNode> nodes;
   std::unordered_map<CUgraphNode, std::uint32_t> positions;  ///< Of `nodes`; made on demand.
 
@@ -32,10 +32,10 @@ struct ExecState {
 
   void remember(const GraphView& graph, Place place) {
     GraphState& state = GraphState::of(graph, place);
-    Survey found = survey(graph.get(), state.bodies, place);
+    GraphAnalysis found = analyze(graph.get(), state.bodies, place);
     source = state.shared_from_this();
     shape = std::move(found.shape);
-    outliving = std::move(found.outliving);
+    unfreed = std::move(found.unfreed);
     nodes = std::move(found.nodes);
   }
 };

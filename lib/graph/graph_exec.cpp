@@ -19,11 +19,11 @@ using detail::GraphState;
 
 /// Refuses what the driver would accept and get wrong.
 CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
-                                         const detail::Survey& next) {
+                                         const detail::GraphAnalysis& next) {
   const detail::Shape unknown{next.shape.topology, {}, false};
   const detail::Shape& old = exec.shape ? *exec.shape : unknown;
   const bool driver_will_refuse = exec.shape && exec.nodes.size() != next.nodes.size();
-  if (old.opaque || next.shape.opaque || detail::any_unfreed(exec.outliving)) {
+  if (old.opaque || next.shape.opaque || detail::any_unfreed(exec.unfreed)) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, nullptr, nullptr};
   }
   if (driver_will_refuse || (old.attributes.empty() && next.shape.attributes.empty())) return {};
@@ -34,8 +34,8 @@ CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
   if (const auto node = detail::first_changed_attribute(old, next.shape)) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, next.nodes[*node], nullptr};
   }
-  if (!next.confusable_exits.empty()) {
-    return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, next.confusable_exits.back(), nullptr};
+  if (!next.ambiguous_leaves.empty()) {
+    return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, next.ambiguous_leaves.back(), nullptr};
   }
   return {};
 }
@@ -119,14 +119,14 @@ void GraphExec::upload(StreamRef stream) const {
 UpdateResult GraphExec::try_update(const GraphView& graph, Place place) {
   detail::ExecState& exec = state(place);
   GraphState& next = GraphState::of(graph, place);
-  detail::Survey found = detail::survey(graph.get(), next.bodies, place);
+  detail::GraphAnalysis found = detail::analyze(graph.get(), next.bodies, place);
   CUgraphExecUpdateResultInfo info = check_shapes(exec, found);
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     info = detail::try_update(exec.exec.get(), graph.get());
   }
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     exec.patched_callables.clear();
-    exec.outliving = std::move(found.outliving);
+    exec.unfreed = std::move(found.unfreed);
     return {};
   }
   return {static_cast<UpdateReason>(info.result), next.search(graph, info.errorNode, place),
@@ -136,7 +136,7 @@ UpdateResult GraphExec::try_update(const GraphView& graph, Place place) {
 void GraphExec::update(const GraphView& graph, Place place) {
   const UpdateResult result = try_update(graph, place);
   if (result) return;
-  if (detail::any_unfreed(state_->outliving)) {
+  if (detail::any_unfreed(state_->unfreed)) {
     throw Error(cudaErrorGraphExecUpdateFailure,
                 "the update was refused: an allocation from the last launch is not yet freed. "
                 "Free it first, or instantiate the new graph instead.",

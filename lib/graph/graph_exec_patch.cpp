@@ -116,12 +116,12 @@ void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
 void GraphExec::patch(const Node& node, const GraphView& child, Place place) {
   ExecState& exec = state(place);
   const std::optional<std::uint32_t> position = position_in(exec, node, place);
-  detail::Survey old = detail::survey(node.child_graph(place).get(), {}, place);
+  detail::GraphAnalysis old = detail::analyze(node.child_graph(place).get(), {}, place);
   if (position && exec.shape) {
     old.shape.attributes = attributes_from(*exec.shape, *position + 1, old.nodes.size());
   }
   if (!(old.shape ==
-        detail::survey(child.get(), GraphState::of(child, place).bodies, place).shape)) {
+        detail::analyze(child.get(), GraphState::of(child, place).bodies, place).shape)) {
     detail::misuse(
         "the new child graph must have the old one's nodes, edges and cluster dimensions, "
         "added in the same order.",

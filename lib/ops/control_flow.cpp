@@ -39,7 +39,7 @@ std::size_t count_outer_nodes(const CapturePoint& point, Place place) {
 bool is_scratch(const int* value, const CapturePoint& point, Place place) {
   const std::vector<CUgraph> graphs = open_graphs(point);
   return std::any_of(graphs.begin(), graphs.end(), [&](CUgraph graph) {
-    return survey(graph, {}, place).allocates(to_address(value));
+    return analyze(graph, {}, place).allocates(to_address(value));
   });
 }
 
@@ -69,8 +69,8 @@ Branching record_bodies(const Construct& construct, const Context& context) {
   const RecordingStream stream(context, RecordingStream::Kind::non_blocking, construct.place);
   Branching branching{construct.flow, construct.value, construct.max_passes, {}};
   for (const BodyRef& body : construct.bodies) {
-    branching.bodies.push_back(
-        record_draft(stream.get(), context, body, DraftUse::conditional_body, construct.place));
+    branching.bodies.push_back(record_detached(stream.get(), context, body,
+                                               DetachedUse::conditional_body, construct.place));
   }
   return branching;
 }
@@ -89,7 +89,7 @@ void add_to_capture(const Construct& construct, const CapturePoint& point) {
   }
 
   OpenCapture* const own = OpenCapture::of(point.graph);
-  if (own != nullptr && own->is_draft) {
+  if (own != nullptr && own->is_detached) {
     own->placeholders[append_empty_node(construct.stream, place)] = std::move(branching);
     return;
   }

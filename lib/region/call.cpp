@@ -24,10 +24,10 @@ bool graphs_disabled() {
 }  // namespace
 
 void Call::run() {
-  journal_.calls.add();
+  diagnostics_.calls.add();
 
   // 1. Graphs are off, a capture is open already, or the stream can't be captured.
-  if (const auto obstacle = enter_stream()) return run_eagerly(*obstacle);
+  if (const auto eager = enter_stream()) return run_eagerly(*eager);
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
   const Lease cached = request_.key != nullptr ? executables_.for_key() : Lease();
@@ -37,22 +37,26 @@ void Call::run() {
 
   // 3. Recording now would be wrong, early or wasted.
   if (!cached && region_.frozen) {
-    return run_eagerly({Trouble::harmless, "the region is frozen, and this call wasn't prepared."});
+    return run_eagerly(
+        {WarningKind::harmless, "the region is frozen, and this call wasn't prepared."});
   }
-  if (const auto obstacle = pending_error()) return run_eagerly(*obstacle);
-  const Pacer::Verdict verdict = cached ? Pacer::Verdict::record : pace();
-  if (verdict == Pacer::Verdict::back_off) return run_eagerly();
-  if (verdict == Pacer::Verdict::warm_up || verdict == Pacer::Verdict::warm_up_endlessly) {
+  if (const auto eager = pending_error()) return run_eagerly(*eager);
+  const RecordingPolicy::Verdict verdict =
+      cached ? RecordingPolicy::Verdict::record : consult_policy();
+  if (verdict == RecordingPolicy::Verdict::back_off) return run_eagerly();
+  if (verdict == RecordingPolicy::Verdict::warm_up ||
+      verdict == RecordingPolicy::Verdict::warm_up_endlessly) {
     return warm_up(verdict);
   }
-  if (const auto obstacle = claim_stream()) return run_eagerly(*obstacle);
+  if (const auto eager = claim_stream()) return run_eagerly(*eager);
 
   // 4. Record.
-  Work work = record(verdict == Pacer::Verdict::record);
+  Work work = record(verdict == RecordingPolicy::Verdict::record);
 
   // 5. The recording doesn't hold the work: run the body outside capture.
   if (work.failure) {
-    return recover(*work.failure, work.strayed ? Trouble::stray_work : Trouble::failed_recording);
+    return recover(*work.failure,
+                   work.strayed ? WarningKind::stray_work : WarningKind::failed_recording);
   }
   if (cached && !work.thrown && still_matches(cached, work)) return replay(cached);
 
@@ -63,17 +67,17 @@ void Call::run() {
 
 void Call::prepare() {
   if (graphs_disabled()) return;
-  std::optional<Obstacle> obstacle = enter_stream();
-  permit_.acquire();
-  if (!obstacle) obstacle = pending_error();
-  if (!obstacle) obstacle = claim_stream();
-  if (obstacle) {
-    OpenCapture::refuse(cudaErrorIllegalState, text("can't prepare: {}", obstacle->reason),
+  std::optional<EagerReason> eager = enter_stream();
+  capture_guard_.acquire();
+  if (!eager) eager = pending_error();
+  if (!eager) eager = claim_stream();
+  if (eager) {
+    OpenCapture::refuse(cudaErrorIllegalState, text("can't prepare: {}", eager->reason),
                         request_.place);
   }
   Work work = record(false);
   if (work.failure) {
-    journal_.failed_captures.add();
+    diagnostics_.failed_captures.add();
     throw Error(work.failure->code, "can't prepare: " + work.failure->reason, request_.place);
   }
   if (work.thrown) std::rethrow_exception(work.thrown);
@@ -86,7 +90,7 @@ void Call::prepare() {
   }
   const Lease outdated = executables_.for_key();
   const Lease entry = executable_for(work, true);
-  journal_.captures.add();
+  diagnostics_.captures.add();
   if (outdated) executables_.drop(outdated);
   const RelaxedScope relaxed;
   check(driver().exec_upload(entry->exec.get(), request_.stream), "cudaGraphUpload",
@@ -99,66 +103,66 @@ void Call::prepare() {
   }
 }
 
-std::optional<Call::Obstacle> Call::enter_stream() {
-  constexpr Obstacle nested{Trouble::harmless, "the call is part of another capture."};
-  if (graphs_disabled()) return Obstacle{Trouble::harmless, "CAPGRAPH_DISABLE is set."};
+std::optional<Call::EagerReason> Call::enter_stream() {
+  constexpr EagerReason nested{WarningKind::harmless, "the call is part of another capture."};
+  if (graphs_disabled()) return EagerReason{WarningKind::harmless, "CAPGRAPH_DISABLE is set."};
   if (OpenCapture::any()) return nested;
   const Driver& cuda = load_driver(request_.place);
 
-  turn_.emplace(request_.stream, request_.place);
+  stream_lock_.emplace(request_.stream, request_.place);
   CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
   CUresult status = query_capture(request_.stream, state, request_.place);
   if (status == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE) return nested;
   // Only now: asking a capturing stream for its id invalidates the capture.
   if (status == CUDA_SUCCESS) status = cuda.stream_get_id(request_.stream, &request_.stream_id);
   if (status != CUDA_SUCCESS) {
-    return Obstacle{Trouble::unusable_stream,
-                    "CUDA reports an error for the stream. Check that it is alive, and that no "
-                    "earlier kernel has faulted."};
+    return EagerReason{WarningKind::unusable_stream,
+                       "CUDA reports an error for the stream. Check that it is alive, and that no "
+                       "earlier kernel has faulted."};
   }
   if (request_.stream == CU_STREAM_LEGACY && !body_.takes_stream()) {
-    return Obstacle{Trouble::unusable_stream,
-                    "the legacy default stream can't be captured. Create a stream, or give "
-                    "CapturedRegion::run a body that takes its stream as an argument."};
+    return EagerReason{WarningKind::unusable_stream,
+                       "the legacy default stream can't be captured. Create a stream, or give "
+                       "CapturedRegion::run a body that takes its stream as an argument."};
   }
   return std::nullopt;
 }
 
-std::optional<Call::Obstacle> Call::pending_error() {
+std::optional<Call::EagerReason> Call::pending_error() {
   if (cudaPeekAtLastError() != cudaSuccess) {
-    return Obstacle{Trouble::pending_error,
-                    "a CUDA error from before the call is pending, and recording would hide it. "
-                    "Read it with cudaGetLastError."};
+    return EagerReason{WarningKind::pending_error,
+                       "a CUDA error from before the call is pending, and recording would hide it. "
+                       "Read it with cudaGetLastError."};
   }
   return std::nullopt;
 }
 
-std::optional<Call::Obstacle> Call::claim_stream() {
-  if (turn_ && !turn_->wait_until_alone()) {
-    region_.pacer.wasted(request_.subject(), request_.options);
-    return Obstacle{Trouble::shared_stream,
-                    "another thread is using the same stream. Give each thread its own."};
+std::optional<Call::EagerReason> Call::claim_stream() {
+  if (stream_lock_ && !stream_lock_->wait_until_alone()) {
+    region_.policy.wasted(request_.subject(), request_.options);
+    return EagerReason{WarningKind::shared_stream,
+                       "another thread is using the same stream. Give each thread its own."};
   }
-  if (!permit_.try_acquire()) {
-    return Obstacle{
-        Trouble::device_wait,
+  if (!capture_guard_.try_acquire()) {
+    return EagerReason{
+        WarningKind::device_wait,
         "another thread is waiting for the whole device. Have it wait for its own stream."};
   }
   return std::nullopt;
 }
 
-Pacer::Verdict Call::pace() {
+RecordingPolicy::Verdict Call::consult_policy() {
   try {
     request_.context = Context::of(request_.stream, request_.place);
   } catch (const Error& error) {
-    journal_.note(Trouble::unusable_stream, cause_of(error));
-    return Pacer::Verdict::back_off;
+    diagnostics_.note(WarningKind::unusable_stream, cause_of(error));
+    return RecordingPolicy::Verdict::back_off;
   }
   const bool warm =
       request_.key != nullptr && region_.cache.has(*request_.key, [&](const Entry& entry) {
         return entry.exec.context().id == request_.context.id;
       });
-  return region_.pacer.admit(request_.subject(), request_.options, warm);
+  return region_.policy.admit(request_.subject(), request_.options, warm);
 }
 
 void Call::run_body(CUstream stream) const {
@@ -166,61 +170,61 @@ void Call::run_body(CUstream stream) const {
 }
 
 void Call::run_eagerly() {
-  if (turn_) turn_->yield();
-  permit_.release();
-  journal_.eager_runs.add();
+  if (stream_lock_) stream_lock_->yield();
+  capture_guard_.release();
+  diagnostics_.eager_runs.add();
   run_body(request_.stream);
 }
 
-void Call::run_eagerly(const Obstacle& obstacle) {
-  journal_.note(obstacle.trouble, obstacle.reason);
+void Call::run_eagerly(const EagerReason& eager) {
+  diagnostics_.note(eager.kind, eager.reason);
   run_eagerly();
 }
 
-void Call::warm_up(Pacer::Verdict verdict) {
-  if (verdict == Pacer::Verdict::warm_up_endlessly) {
-    journal_.note(Trouble::new_keys,
-                  "keys don't repeat. Take what changes on every call out of the "
-                  "key and into a capgraph::DeviceValue, or drop the key.");
+void Call::warm_up(RecordingPolicy::Verdict verdict) {
+  if (verdict == RecordingPolicy::Verdict::warm_up_endlessly) {
+    diagnostics_.note(WarningKind::new_keys,
+                      "keys don't repeat. Take what changes on every call out of the "
+                      "key and into a capgraph::DeviceValue, or drop the key.");
   }
   try {
     run_eagerly();
   } catch (...) {
-    region_.pacer.warmed_up(request_.subject());
+    region_.policy.warmed_up(request_.subject());
     throw;
   }
-  region_.pacer.warmed_up(request_.subject());
+  region_.policy.warmed_up(request_.subject());
 }
 
 void Call::replay(const Lease& entry) {
   try {
     executables_.launch(entry);
   } catch (const Error& error) {
-    journal_.note(Trouble::failed_recording, cause_of(error));
+    diagnostics_.note(WarningKind::failed_recording, cause_of(error));
     return run_eagerly();
   }
   nodes_cached_ = entry->nodes;
-  journal_.replays.add();
+  diagnostics_.replays.add();
   executables_.count_reuse();
 }
 
-void Call::recover(const Failure& failure, Trouble trouble) {
-  journal_.failed_captures.add();
-  const int in_a_row = region_.pacer.failed(request_.subject(), request_.options);
+void Call::recover(const Failure& failure, WarningKind kind) {
+  diagnostics_.failed_captures.add();
+  const int in_a_row = region_.policy.failed(request_.subject(), request_.options);
   const int allowed = request_.options.max_retries;
   if (failure.partly_ran) {
-    journal_.keep_reason(failure.reason);
+    diagnostics_.keep_reason(failure.reason);
     throw Error(failure.code, failure.reason, request_.place);
   }
   if (in_a_row > allowed) {
-    journal_.keep_reason(failure.reason);
+    diagnostics_.keep_reason(failure.reason);
     throw Error(failure.code,
                 text("the body's work was not done, since recording has failed more "
                      "often than Options::max_retries ({}) allows: {}",
                      allowed, failure.reason),
                 request_.place);
   }
-  journal_.note(trouble, failure.reason);
+  diagnostics_.note(kind, failure.reason);
   run_eagerly();
 }
 
@@ -244,12 +248,12 @@ bool Call::still_matches(const Lease& cached, const Work& work) {
         "the key is the same, but the work has changed: {}. Add what it depends on to the key, "
         "or pass it through a capgraph::DeviceValue.",
         difference.where);
-    journal_.keep_reason(reason);
+    diagnostics_.keep_reason(reason);
     misuse(reason, request_.place);
   }
   if (difference.kind == Difference::Kind::possible) {
-    journal_.note(
-        Trouble::unverifiable,
+    diagnostics_.note(
+        WarningKind::unverifiable,
         text("can't verify {}: it differs in bytes that may be padding, so the new recording "
              "is launched. Zero the struct before filling it in.",
              difference.where));
@@ -268,15 +272,15 @@ std::optional<Failure> Call::launch(Work& work) {
                                      : executable_for(work, replaces_pinned_);
       executables_.launch(entry);
       if (executables_.kept()) nodes_cached_ = entry->nodes;
-      if (single_use) retire(std::move(entry->exec), std::move(work.found.outliving));
+      if (single_use) destroy_once_freed(std::move(entry->exec), std::move(work.found.unfreed));
     }
   } catch (const Error& error) {
     // The tape may have hidden an error from the body, which must see it if it is recorded again.
-    if (work.all_tape) region_.pacer.tape_broke(request_.options);
+    if (work.all_tape) region_.policy.tape_broke(request_.options);
     return Failure::from(error);
   }
-  journal_.captures.add();
-  region_.pacer.recorded(request_.subject(), nodes_cached_ > 0);
+  diagnostics_.captures.add();
+  region_.policy.recorded(request_.subject(), nodes_cached_ > 0);
   note_tape(work);
 
   if (empty || single_use) note_uncached(work);
@@ -285,33 +289,33 @@ std::optional<Failure> Call::launch(Work& work) {
 
 void Call::note_uncached(const Work& work) {
   if (work.thrown) {
-    journal_.note(Trouble::single_use,
-                  "the body keeps throwing, and such a recording is launched only once.");
+    diagnostics_.note(WarningKind::single_use,
+                      "the body keeps throwing, and such a recording is launched only once.");
   } else if (work.found.nodes.empty()) {
     // Never cached: a key would skip a body whose work goes to another stream by mistake.
-    return journal_.note(request_.key != nullptr ? Trouble::empty_body : Trouble::harmless,
-                         no_work);
+    return diagnostics_.note(
+        request_.key != nullptr ? WarningKind::empty_body : WarningKind::harmless, no_work);
   } else {
-    journal_.note(
-        Trouble::single_use,
+    diagnostics_.note(
+        WarningKind::single_use,
         "an allocation outlives the body, or is freed in it after outliving another, so each graph "
         "is launched only once. Allocate and free inside one call, or outside.");
   }
-  region_.pacer.wasted(request_.subject(), request_.options);
+  region_.policy.wasted(request_.subject(), request_.options);
 }
 
 Lease Call::executable_for(Work& work, bool pinned) {
   if (work.all_tape && tape_) return executables_.for_tape(tape_->get(), recording_stream_);
-  if (request_.key == nullptr && !work.found.rigid_nodes.empty()) {
-    replace_rigid_nodes(work.graph.get(), work.found, request_.context, request_.place);
+  if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
+    replace_non_updatable_nodes(work.graph.get(), work.found, request_.context, request_.place);
     // Only with attributes must the shape show exactly how an update will pair the nodes.
     if (!work.found.shape.attributes.empty()) {
-      work.found = survey(work.graph.get(), work.bodies, request_.place);
+      work.found = analyze(work.graph.get(), work.bodies, request_.place);
     }
   }
-  if (!work.found.confusable_exits.empty()) {
+  if (!work.found.ambiguous_leaves.empty()) {
     CUgraphNodeParams join = blank_params(CU_GRAPH_NODE_TYPE_EMPTY);
-    add_node(work.graph.get(), {work.found.confusable_exits, {}}, join, request_.place);
+    add_node(work.graph.get(), {work.found.ambiguous_leaves, {}}, join, request_.place);
   }
   if (request_.key == nullptr) {
     return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::nullopt);

@@ -23,30 +23,30 @@ class Call {
   [[nodiscard]] std::size_t nodes_cached() const { return nodes_cached_; }
 
  private:
-  struct Obstacle {
-    Trouble trouble;
+  struct EagerReason {
+    WarningKind kind;
     const char* reason;
   };
 
   /// A recording, with the launches that went on the tape instead and what a walk over it found.
   struct Work : Recording {
-    Survey found;
+    GraphAnalysis found;
     bool all_tape = false;
     bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
     bool strayed = false;
   };
 
-  [[nodiscard]] std::optional<Obstacle> enter_stream();
-  [[nodiscard]] static std::optional<Obstacle> pending_error();
-  [[nodiscard]] std::optional<Obstacle> claim_stream();
-  [[nodiscard]] Pacer::Verdict pace();
+  [[nodiscard]] std::optional<EagerReason> enter_stream();
+  [[nodiscard]] static std::optional<EagerReason> pending_error();
+  [[nodiscard]] std::optional<EagerReason> claim_stream();
+  [[nodiscard]] RecordingPolicy::Verdict consult_policy();
 
   void run_body(CUstream stream) const;
   void run_eagerly();
-  void run_eagerly(const Obstacle& obstacle);
-  void warm_up(Pacer::Verdict verdict);
+  void run_eagerly(const EagerReason& eager);
+  void warm_up(RecordingPolicy::Verdict verdict);
   void replay(const Lease& entry);
-  void recover(const Failure& failure, Trouble trouble = Trouble::failed_recording);
+  void recover(const Failure& failure, WarningKind kind = WarningKind::failed_recording);
 
   [[nodiscard]] Work record(bool use_tape, unsigned char paint = 0);
   void record_body(Work& work, unsigned char paint);
@@ -61,11 +61,11 @@ class Call {
   Request request_;
   BodyRef body_;
   RegionState& region_ = request_.region;
-  Journal& journal_ = region_.journal;
+  RegionDiagnostics& diagnostics_ = region_.diagnostics;
   Executables executables_{request_};
-  std::optional<StreamTurn> turn_;
-  CapturePermit permit_;
-  std::optional<RecordingStream> stand_in_;  ///< For the legacy stream, which can't be captured.
+  std::optional<StreamLock> stream_lock_;
+  CaptureGuard capture_guard_;
+  std::optional<RecordingStream> substitute_;  ///< For the legacy stream, which can't be captured.
   CUstream recording_stream_ = request_.stream;
   std::optional<TapePool::Loan> tape_;
   std::size_t nodes_cached_ = 0;

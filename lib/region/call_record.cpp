@@ -15,10 +15,10 @@ Call::Work Call::record(bool use_tape, unsigned char paint) {
     if (request_.context.handle == nullptr) {
       request_.context = Context::of(request_.stream, request_.place);
     }
-    if (request_.stream == CU_STREAM_LEGACY && !stand_in_) {
+    if (request_.stream == CU_STREAM_LEGACY && !substitute_) {
       // Blocking, so that work which the body still sends to the legacy stream fails the recording.
       recording_stream_ =
-          stand_in_.emplace(request_.context, RecordingStream::Kind::blocking, request_.place)
+          substitute_.emplace(request_.context, RecordingStream::Kind::blocking, request_.place)
               .get();
     }
     record_body(work, paint);
@@ -40,24 +40,24 @@ void Call::record_body(Work& work, unsigned char paint) {
     run_body(stream);
     work.graph_is_needed = recorder.keeps_graph();
   };
-  // First, since its query of the legacy stream would trip the wire.
+  // First, since its query of the legacy stream would set the detector off.
   std::optional<IdleWatch::Sample> sample;
   if (request_.key == nullptr) sample.emplace(region_.idle, request_.stream);
-  std::optional<Tripwire> tripwire;
-  if (verifying) tripwire.emplace(request_.context, request_.place);
+  std::optional<LegacyStreamDetector> detector;
+  if (verifying) detector.emplace(request_.context, request_.place);
 
   static_cast<Recording&>(work) =
       detail::record(recording_stream_, request_.context, BodyRef(body),
                      CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, region_.place);
   if (sample) sample->finish();
   if (work.fork_may_have_run) {
-    journal_.note(
-        Trouble::unchecked_fork,
+    diagnostics_.note(
+        WarningKind::unchecked_fork,
         "the body went on past a failed cudaEventRecord or cudaStreamWaitEvent after its recording "
         "had broken. If that was a fork, the other stream's launches have run an extra time. "
         "Check both calls' statuses, or use capgraph::parallel.");
   }
-  work.strayed = tripwire && tripwire->tripped();
+  work.strayed = detector && detector->finish();
   if (work.strayed) {
     work.failure = {cudaErrorStreamCaptureImplicit,
                     "work strayed onto the legacy stream while recording, where a graph would miss "
@@ -72,10 +72,10 @@ void Call::inspect(Work& work) {
     work.all_tape =
         !work.thrown && !work.graph_is_needed && count_nodes(work.graph.get(), place) == 0;
     if (work.all_tape) return;
-    if (!work.thrown) region_.pacer.tape_broke(request_.options);
+    if (!work.thrown) region_.policy.tape_broke(request_.options);
     work.graph = prepend(tape_->get(), std::move(work.graph), recording_stream_, place);
   }
-  work.found = survey(work.graph.get(), work.bodies, place, taped);
+  work.found = analyze(work.graph.get(), work.bodies, place, taped);
   if (work.found.copies_host_memory && !request_.options.trust_host_memory) {
     work.failure = {
         cudaErrorStreamCaptureUnsupported,
@@ -88,19 +88,19 @@ void Call::inspect(Work& work) {
 
 void Call::note_tape(const Work& work) {
   if (work.all_tape) {
-    journal_.taped_runs.add();
-    region_.pacer.tape_held();
-    journal_.note_tape("");
+    diagnostics_.taped_runs.add();
+    region_.policy.tape_held();
+    diagnostics_.note_tape("");
   } else if (request_.key != nullptr) {
-    journal_.note_tape("the call has a key, so it needs none.");
+    diagnostics_.note_tape("the call has a key, so it needs none.");
   } else if (!request_.options.tape) {
-    journal_.note_tape("Options::tape is off.");
+    diagnostics_.note_tape("Options::tape is off.");
   } else if (tape_ && tape_->get().steps().empty()) {
-    journal_.note_tape(
+    diagnostics_.note_tape(
         "the body doesn't start with a launch that the tape sees. Use "
         "capgraph::launch, or link capgraph::intercept.");
   } else {
-    journal_.note_tape(
+    diagnostics_.note_tape(
         "the body has foreign work too: a library call, a fork, or a launch or copy "
         "that the tape doesn't see.");
   }

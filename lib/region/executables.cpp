@@ -38,7 +38,7 @@ Lease Executables::for_key() const {
   });
 }
 
-Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, Survey& found,
+Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis& found,
                              std::optional<KeyBinding> binding) {
   const std::vector<std::uint32_t>& words = found.shape.topology;
   const std::size_t hash =
@@ -151,7 +151,7 @@ Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
     entry->exec = attempt();
   }
   kept_ = false;
-  region_.journal.instantiations.add();
+  region_.diagnostics.instantiations.add();
   if (logs(LogLevel::debug)) log(LogLevel::debug, region_.place, "instantiated a graph.");
   dump_if_asked(graph, bodies, region_.place);
   return entry;
@@ -161,7 +161,7 @@ void Executables::launch(const Lease& entry) {
   const CUresult status = driver().exec_launch(entry->exec.get(), request_.stream);
   if (status != CUDA_SUCCESS) drop(entry);
   check(status, "cudaGraphLaunch", request_.place);
-  region_.journal.launches.add();
+  region_.diagnostics.launches.add();
   if (roaming()) set_fence(*entry.shared());
 }
 
@@ -171,21 +171,21 @@ void Executables::drop(const Lease& entry) {
 
 bool Executables::update(const Lease& entry, CUgraph graph) {
   const bool accepted = try_update(entry->exec.get(), graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
-  (accepted ? region_.journal.updates : region_.journal.refused_updates).add();
+  (accepted ? region_.diagnostics.updates : region_.diagnostics.refused_updates).add();
   refused_ = refused_ || !accepted;
   return accepted;
 }
 
 bool Executables::patch(const Lease& entry, Tape& tape) {
   try {
-    region_.journal.patched_nodes.add(
+    region_.diagnostics.patched_nodes.add(
         std::get<TapeGraph>(entry->owner).patch(entry->exec.get(), tape, request_.place));
   } catch (const Error&) {
-    region_.journal.refused_updates.add();
+    region_.diagnostics.refused_updates.add();
     drop(entry);
     return false;
   }
-  region_.journal.updates.add();
+  region_.diagnostics.updates.add();
   return true;
 }
 
@@ -201,13 +201,13 @@ void Executables::keep(const Lease& entry, std::size_t hash) {
 }
 
 void Executables::count_build(std::string_view reason_if_wasted) {
-  if (!region_.pacer.built(request_.key != nullptr, request_.options)) return;
-  region_.journal.note(Trouble::churn, reason_if_wasted);
+  if (!region_.policy.built(request_.key != nullptr, request_.options)) return;
+  region_.diagnostics.note(WarningKind::churn, reason_if_wasted);
 }
 
 void Executables::count_reuse() {
-  region_.pacer.reused();
-  region_.journal.note_success();
+  region_.policy.reused();
+  region_.diagnostics.note_success();
 }
 
 bool Executables::roaming() const {

@@ -15,7 +15,7 @@ class Executables {
 
   /// Updates a cached executable of this shape, or instantiates. The result is cached under
   /// `binding`, if it is given.
-  [[nodiscard]] Lease for_graph(CUgraph graph, const Bodies& bodies, Survey& found,
+  [[nodiscard]] Lease for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis& found,
                                 std::optional<KeyBinding> binding);
 
   /// Patches a cached executable of this form, or records the tape on `recording_stream`.

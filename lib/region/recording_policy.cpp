@@ -18,14 +18,14 @@ std::size_t hash_of(Subject subject) {
 
 }  // namespace
 
-Pacer::History* Pacer::find(Subject subject) {
+RecordingPolicy::History* RecordingPolicy::find(Subject subject) {
   return histories_.find(hash_of(subject), [&](const History& history) {
     return history.context == subject.context &&
            (subject.key != nullptr ? history.key == *subject.key : !history.key);
   });
 }
 
-Pacer::History& Pacer::find_or_add(Subject subject, const Options& options) {
+RecordingPolicy::History& RecordingPolicy::find_or_add(Subject subject, const Options& options) {
   if (History* const known = find(subject)) return *known;
   const std::size_t capacity = 4 * static_cast<std::size_t>(std::max(options.max_graphs, 64));
   if (histories_.size() >= capacity) histories_.take_oldest([](const History&) { return true; });
@@ -37,7 +37,8 @@ Pacer::History& Pacer::find_or_add(Subject subject, const Options& options) {
   return histories_.insert(hash_of(subject), std::move(history));
 }
 
-Pacer::Verdict Pacer::admit(Subject subject, const Options& options, bool warm) {
+RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& options,
+                                                bool warm) {
   const std::lock_guard lock(mutex_);
   History& history = find_or_add(subject, options);
   if (!warm && history.warmups < options.warmup_calls) {
@@ -48,13 +49,13 @@ Pacer::Verdict Pacer::admit(Subject subject, const Options& options, bool warm) 
   return tape_.skip() ? Verdict::record_without_tape : Verdict::record;
 }
 
-void Pacer::warmed_up(Subject subject) {
+void RecordingPolicy::warmed_up(Subject subject) {
   const std::lock_guard lock(mutex_);
   History* const history = find(subject);
   if (history != nullptr && history->warmups < Options::unlimited) ++history->warmups;
 }
 
-int Pacer::failed(Subject subject, const Options& options) {
+int RecordingPolicy::failed(Subject subject, const Options& options) {
   const std::lock_guard lock(mutex_);
   const int in_a_row = find_or_add(subject, options).failures.setback(options.max_backoff);
   // Each key backs off by itself, which is no help against a stream of new ones that all fail.
@@ -62,12 +63,12 @@ int Pacer::failed(Subject subject, const Options& options) {
   return in_a_row;
 }
 
-void Pacer::wasted(Subject subject, const Options& options) {
+void RecordingPolicy::wasted(Subject subject, const Options& options) {
   const std::lock_guard lock(mutex_);
   find_or_add(subject, options).waste.setback(options.max_backoff);
 }
 
-void Pacer::recorded(Subject subject, bool has_graph) {
+void RecordingPolicy::recorded(Subject subject, bool has_graph) {
   const std::lock_guard lock(mutex_);
   new_keys_ = 0;
   History* const history = find(subject);
@@ -77,12 +78,12 @@ void Pacer::recorded(Subject subject, bool has_graph) {
   if (subject.key != nullptr && has_graph) history->warmups = 0;
 }
 
-bool Pacer::built(bool keyed, const Options& options) {
+bool RecordingPolicy::built(bool keyed, const Options& options) {
   const std::lock_guard lock(mutex_);
   return add_debt(keyed, options);
 }
 
-bool Pacer::add_debt(bool keyed, const Options& options) {
+bool RecordingPolicy::add_debt(bool keyed, const Options& options) {
   const long long allowance =
       build_cost * (keyed ? options.max_graphs
                           : std::max(options.max_graphs / 2,
@@ -94,7 +95,7 @@ bool Pacer::add_debt(bool keyed, const Options& options) {
   return true;
 }
 
-void Pacer::reused() {
+void RecordingPolicy::reused() {
   if (debt_.load(std::memory_order_relaxed) == 0 &&
       new_keys_.load(std::memory_order_relaxed) == 0) {
     return;
@@ -105,17 +106,17 @@ void Pacer::reused() {
   if (debt_ > 0) --debt_;
 }
 
-void Pacer::tape_held() {
+void RecordingPolicy::tape_held() {
   const std::lock_guard lock(mutex_);
   tape_.reset();
 }
 
-void Pacer::tape_broke(const Options& options) {
+void RecordingPolicy::tape_broke(const Options& options) {
   const std::lock_guard lock(mutex_);
   tape_.setback(options.max_backoff);
 }
 
-void Pacer::reset() {
+void RecordingPolicy::reset() {
   const std::lock_guard lock(mutex_);
   histories_ = {};
   churn_.reset();

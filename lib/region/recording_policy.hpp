@@ -19,7 +19,7 @@ struct Subject {
 };
 
 /// Decides, for one region, which calls are worth recording. Thread-safe.
-class Pacer {
+class RecordingPolicy {
  public:
   enum class Verdict {
     record,

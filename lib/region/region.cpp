@@ -92,7 +92,7 @@ bool CapturedRegion::invalidate(const Key& key, Place place) {
 
 void CapturedRegion::reset(Place place) {
   state(place).reset();
-  detail::destroy_retired();
+  detail::destroy_freed_executables();
 }
 
 Stats CapturedRegion::stats(Place place) const { return state(place).stats(); }

@@ -9,41 +9,41 @@ namespace {
 constexpr int lasting_streak = 3;
 
 /// These are noted only once they are beyond doubt.
-bool warns_at_once(Trouble trouble) {
-  return trouble == Trouble::new_keys || trouble == Trouble::churn ||
-         trouble == Trouble::unverifiable || trouble == Trouble::stray_work ||
-         trouble == Trouble::unchecked_fork;
+bool warns_at_once(WarningKind kind) {
+  return kind == WarningKind::new_keys || kind == WarningKind::churn ||
+         kind == WarningKind::unverifiable || kind == WarningKind::stray_work ||
+         kind == WarningKind::unchecked_fork;
 }
 
 }  // namespace
 
-void Journal::note(Trouble trouble, std::string_view reason) {
+void RegionDiagnostics::note(WarningKind kind, std::string_view reason) {
   LogLevel level = LogLevel::debug;
   {
     const std::lock_guard lock(mutex_);
     const bool repeated = last_reason_ == reason;
     if (!repeated) last_reason_ = reason;
-    if (trouble != Trouble::harmless && streak_ < lasting_streak) ++streak_;
-    const unsigned bit = 1U << static_cast<unsigned>(trouble);
-    if (trouble != Trouble::harmless && (warned_ & bit) == 0 &&
-        (streak_ == lasting_streak || warns_at_once(trouble))) {
+    if (kind != WarningKind::harmless && streak_ < lasting_streak) ++streak_;
+    const unsigned bit = 1U << static_cast<unsigned>(kind);
+    if (kind != WarningKind::harmless && (warned_ & bit) == 0 &&
+        (streak_ == lasting_streak || warns_at_once(kind))) {
       warned_ |= bit;
       level = LogLevel::warn;
-    } else if (repeated && trouble != Trouble::failed_recording) {
+    } else if (repeated && kind != WarningKind::failed_recording) {
       return;
     }
   }
   if (!logs(level)) return;
-  const bool eager = trouble != Trouble::unverifiable && trouble != Trouble::empty_body;
+  const bool eager = kind != WarningKind::unverifiable && kind != WarningKind::empty_body;
   log(level, place_, text("{}{}", eager ? "running eagerly: " : "", reason));
 }
 
-void Journal::keep_reason(std::string_view reason) {
+void RegionDiagnostics::keep_reason(std::string_view reason) {
   const std::lock_guard lock(mutex_);
   last_reason_ = reason;
 }
 
-Stats Journal::stats() const {
+Stats RegionDiagnostics::stats() const {
   Stats stats;
   stats.calls = calls.get();
   stats.eager_runs = eager_runs.get();

@@ -10,7 +10,7 @@
 namespace capgraph::detail {
 
 /// A reason for a region to be slow. Each is warned about once at most.
-enum class Trouble {
+enum class WarningKind {
   harmless,  ///< Asked for by the user, so never warned about.
   failed_recording,
   pending_error,
@@ -27,7 +27,7 @@ enum class Trouble {
 };
 
 /// What a region has done and why, for `stats()`, `report()` and the log. Thread-safe.
-class Journal {
+class RegionDiagnostics {
  public:
   class Counter {
    public:
@@ -45,10 +45,10 @@ class Journal {
   Counter calls, eager_runs, launches, captures, failed_captures, updates, refused_updates,
       instantiations, replays, taped_runs, patched_nodes;
 
-  explicit Journal(Place place) : place_(place) {}
+  explicit RegionDiagnostics(Place place) : place_(place) {}
 
   /// Keeps the reason, and warns if the trouble has lasted: one failed warm-up is normal.
-  void note(Trouble trouble, std::string_view reason);
+  void note(WarningKind kind, std::string_view reason);
 
   /// Keeps the reason for a call that says the rest itself.
   void keep_reason(std::string_view reason);

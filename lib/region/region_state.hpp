@@ -24,9 +24,9 @@ struct RegionState {
   const Options options;
   const Place place;
   std::atomic<bool> frozen{false};
-  Pacer pacer;
+  RecordingPolicy policy;
   GraphCache cache;
-  Journal journal;
+  RegionDiagnostics diagnostics;
   TapePool tapes;
   IdleWatch idle;
 

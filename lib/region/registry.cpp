@@ -47,7 +47,7 @@ bool reports_at_exit() {
 }  // namespace
 
 RegionState::RegionState(const Options& its_options, Place its_place)
-    : options(its_options), place(its_place), journal(its_place) {
+    : options(its_options), place(its_place), diagnostics(its_place) {
   reports_at_exit();
   const std::lock_guard lock(registry().mutex);
   registry().regions.push_back(this);
@@ -62,12 +62,12 @@ RegionState::~RegionState() {
 
 void RegionState::reset() {
   cache.erase([](const Entry&) { return true; });
-  pacer.reset();
+  policy.reset();
   tapes.clear();
 }
 
 Stats RegionState::stats() const {
-  Stats result = journal.stats();
+  Stats result = diagnostics.stats();
   cache.add_to(result);
   return result;
 }
@@ -77,7 +77,7 @@ Stats RegionState::stats() const {
 void reset_all() {
   const std::lock_guard lock(detail::registry().mutex);
   for (detail::RegionState* region : detail::registry().regions) region->reset();
-  detail::destroy_retired();
+  detail::destroy_freed_executables();
 }
 
 std::string report() { return detail::to_table(detail::rows(false)); }

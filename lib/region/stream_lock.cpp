@@ -19,18 +19,18 @@ constexpr std::chrono::milliseconds longest_wait_for_eager{5};
 
 }  // namespace
 
-struct alignas(64) StreamTurn::Queue {
+struct alignas(64) StreamLock::Queue {
   std::mutex mutex;
   std::condition_variable changed;
-  StreamTurn* latest = nullptr;
+  StreamLock* latest = nullptr;
 };
 
-StreamTurn::Queue& StreamTurn::queue_for(CUstream stream) {
+StreamLock::Queue& StreamLock::queue_for(CUstream stream) {
   static auto& queues = *new std::array<Queue, 64>;
   return queues[mix(0, reinterpret_cast<std::uintptr_t>(stream)) % queues.size()];
 }
 
-StreamTurn::StreamTurn(CUstream stream, Place place) : stream_(stream) {
+StreamLock::StreamLock(CUstream stream, Place place) : stream_(stream) {
   if (stream == CU_STREAM_PER_THREAD) return;
   queue_ = &queue_for(stream);
   std::unique_lock lock(queue_->mutex);
@@ -52,20 +52,20 @@ StreamTurn::StreamTurn(CUstream stream, Place place) : stream_(stream) {
   }
 }
 
-StreamTurn::~StreamTurn() {
+StreamLock::~StreamLock() {
   if (queue_ == nullptr) return;
   const std::lock_guard lock(queue_->mutex);
   leave();
 }
 
-void StreamTurn::leave() {
-  StreamTurn** link = &queue_->latest;
+void StreamLock::leave() {
+  StreamLock** link = &queue_->latest;
   while (*link != this) link = &(*link)->earlier_;
   *link = earlier_;
   if (queue_->latest != nullptr) queue_->changed.notify_all();
 }
 
-bool StreamTurn::wait_until_alone() {
+bool StreamLock::wait_until_alone() {
   if (alone_) return true;
   std::unique_lock lock(queue_->mutex);
   alone_ = queue_->changed.wait_for(lock, longest_wait_for_eager,
@@ -73,16 +73,16 @@ bool StreamTurn::wait_until_alone() {
   return alone_;
 }
 
-void StreamTurn::yield() {
+void StreamLock::yield() {
   if (queue_ == nullptr) return;
   const std::lock_guard lock(queue_->mutex);
   yielded_ = true;
   if (queue_->latest != this) queue_->changed.notify_all();
 }
 
-int StreamTurn::calls_ahead(bool counting_yielded) const {
+int StreamLock::calls_ahead(bool counting_yielded) const {
   int count = 0;
-  for (const StreamTurn* turn = earlier_; turn != nullptr; turn = turn->earlier_) {
+  for (const StreamLock* turn = earlier_; turn != nullptr; turn = turn->earlier_) {
     if (turn->stream_ == stream_ && turn->thread_ != thread_ &&
         (counting_yielded || !turn->yielded_)) {
       ++count;

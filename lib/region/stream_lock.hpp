@@ -10,13 +10,13 @@ namespace capgraph::detail {
 
 /// Lets threads share a stream. A capture takes in every thread's work, so a call waits for earlier
 /// calls on its stream that may be recording, and records only if no other thread is in one.
-class StreamTurn {
+class StreamLock {
  public:
   /// @throws Error if the calls ahead make no progress: one may be waiting for this thread.
-  StreamTurn(CUstream stream, Place place);
-  StreamTurn(const StreamTurn&) = delete;
-  StreamTurn& operator=(const StreamTurn&) = delete;
-  ~StreamTurn();
+  StreamLock(CUstream stream, Place place);
+  StreamLock(const StreamLock&) = delete;
+  StreamLock& operator=(const StreamLock&) = delete;
+  ~StreamLock();
 
   /// Gives other threads' eager bodies on the stream a moment to end, while later calls wait.
   [[nodiscard]] bool wait_until_alone();
@@ -32,7 +32,7 @@ class StreamTurn {
 
   CUstream stream_;
   Queue* queue_ = nullptr;
-  StreamTurn* earlier_ = nullptr;
+  StreamLock* earlier_ = nullptr;
   std::thread::id thread_ = std::this_thread::get_id();
   bool yielded_ = false;
   bool alone_ = true;

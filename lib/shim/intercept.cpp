@@ -138,7 +138,7 @@ CAPGRAPH_WRAP(cudaMemsetAsync, (void* to, int value, size_t bytes, cudaStream_t 
 
 extern "C" decltype(cudaDeviceSynchronize) __real_cudaDeviceSynchronize;
 extern "C" cudaError_t __wrap_cudaDeviceSynchronize() {
-  const capgraph::detail::CapturePause pause;
+  const capgraph::detail::DeviceSyncGuard guard;
   return __real_cudaDeviceSynchronize();
 }
 

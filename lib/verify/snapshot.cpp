@@ -37,9 +37,9 @@ bool is_scalar(std::string_view type) {
          std::find(builtins.begin(), builtins.end(), last_word) != builtins.end();
 }
 
-class Photographer {
+class SnapshotBuilder {
  public:
-  Photographer(const Survey& found, const Context& context, Place place)
+  SnapshotBuilder(const GraphAnalysis& found, const Context& context, Place place)
       : found_(found), context_(context), place_(place) {}
 
   Snapshot::Item item(CUgraphNode node) {
@@ -152,7 +152,7 @@ class Photographer {
     item_.fields.push_back({std::move(name), kind, std::move(bytes)});
   }
 
-  const Survey& found_;
+  const GraphAnalysis& found_;
   Context context_;
   Place place_;
   Snapshot::Item item_;
@@ -160,10 +160,10 @@ class Photographer {
 
 }  // namespace
 
-Snapshot take_snapshot(const Survey& found, const Context& context, Place place) {
+Snapshot take_snapshot(const GraphAnalysis& found, const Context& context, Place place) {
   Snapshot snapshot{found.shape, {}};
-  Photographer photographer(found, context, place);
-  for (CUgraphNode node : found.nodes) snapshot.items.push_back(photographer.item(node));
+  SnapshotBuilder builder(found, context, place);
+  for (CUgraphNode node : found.nodes) snapshot.items.push_back(builder.item(node));
   return snapshot;
 }
 

@@ -30,6 +30,6 @@ struct Snapshot {
   std::vector<Item> items;
 };
 
-Snapshot take_snapshot(const Survey& found, const Context& context, Place place);
+Snapshot take_snapshot(const GraphAnalysis& found, const Context& context, Place place);
 
 }  // namespace capgraph::detail

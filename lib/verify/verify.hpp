@@ -15,14 +15,14 @@ void paint_stack(unsigned char value);
 
 /// An empty capture on a blocking stream. While it is open, work on the legacy stream fails
 /// instead of silently running outside the recording; on every thread, so it is for debugging.
-class Tripwire {
+class LegacyStreamDetector {
  public:
-  Tripwire(const Context& context, Place place)
+  LegacyStreamDetector(const Context& context, Place place)
       : stream_(context, RecordingStream::Kind::blocking, place),
         capture_(stream_.get(), context, CU_STREAM_CAPTURE_MODE_RELAXED, place) {}
 
-  /// Takes the wire down.
-  [[nodiscard]] bool tripped() noexcept {
+  /// Ends the capture, and returns whether work went to the legacy stream meanwhile.
+  [[nodiscard]] bool finish() noexcept {
     OwnedGraph empty;
     return capture_.end(empty) == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   }
