@@ -8,6 +8,7 @@ endif()
 # The host code, apart so that the tests can also link it to a stand-in for CUDA.
 add_library(capgraph_host OBJECT
   base/buckets.cpp
+  base/environment.cpp
   base/error.cpp
   base/host_call.cpp
   base/key.cpp

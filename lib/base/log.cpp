@@ -1,13 +1,11 @@
 #include "base/log.hpp"
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 
 #include <atomic>
-#include <cctype>
 #include <cstdio>
-#include <cstdlib>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 namespace capgraph {
@@ -34,38 +32,11 @@ void emit(LogLevel level, const std::string& line) {
   }
 }
 
-std::string lower_case_variable(const char* name) {
-  const char* const raw = std::getenv(name);
-  std::string value = raw != nullptr ? raw : "";
-  for (char& letter : value) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return value;
-}
+constexpr int not_chosen = -1;
+std::atomic<int> chosen_level{not_chosen};
 
-std::optional<bool> parse_switch(const std::string& value) {
-  if (value == "1" || value == "true" || value == "on" || value == "yes") return true;
-  if (value == "0" || value == "false" || value == "off" || value == "no") return false;
-  return std::nullopt;
-}
-
-void warn_ignored(const char* name, const char* choices) {
-  emit(LogLevel::warn, detail::text("capgraph: {}={} is not understood, and is ignored. Use {}.",
-                                    name, std::getenv(name), choices));
-}
-
-LogLevel level_from_environment() {
-  const std::string value = lower_case_variable("CAPGRAPH_LOG");
-  if (value == "debug") return LogLevel::debug;
-  if (value.empty() || value == "warn") return LogLevel::warn;
-  if (const auto on = parse_switch(value)) return *on ? LogLevel::warn : LogLevel::off;
-  warn_ignored("CAPGRAPH_LOG", "off, warn or debug");
-  return LogLevel::warn;
-}
-
-std::atomic<LogLevel>& current_level() {
-  static std::atomic<LogLevel> instance{level_from_environment()};
-  return instance;
+LogLevel level_of(int chosen) {
+  return chosen != not_chosen ? static_cast<LogLevel>(chosen) : detail::environment::log_level();
 }
 
 }  // namespace
@@ -75,11 +46,15 @@ LogSink set_log_sink(LogSink new_sink) {
   return std::exchange(sink().function, std::move(new_sink));
 }
 
-LogLevel set_log_level(LogLevel level) { return current_level().exchange(level); }
+LogLevel set_log_level(LogLevel level) {
+  return level_of(chosen_level.exchange(static_cast<int>(level)));
+}
 
 namespace detail {
 
-bool logs(LogLevel level) { return level <= current_level().load(std::memory_order_relaxed); }
+bool logs(LogLevel level) {
+  return level <= level_of(chosen_level.load(std::memory_order_relaxed));
+}
 
 void log(LogLevel level, Place place, std::string_view message) noexcept {
   try {
@@ -88,12 +63,8 @@ void log(LogLevel level, Place place, std::string_view message) noexcept {
   }
 }
 
-bool read_switch(const char* name) {
-  const bool warns = logs(LogLevel::warn);
-  const std::string value = lower_case_variable(name);
-  const std::optional<bool> on = parse_switch(value);
-  if (!on && !value.empty() && warns) warn_ignored(name, "1, true or on; 0, false or off");
-  return on.value_or(false);
+void environment::warn_ignored(const std::string& message) {
+  if (chosen_level != static_cast<int>(LogLevel::off)) emit(LogLevel::warn, message);
 }
 
 }  // namespace detail

@@ -12,7 +12,4 @@ namespace capgraph::detail {
 /// Never call it under a lock: the sink is the user's code, and may ask for a report.
 void log(LogLevel level, Place place, std::string_view message) noexcept;
 
-/// Reads an on/off environment variable, and warns about a value that is neither.
-[[nodiscard]] bool read_switch(const char* name);
-
 }  // namespace capgraph::detail

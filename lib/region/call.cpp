@@ -4,7 +4,7 @@
 
 #include "analysis/deferred_destroy.hpp"
 #include "analysis/non_updatable_nodes.hpp"
-#include "base/log.hpp"
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "verify/difference.hpp"
 #include "verify/verify.hpp"
@@ -15,11 +15,6 @@ namespace {
 constexpr const char* no_work =
     "the body put no work on the region's stream. If it should have, check which stream its "
     "launches name.";
-
-bool graphs_disabled() {
-  static const bool disabled = read_switch("CAPGRAPH_DISABLE");
-  return disabled;
-}
 
 }  // namespace
 
@@ -66,7 +61,7 @@ void Call::run() {
 }
 
 void Call::prepare() {
-  if (graphs_disabled()) return;
+  if (environment::disable()) return;
   std::optional<EagerReason> eager = enter_stream();
   capture_guard_.acquire();
   if (!eager) eager = pending_error();
@@ -105,7 +100,7 @@ void Call::prepare() {
 
 std::optional<Call::EagerReason> Call::enter_stream() {
   constexpr EagerReason nested{WarningKind::harmless, "the call is part of another capture."};
-  if (graphs_disabled()) return EagerReason{WarningKind::harmless, "CAPGRAPH_DISABLE is set."};
+  if (environment::disable()) return EagerReason{WarningKind::harmless, "CAPGRAPH_DISABLE is set."};
   if (OpenCapture::any()) return nested;
   const Driver& cuda = load_driver(request_.place);
 

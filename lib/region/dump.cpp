@@ -1,6 +1,7 @@
 #include "region/dump.hpp"
 
 #include "analysis/dot.hpp"
+#include "base/environment.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 
@@ -8,14 +9,13 @@
 
 #include <atomic>
 #include <cctype>
-#include <cstdlib>
 #include <filesystem>
 
 namespace capgraph::detail {
 
 void dump_if_asked(CUgraph graph, const Bodies& bodies, Place region) {
-  const char* const directory = std::getenv("CAPGRAPH_DUMP");
-  if (directory == nullptr || *directory == '\0') return;
+  const char* const directory = environment::dump_directory();
+  if (directory == nullptr) return;
   static std::atomic<unsigned> dumps{0};
   static std::atomic<bool> warned{false};
 

@@ -3,7 +3,7 @@
 #include <capgraph/region.hpp>
 
 #include "analysis/deferred_destroy.hpp"
-#include "base/log.hpp"
+#include "base/environment.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
 
@@ -39,7 +39,7 @@ std::vector<ReportRow> rows(bool with_destroyed) {
 }
 
 bool reports_at_exit() {
-  static const bool on = read_switch("CAPGRAPH_REPORT") &&
+  static const bool on = environment::report() &&
                          std::atexit([] { std::fputs(to_table(rows(true)).c_str(), stderr); }) == 0;
   return on;
 }

@@ -1,15 +1,12 @@
 #include "verify/verify.hpp"
 
-#include "base/log.hpp"
+#include "base/environment.hpp"
 
 #include <array>
 
 namespace capgraph::detail {
 
-bool verifies(const Options& options) {
-  static const bool everywhere = read_switch("CAPGRAPH_VERIFY");
-  return everywhere || options.verify;
-}
+bool verifies(const Options& options) { return environment::verify() || options.verify; }
 
 [[gnu::noinline]] void paint_stack(unsigned char value) {
   std::array<unsigned char, 65536> paint;

@@ -1,0 +1,74 @@
+#include "base/environment.hpp"
+
+#include <cctype>
+#include <cstdlib>
+#include <optional>
+
+namespace capgraph::detail::environment {
+namespace {
+
+std::string lower_case_variable(const char* name) {
+  const char* const raw = std::getenv(name);
+  std::string value = raw != nullptr ? raw : "";
+  for (char& letter : value) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return value;
+}
+
+std::optional<bool> parse_switch(const std::string& value) {
+  if (value == "1" || value == "true" || value == "on" || value == "yes") return true;
+  if (value == "0" || value == "false" || value == "off" || value == "no") return false;
+  return std::nullopt;
+}
+
+void ignore(const std::string& name, const char* choices) {
+  warn_ignored("capgraph: " + name + "=" + std::getenv(name.c_str()) +
+               " is not understood, and is ignored. Use " + choices + ".");
+}
+
+bool read_switch(const char* name, bool by_default = false) {
+  const bool warns = log_level() != LogLevel::off;
+  const std::string value = lower_case_variable(name);
+  const std::optional<bool> on = parse_switch(value);
+  if (!on && !value.empty() && warns) ignore(name, "1, true or on; 0, false or off");
+  return on.value_or(by_default);
+}
+
+LogLevel read_log_level() {
+  const std::string value = lower_case_variable("CAPGRAPH_LOG");
+  if (value == "debug") return LogLevel::debug;
+  if (value.empty() || value == "warn") return LogLevel::warn;
+  if (const auto on = parse_switch(value)) return *on ? LogLevel::warn : LogLevel::off;
+  ignore("CAPGRAPH_LOG", "off, warn or debug");
+  return LogLevel::warn;
+}
+
+}  // namespace
+
+bool disable() {
+  static const bool on = read_switch("CAPGRAPH_DISABLE");
+  return on;
+}
+
+bool verify() {
+  static const bool on = read_switch("CAPGRAPH_VERIFY");
+  return on;
+}
+
+bool report() {
+  static const bool on = read_switch("CAPGRAPH_REPORT");
+  return on;
+}
+
+LogLevel log_level() {
+  static const LogLevel level = read_log_level();
+  return level;
+}
+
+const char* dump_directory() {
+  const char* const directory = std::getenv("CAPGRAPH_DUMP");
+  return directory != nullptr && *directory != '\0' ? directory : nullptr;
+}
+
+}  // namespace capgraph::detail::environment
