@@ -21,6 +21,7 @@ add_library(capgraph_host OBJECT
   cuda/driver.cpp
   cuda/error_watch.cpp
   cuda/function.cpp
+  cuda/kernel_info.cpp
   cuda/kernel_ref.cpp
   cuda/lifetime.cpp
   cuda/memory.cpp
@@ -54,6 +55,7 @@ add_library(capgraph_host OBJECT
   capture/diagnosis.cpp
   capture/open_capture.cpp
   capture/recording.cpp
+  tape/launch_attributes.cpp
   tape/tape.cpp
   tape/tape_graph.cpp
   ops/control_flow.cpp
@@ -61,7 +63,7 @@ add_library(capgraph_host OBJECT
   ops/issue.cpp
   ops/launch.cpp
   ops/parallel.cpp
-  ops/recorder.cpp
+  ops/taping.cpp
   ops/side_streams.cpp
   ops/value.cpp
   cache/graph_cache.cpp

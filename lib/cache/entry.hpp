@@ -20,6 +20,12 @@ struct KeyBinding {
   std::shared_ptr<const Snapshot> snapshot;  ///< Only when verifying.
 };
 
+/// What an executable of a tape is patched by.
+struct TapedGraph {
+  OwnedGraph graph;
+  TapeGraph nodes;
+};
+
 /// A cached executable. While it is in a cache only `tape`'s contents and the fence change, and
 /// only under a lease.
 struct Entry {
@@ -27,7 +33,7 @@ struct Entry {
   Shape shape;  ///< Empty for a tape.
   std::size_t nodes = 0;
   unsigned long long stream = 0;  ///< Its id, which no other stream or context ever has.
-  std::variant<std::monostate, KeyBinding, TapeGraph> owner;
+  std::variant<std::monostate, KeyBinding, TapedGraph> owner;
 
   /// Recorded after each launch for a while, in a region whose streams come and go. It shows when
   /// another stream can take the executable without waiting for this one.
@@ -44,8 +50,7 @@ struct Entry {
   }
   [[nodiscard]] bool pinned() const { return binding() != nullptr && binding()->pinned; }
 
-  /// Fitted to an H200: 0.10 MB for one kernel, 0.37 MB for 100, 2.7 MB for 1000.
-  [[nodiscard]] std::size_t bytes() const { return 110'000 + (2'700 * nodes); }
+  [[nodiscard]] std::size_t bytes() const { return estimated_executable_bytes(nodes); }
 };
 
 /// The sole right to use an entry. The entry outlives a reset that happens meanwhile.

@@ -43,7 +43,7 @@ Recording record_for_user(StreamRef stream, BodyRef body, CaptureMode mode) {
   require_capturable(stream);
   const bool error_was_pending = cudaPeekAtLastError() != cudaSuccess;
   Recording recording = record(stream.get(), Context::of(stream.get(), place), body,
-                               static_cast<CUstreamCaptureMode>(mode), place);
+                               static_cast<CUstreamCaptureMode>(mode), CaptureRole::user, place);
   // The caller is told of a failed capture. A failed call in a sound one stays the user's to find.
   if (!recording.graph && !error_was_pending) cudaGetLastError();
   return recording;

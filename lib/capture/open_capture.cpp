@@ -10,8 +10,8 @@ thread_local OpenCapture* innermost = nullptr;
 }  // namespace
 
 OpenCapture::OpenCapture(CUstream stream, const Context& context, CUstreamCaptureMode mode,
-                         Place place, OwnedGraph graph)
-    : stream_(stream), context_(context) {
+                         CaptureRole role, Place place, OwnedGraph graph)
+    : stream_(stream), context_(context), role_(role) {
   capture_guard_.acquire();
   check(graph ? driver().begin_capture_to_graph(stream, graph.get(), nullptr, nullptr, 0, mode)
               : driver().begin_capture(stream, mode),
@@ -44,6 +44,12 @@ OpenCapture* OpenCapture::of(CUgraph graph) noexcept {
   return nullptr;
 }
 
+OpenCapture* OpenCapture::of_region() noexcept {
+  OpenCapture* capture = innermost;
+  while (capture != nullptr && capture->role_ != CaptureRole::region) capture = capture->outer_;
+  return capture;
+}
+
 std::vector<CUgraph> OpenCapture::graphs() {
   std::vector<CUgraph> all;
   for (const OpenCapture* capture = innermost; capture != nullptr; capture = capture->outer_) {
@@ -58,7 +64,8 @@ void OpenCapture::object(const Failure& failure) {
   }
 }
 
-bool OpenCapture::broken_besides(CUstream stream) noexcept {
+bool OpenCapture::refuses(CUstream stream) noexcept {
+  if (of_region() == nullptr) return false;
   for (const OpenCapture* capture = innermost; capture != nullptr; capture = capture->outer_) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     if (capture->stream_ != stream &&

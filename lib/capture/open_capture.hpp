@@ -6,13 +6,25 @@
 
 namespace capgraph::detail {
 
+class Tape;
+
+/// Why the library opened a capture.
+enum class CaptureRole {
+  user,      ///< For `capture` and `try_capture`.
+  region,    ///< For a region's body. The region launches what it records.
+  detached,  ///< For a `DetachedCapture`.
+  internal,  ///< No body runs in it.
+};
+
 /// Holds a stream in capture, and ends the capture whatever happens.
+///
+/// A thread's open captures form a stack, and own all the state of its recording.
 class OpenCapture {
  public:
   /// Records into `graph`, or a new one if that is empty. The driver destroys the graph of a
   /// capture that fails, even one that it was lent, so the capture takes ownership.
-  OpenCapture(CUstream stream, const Context& context, CUstreamCaptureMode mode, Place place,
-              OwnedGraph graph = {});
+  OpenCapture(CUstream stream, const Context& context, CUstreamCaptureMode mode, CaptureRole role,
+              Place place, OwnedGraph graph = {});
   OpenCapture(const OpenCapture&) = delete;
   OpenCapture& operator=(const OpenCapture&) = delete;
   ~OpenCapture();
@@ -26,14 +38,19 @@ class OpenCapture {
   /// This thread's capture that records into `graph`, or null for someone else's.
   [[nodiscard]] static OpenCapture* of(CUgraph graph) noexcept;
 
+  /// The capture of the region that this thread is recording, or null. Regions inside a recording
+  /// only run their bodies, so there is one at most.
+  [[nodiscard]] static OpenCapture* of_region() noexcept;
+
   /// The graphs of this thread's captures.
   [[nodiscard]] static std::vector<CUgraph> graphs();
 
   /// Tells this thread's captures that they lack work which eager code would have done.
   static void object(const Failure& failure);
 
-  /// Whether this thread has an invalidated capture that began on another stream than this.
-  [[nodiscard]] static bool broken_besides(CUstream stream) noexcept;
+  /// Whether work for `stream` must fail, because the recording of this thread's region has. That
+  /// stream may be a fork that couldn't join, where the work would run now and again with the body.
+  [[nodiscard]] static bool refuses(CUstream stream) noexcept;
 
   /// Objects, and throws: for a request that would have been fine outside capture.
   [[noreturn]] static void refuse(cudaError_t code, const std::string& reason, Place place);
@@ -41,17 +58,23 @@ class OpenCapture {
   /// The capture that was open when this one began, or null.
   [[nodiscard]] OpenCapture* outer() const noexcept { return outer_; }
 
-  bool is_detached = false;
+  [[nodiscard]] CaptureRole role() const noexcept { return role_; }
+  [[nodiscard]] CUstream stream() const noexcept { return stream_; }
+  /// Null once the capture is invalidated.
+  [[nodiscard]] CUgraph graph() const noexcept;
+
+  Tape* tape = nullptr;  ///< Where a region's launches go instead, until foreign work comes.
+  bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
   bool inner_fork_may_have_run = false;
   Bodies bodies;
   Placeholders placeholders;
   std::optional<Failure> objection;
 
  private:
-  [[nodiscard]] CUgraph graph() const noexcept;
   CaptureGuard capture_guard_;
   CUstream stream_;
   Context context_;
+  CaptureRole role_;
   OpenCapture* outer_ = nullptr;
   bool open_ = true;
 };

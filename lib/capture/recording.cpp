@@ -2,18 +2,17 @@
 
 #include "base/trace.hpp"
 #include "capture/diagnosis.hpp"
-#include "capture/open_capture.hpp"
 #include "cuda/error_watch.hpp"
 
 namespace capgraph::detail {
 
 Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
-                 Place place, bool is_detached) {
+                 CaptureRole role, Place place, Tape* tape) {
   const TraceRange range("capgraph: record");
   const cudaError_t error_before = cudaPeekAtLastError();
   const ErrorWatch watch(place);
-  OpenCapture capture(stream, context, mode, place);
-  capture.is_detached = is_detached;
+  OpenCapture capture(stream, context, mode, role, place);
+  capture.tape = tape;
   Recording result;
   try {
     body(stream);
@@ -28,6 +27,7 @@ Recording record(CUstream stream, const Context& context, BodyRef body, CUstream
   if (result.fork_may_have_run && capture.outer() != nullptr) {
     capture.outer()->inner_fork_may_have_run = true;
   }
+  result.graph_is_needed = capture.graph_is_needed;
   result.bodies = std::move(capture.bodies);
   result.placeholders = std::move(capture.placeholders);
   result.failure = diagnose(ended, error_after != error_before ? error_after : cudaSuccess, watch);
@@ -41,8 +41,8 @@ Recording record(CUstream stream, const Context& context, BodyRef body, CUstream
 std::shared_ptr<const DetachedCapture> record_detached(CUstream stream, const Context& context,
                                                        BodyRef body, DetachedUse use, Place place) {
   const bool error_was_pending = cudaPeekAtLastError() != cudaSuccess;
-  Recording recording =
-      record(stream, context, body, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, place, true);
+  Recording recording = record(stream, context, body, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
+                               CaptureRole::detached, place);
   if (recording.failure && !error_was_pending) cudaGetLastError();
   if (recording.thrown && recording.graph) std::rethrow_exception(recording.thrown);
   if (recording.failure) throw Error(recording.failure->code, recording.failure->reason, place);

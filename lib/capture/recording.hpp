@@ -1,7 +1,6 @@
 #pragma once
 
-#include "capture/detached_capture.hpp"
-#include "capture/failure.hpp"
+#include "capture/open_capture.hpp"
 
 #include <capgraph/detail/body_ref.hpp>
 
@@ -21,12 +20,13 @@ struct Recording {
   std::exception_ptr thrown;
   /// A stream can't join a capture that has broken, and so runs its work at once.
   bool fork_may_have_run = false;
+  bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
 };
 
 /// Runs `body` in capture. The capture is over when this returns, and the last error is untouched.
 /// @throws Error only if the capture couldn't begin, in which case the body hasn't run.
 Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
-                 Place place, bool is_detached = false);
+                 CaptureRole role, Place place, Tape* tape = nullptr);
 
 /// Records work to be copied into another graph.
 /// @throws Error if the recording failed or can't go there; what the body throws.

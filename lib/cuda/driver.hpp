@@ -16,6 +16,7 @@
   X(ctx_set_current, cuCtxSetCurrent, 4000) \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
   X(stream_create, cuStreamCreate, 2000) \
+  X(stream_get_attribute, cuStreamGetAttribute, 11000) \
   X(stream_get_ctx, cuStreamGetCtx, 9020) \
   X(stream_get_id, cuStreamGetId, 12000) \
   X(stream_query, cuStreamQuery, 2000) \

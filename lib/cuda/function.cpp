@@ -69,17 +69,10 @@ std::vector<std::string> parameter_types(const std::string& name) {
 }
 
 std::vector<ParameterInfo> parameters_of(CUfunction function, Place place) {
-  // The driver gives no count: the first index that it calls invalid ends the list.
   const ExpectedErrors expected;
   std::vector<ParameterInfo> parameters;
-  for (;;) {
-    ParameterInfo next{};
-    const CUresult status =
-        driver().func_get_param_info(function, parameters.size(), &next.offset, &next.size);
-    if (status == CUDA_ERROR_INVALID_VALUE) return parameters;
-    check(status, "cuFuncGetParamInfo", place);
-    parameters.push_back(next);
-  }
+  check(read_parameters(function, parameters), "cuFuncGetParamInfo", place);
+  return parameters;
 }
 
 }  // namespace capgraph::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/driver.hpp"
+#include "cuda/kernel_info.hpp"
 
 #include <cstddef>
 #include <string>
@@ -20,10 +20,6 @@ std::string short_name(const std::string& name);
 /// {"float*", "int"} for the same; none for an `extern "C"` kernel.
 std::vector<std::string> parameter_types(const std::string& name);
 
-struct ParameterInfo {
-  std::size_t offset;
-  std::size_t size;
-};
 std::vector<ParameterInfo> parameters_of(CUfunction function, Place place);
 
 }  // namespace capgraph::detail

@@ -34,34 +34,9 @@ void check_arguments(CUfunction function, const Arguments& arguments, Place plac
 }
 
 dim3 required_cluster(CUfunction function, Place place) {
-  const auto read = [&](CUfunction_attribute attribute) {
-    int value = 0;
-    check(driver().func_get_attribute(&value, attribute, function), "cuFuncGetAttribute", place);
-    return static_cast<unsigned>(value);
-  };
-  const unsigned width = read(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
-  if (width == 0) return {0, 0, 0};
-  return {width, read(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-          read(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
-}
-
-LaunchAttributes::LaunchAttributes(const LaunchConfig& config) noexcept {
-  const auto add = [this](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
-    items[count] = {};
-    items[count].id = id;
-    return items[count++].value;
-  };
-  if (const dim3 size = config.cluster_size(); (size.x | size.y | size.z) != 0) {
-    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {size.x, size.y, size.z};
-  }
-  if (config.is_cooperative()) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
-  if (const auto level = config.priority_level()) {
-    add(CU_LAUNCH_ATTRIBUTE_PRIORITY).priority = *level;
-  }
-  if (config.is_programmatic()) {
-    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-        .programmaticStreamSerializationAllowed = 1;
-  }
+  dim3 cluster;
+  check(read_required_cluster(function, cluster), "cuFuncGetAttribute", place);
+  return cluster;
 }
 
 }  // namespace capgraph::detail

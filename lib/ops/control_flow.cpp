@@ -8,7 +8,7 @@
 #include "cuda/memory.hpp"
 #include "cuda/recording_stream.hpp"
 #include "ops/issue.hpp"
-#include "ops/recorder.hpp"
+#include "ops/taping.hpp"
 
 #include <algorithm>
 
@@ -89,7 +89,7 @@ void add_to_capture(const Construct& construct, const CapturePoint& point) {
   }
 
   OpenCapture* const own = OpenCapture::of(point.graph);
-  if (own != nullptr && own->is_detached) {
+  if (own != nullptr && own->role() == CaptureRole::detached) {
     own->placeholders[append_empty_node(construct.stream, place)] = std::move(branching);
     return;
   }
@@ -114,7 +114,7 @@ void control_flow(const StreamRef& stream, Flow flow, const int* value,
   }
   if (!point.active()) return run_eagerly(construct);
 
-  Recorder::close();
+  close_tape();
   // Eagerly, a body might not have been called at all, or have been fine. So whatever the caller
   // makes of an exception, a region must not keep this recording.
   try {

@@ -6,7 +6,6 @@
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "ops/issue.hpp"
-#include "ops/recorder.hpp"
 
 #include <cstring>
 
@@ -90,7 +89,8 @@ void record_event(StreamRef stream, cudaEvent_t event) {
   // With only that node, a stream that the body makes wait for the event would run at once. A plain
   // record makes it a fork, but leaves the event unusable outside until the node is launched, which
   // only a region is sure to do.
-  if (detail::Recorder::records_into(point.graph)) record(CU_EVENT_RECORD_DEFAULT);
+  const detail::OpenCapture* const region = detail::OpenCapture::of_region();
+  if (region != nullptr && region->graph() == point.graph) record(CU_EVENT_RECORD_DEFAULT);
 }
 
 void keep_alive(StreamRef stream, std::shared_ptr<const void> resource) {

@@ -2,11 +2,12 @@
 
 #include "analysis/describe.hpp"
 #include "base/text.hpp"
+#include "capture/open_capture.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernel_ref.hpp"
-#include "ops/recorder.hpp"
+#include "tape/kernel_launch.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -22,7 +23,7 @@ void bind_context(Place place) {
 /// Nor does it revive one after `cudaDeviceReset`.
 template <class Call>
 CUresult with_context(CUstream stream, Place place, Call call) {
-  if (Recorder::refuses(stream)) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  if (OpenCapture::refuses(stream)) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   bind_context(place);
   const CUresult status = call();
   if (status != CUDA_ERROR_CONTEXT_IS_DESTROYED) return status;
@@ -44,19 +45,6 @@ CUresult with_context(CUstream stream, Place place, Call call) {
 
 void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
                   void* const* arguments, Place place) {
-  LaunchAttributes attributes(config);
-  const dim3 grid = config.grid();
-  const dim3 block = config.block();
-  const CUlaunchConfig launch{grid.x,
-                              grid.y,
-                              grid.z,
-                              block.x,
-                              block.y,
-                              block.z,
-                              config.shared_bytes(),
-                              stream,
-                              attributes.items.data(),
-                              attributes.count};
   const CUresult status = with_context(stream, place, [&] {
     // The driver takes a CUkernel in a function's place, and finds its code for the stream.
     auto* handle = static_cast<CUkernel>(const_cast<void*>(kernel.handle));
@@ -67,8 +55,9 @@ void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
       handle = reinterpret_cast<CUkernel>(function_of_symbol(kernel.handle, place));
 #endif
     }
-    return driver().launch_kernel(&launch, reinterpret_cast<CUfunction>(handle),
-                                  const_cast<void**>(arguments), nullptr);
+    return KernelLaunch::of(kernel, config)
+        .issue(stream, reinterpret_cast<CUfunction>(handle), const_cast<void**>(arguments),
+               nullptr);
   });
   if (status != CUDA_SUCCESS) launch_failed(status, config, kernel, place);
 }

@@ -5,7 +5,7 @@
 #include "cuda/kernel_ref.hpp"
 #include "cuda/memory.hpp"
 #include "ops/issue.hpp"
-#include "ops/recorder.hpp"
+#include "ops/taping.hpp"
 
 namespace capgraph {
 namespace detail {
@@ -32,8 +32,8 @@ void launch_kernel(const StreamRef& stream, const LaunchConfig& config, KernelRe
   if (kernel.handle == nullptr) misuse("the kernel is null.", stream.place());
   if (config.empty()) return;
   if (kernel.loaded_at_run_time()) check_arguments_once(kernel, arguments, stream.place());
-  if (Tape* const tape = Recorder::tape_for(stream.get())) {
-    tape->add_kernel(config, kernel, arguments);
+  if (Tape* const tape = tape_for(stream.get())) {
+    tape->add_kernel(KernelLaunch::of(kernel, config), arguments);
   } else {
     issue_kernel(stream.get(), config, kernel, arguments.values, stream.place());
   }

@@ -1,8 +1,8 @@
 #include <capgraph/parallel.hpp>
 
 #include "base/text.hpp"
-#include "ops/recorder.hpp"
 #include "ops/side_streams.hpp"
+#include "ops/taping.hpp"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ void parallel(const StreamRef& stream, int count, int& index, BodyRef branch) {
   if (count == 0) return;
   if (count == 1) return branch(stream.get());
 
-  Recorder::close();
+  close_tape();
   std::array<CUstream, 32> lanes = {stream.get()};
   const std::size_t used = std::min(static_cast<std::size_t>(count), lanes.size());
   SideStreams sides(stream.get(), stream.place());

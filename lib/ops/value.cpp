@@ -6,7 +6,7 @@
 #include "cuda/memory.hpp"
 #include "cuda/owned.hpp"
 #include "cuda/recording_stream.hpp"
-#include "ops/recorder.hpp"
+#include "ops/taping.hpp"
 
 #include <capgraph/host.hpp>
 
@@ -46,7 +46,7 @@ void outlive_recording(Memory& memory) noexcept {
     const std::vector<CUgraph> graphs = OpenCapture::graphs();
     if (graphs.empty()) return;
     const Context context = memory.context();
-    Recorder::keep_graph();
+    keep_recorded_graph();
     const auto holder = released_elsewhere(std::make_shared<Memory>(std::move(memory)), context);
     for (CUgraph graph : graphs) hold_in_graph(graph, holder, {});
   } catch (const std::exception& error) {

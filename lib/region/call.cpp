@@ -300,7 +300,7 @@ void Call::note_uncached(const Work& work) {
 }
 
 Lease Call::executable_for(Work& work, bool pinned) {
-  if (work.all_tape && tape_) return executables_.for_tape(tape_->get(), recording_stream_);
+  if (work.all_tape && tape_) return executables_.for_tape(tape_->get());
   if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
     replace_non_updatable_nodes(work.graph.get(), work.found, request_.context, request_.place);
     // Only with attributes must the shape show exactly how an update will pair the nodes.

@@ -32,7 +32,6 @@ class Call {
   struct Work : Recording {
     GraphAnalysis found;
     bool all_tape = false;
-    bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
     bool strayed = false;
   };
 

@@ -2,7 +2,7 @@
 
 #include "region/call.hpp"
 
-#include "ops/recorder.hpp"
+#include "ops/taping.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -35,10 +35,8 @@ Call::Work Call::record(bool use_tape, unsigned char paint) {
 void Call::record_body(Work& work, unsigned char paint) {
   const bool verifying = verifies(request_.options);
   const auto body = [&](cudaStream_t stream) {
-    Recorder recorder(stream, tape_ ? &tape_->get() : nullptr);
     if (verifying) paint_stack(paint);
     run_body(stream);
-    work.graph_is_needed = recorder.keeps_graph();
   };
   // First, since its query of the legacy stream would set the detector off.
   std::optional<IdleWatch::Sample> sample;
@@ -46,9 +44,9 @@ void Call::record_body(Work& work, unsigned char paint) {
   std::optional<LegacyStreamDetector> detector;
   if (verifying) detector.emplace(request_.context, request_.place);
 
-  static_cast<Recording&>(work) =
-      detail::record(recording_stream_, request_.context, BodyRef(body),
-                     CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, region_.place);
+  static_cast<Recording&>(work) = detail::record(
+      recording_stream_, request_.context, BodyRef(body), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
+      CaptureRole::region, region_.place, tape_ ? &tape_->get() : nullptr);
   if (sample) sample->finish();
   if (work.fork_may_have_run) {
     diagnostics_.note(

@@ -4,6 +4,8 @@
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
+#include "cuda/kernel_ref.hpp"
 #include "region/dump.hpp"
 
 namespace capgraph::detail {
@@ -26,6 +28,17 @@ bool finished(const Entry& entry) {
 bool has_owner(const Entry& entry, const Key* key, int passes) {
   if (key == nullptr) return std::holds_alternative<std::monostate>(entry.owner);
   return entry.bound_to(*key) && entry.binding()->passes == passes;
+}
+
+TapedGraph build_graph(const Tape& tape, const Request& request) {
+  const Place place = request.place;
+  AttributeList inherited;
+  check(read_stream_attributes(request.stream, inherited), "cudaStreamGetAttribute", place);
+  TapedGraph taped{create_graph(request.context, place), {}};
+  check(taped.nodes.build(taped.graph.get(), request.context.handle, tape, inherited,
+                          {function_of, place}),
+        "adding a launch to a graph", place);
+  return taped;
 }
 
 }  // namespace
@@ -110,11 +123,12 @@ const char* Executables::why_built(const Entry& entry) const {
          "length out of the region, or raise Options::max_graphs.";
 }
 
-Lease Executables::for_tape(Tape& tape, CUstream recording_stream) {
+Lease Executables::for_tape(Tape& tape) {
+  const ContextScope scope(request_.context);
   const std::size_t hash = mix(request_.stream_id, tape.steps().size());
   const auto fits = [&](const Entry& entry) {
-    const auto* const taped = std::get_if<TapeGraph>(&entry.owner);
-    return taped != nullptr && taped->fits(tape, request_.place);
+    const auto* const taped = std::get_if<TapedGraph>(&entry.owner);
+    return taped != nullptr && taped->nodes.fits(tape, {function_of, request_.place});
   };
   Lease entry = region_.cache.find(hash, [&](const Entry& cached) {
     return cached.stream == request_.stream_id && fits(cached);
@@ -126,11 +140,11 @@ Lease Executables::for_tape(Tape& tape, CUstream recording_stream) {
     return entry;
   }
 
-  TapeGraph graph(tape, recording_stream, request_.context, request_.place);
+  TapedGraph taped = build_graph(tape, request_);
   region_.cache.make_room(request_.options.max_graphs);
-  entry = for_one_launch(graph.get(), {});
+  entry = for_one_launch(taped.graph.get(), {});
   entry->nodes = tape.steps().size();
-  entry->owner = std::move(graph);
+  entry->owner = std::move(taped);
   keep(entry, hash);
   count_build(why_built(*entry.shared()));
   return entry;
@@ -177,14 +191,18 @@ bool Executables::update(const Lease& entry, CUgraph graph) {
 }
 
 bool Executables::patch(const Lease& entry, Tape& tape) {
+  const TraceRange range("capgraph: patch");
+  std::size_t patched = 0;
   try {
-    region_.diagnostics.patched_nodes.add(
-        std::get<TapeGraph>(entry->owner).patch(entry->exec.get(), tape, request_.place));
+    check(std::get<TapedGraph>(entry->owner)
+              .nodes.patch(entry->exec.get(), tape, {function_of, request_.place}, patched),
+          "cudaGraphExecNodeSetParams", request_.place);
   } catch (const Error&) {
     region_.diagnostics.refused_updates.add();
     drop(entry);
     return false;
   }
+  region_.diagnostics.patched_nodes.add(patched);
   region_.diagnostics.updates.add();
   return true;
 }

@@ -18,8 +18,8 @@ class Executables {
   [[nodiscard]] Lease for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis& found,
                                 std::optional<KeyBinding> binding);
 
-  /// Patches a cached executable of this form, or records the tape on `recording_stream`.
-  [[nodiscard]] Lease for_tape(Tape& tape, CUstream recording_stream);
+  /// Patches a cached executable of this form, or instantiates.
+  [[nodiscard]] Lease for_tape(Tape& tape);
 
   /// An executable that no cache holds.
   [[nodiscard]] Lease for_one_launch(CUgraph graph, const Bodies& bodies);

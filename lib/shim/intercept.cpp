@@ -1,12 +1,12 @@
 // The linker's --wrap sends the program's calls of the runtime's launch functions here. Each one
 // either goes on the tape, or on to the runtime with its arguments untouched.
 
-#include "capture/capture_guard.hpp"
+#include "capture/open_capture.hpp"
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernel_ref.hpp"
-#include "ops/recorder.hpp"
+#include "ops/taping.hpp"
 
 #include <map>
 #include <mutex>
@@ -48,35 +48,22 @@ const Sizes* argument_sizes(KernelRef kernel) {
   return slot.sizes;
 }
 
-bool apply(const cudaLaunchAttribute& attribute, LaunchConfig& config) {
-  const cudaLaunchAttributeValue& value = attribute.val;
-  switch (attribute.id) {
-    case cudaLaunchAttributeIgnore: return true;
-    case cudaLaunchAttributeClusterDimension:
-      config.cluster({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
-      return value.clusterDim.x != 0;
-    case cudaLaunchAttributeCooperative: config.cooperative(value.cooperative != 0); return true;
-    case cudaLaunchAttributePriority: config.priority(value.priority); return true;
-    case cudaLaunchAttributeProgrammaticStreamSerialization:
-      config.programmatic(value.programmaticStreamSerializationAllowed != 0);
-      return true;
-    default: return false;
-  }
-}
-
 bool tape_kernel(cudaStream_t stream, KernelRef kernel, const cudaLaunchConfig_t& launch,
                  void** arguments) {
-  Tape* const tape = Recorder::tape_for(stream);
+  Tape* const tape = tape_for(stream);
   if (tape == nullptr) return false;
-  LaunchConfig config(launch.gridDim, launch.blockDim, launch.dynamicSmemBytes);
+  const LaunchConfig config(launch.gridDim, launch.blockDim, launch.dynamicSmemBytes);
   if (config.empty() || (launch.numAttrs > 0 && launch.attrs == nullptr)) return false;
+  KernelLaunch taped{kernel, launch.gridDim, launch.blockDim, config.shared_bytes()};
   for (unsigned i = 0; i < launch.numAttrs; ++i) {
-    if (!apply(launch.attrs[i], config)) return false;
+    CUlaunchAttribute attribute;
+    static_assert(sizeof attribute == sizeof launch.attrs[i]);
+    std::memcpy(&attribute, &launch.attrs[i], sizeof attribute);
+    if (!taped.attributes.add(attribute)) return false;
   }
   const Sizes* const sizes = argument_sizes(kernel);
   if (sizes == nullptr || (arguments == nullptr && !sizes->empty())) return false;
-  tape->add_kernel(config, kernel,
-                   {arguments, sizes->data(), static_cast<std::uint32_t>(sizes->size())});
+  tape->add_kernel(taped, {arguments, sizes->data(), static_cast<std::uint32_t>(sizes->size())});
   return true;
 }
 
@@ -84,8 +71,9 @@ bool tape_kernel(cudaStream_t stream, KernelRef kernel, const cudaLaunchConfig_t
 }  // namespace capgraph::detail
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses, readability-*)
+using capgraph::detail::keep_recorded_graph;
 using capgraph::detail::KernelRef;
-using capgraph::detail::Recorder;
+using capgraph::detail::OpenCapture;
 using capgraph::detail::tape_copy;
 using capgraph::detail::tape_kernel;
 using capgraph::detail::tape_memset;
@@ -98,7 +86,7 @@ using capgraph::detail::tape_memset;
     cudaStream_t target = given_stream;                                                  \
     if (target == nullptr) target = stream_zero;                                         \
     if (taped) return cudaSuccess;                                                       \
-    if (Recorder::refuses(target)) return cudaErrorStreamCaptureInvalidated;             \
+    if (OpenCapture::refuses(target)) return cudaErrorStreamCaptureInvalidated;             \
     return __real_##name arguments;                                                      \
   }
 // clang-format on
@@ -146,7 +134,7 @@ extern "C" cudaError_t __wrap_cudaDeviceSynchronize() {
 extern "C" decltype(cudaGraphRetainUserObject) __real_cudaGraphRetainUserObject;
 extern "C" cudaError_t __wrap_cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
                                                         unsigned count, unsigned flags) {
-  Recorder::keep_graph();
+  keep_recorded_graph();
   return __real_cudaGraphRetainUserObject(graph, object, count, flags);
 }
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses, readability-*)

@@ -1,16 +1,14 @@
 #pragma once
 
-#include "cuda/driver.hpp"
-
-#include <capgraph/detail/kernel_call.hpp>
-#include <capgraph/launch_config.hpp>
+#include "tape/kernel_launch.hpp"
 
 #include <cstddef>
 #include <vector>
 
+// This room is compiled into the layer too, so it calls only the driver, and returns its statuses.
 namespace capgraph::detail {
 
-/// The launches, copies and memsets of one run of a body, held on the host.
+/// Launches, copies and memsets, held on the host.
 class Tape {
  public:
   enum class Kind : unsigned char { kernel, copy, memset };
@@ -27,52 +25,71 @@ class Tape {
 
   struct Step {
     // So that it is built in place: zeroing or copying a step costs more than the rest of `add`.
-    Step(Kind its_kind, const LaunchConfig& its_config, KernelRef its_kernel,
-         const Arguments& arguments, std::size_t first_byte, std::size_t end_byte) noexcept
+    Step(Kind its_kind, const KernelLaunch& its_launch, const std::uint32_t* its_sizes,
+         std::uint32_t its_count, std::size_t first_byte, std::size_t end_byte) noexcept
         : kind(its_kind),
-          config(its_config),
-          kernel(its_kernel),
-          sizes(arguments.sizes),
-          count(arguments.count),
+          count(its_count),
+          launch(its_launch),
+          sizes(its_sizes),
           begin(first_byte),
           end(end_byte) {}
 
     Kind kind;
-    LaunchConfig config;
-    KernelRef kernel;
-    const std::uint32_t* sizes;
     std::uint32_t count;
-    std::size_t begin;  ///< Of its arguments, in the tape's bytes.
+    KernelLaunch launch;
+    const std::uint32_t* sizes;  ///< Null if the arguments came packed in one buffer.
+    std::size_t begin;           ///< Of its arguments, in the tape's bytes.
     std::size_t end;
   };
 
   /// Keeps its memory.
-  void clear() noexcept;
+  void clear() noexcept { steps_.clear(); }
 
-  void add_kernel(const LaunchConfig& config, KernelRef kernel, const Arguments& arguments);
+  /// Copies `other`, and allocates only if that is longer than any tape so far.
+  void assign(const Tape& other);
+
+  void add_kernel(const KernelLaunch& launch, const Arguments& arguments);
+  void add_packed_kernel(const KernelLaunch& launch, const void* arguments, std::size_t bytes);
   void add_transfer(Kind kind, const Transfer& transfer);
 
   [[nodiscard]] const std::vector<Step>& steps() const noexcept { return steps_; }
-  [[nodiscard]] Transfer transfer(const Step& step) const;
+  [[nodiscard]] std::size_t argument_bytes() const noexcept {
+    return steps_.empty() ? 0 : steps_.back().end;
+  }
+  [[nodiscard]] Transfer transfer(const Step& step) const noexcept;
 
-  /// Valid until the next call.
-  [[nodiscard]] void** arguments(const Step& step);
+  /// It points into the tape, until the next call.
+  [[nodiscard]] CUDA_KERNEL_NODE_PARAMS kernel_params(const Step& step,
+                                                      CUfunction function) noexcept;
 
   /// Whether the two differ only in what can be patched.
-  [[nodiscard]] bool same_form(const Tape& other) const;
+  [[nodiscard]] bool same_form(const Tape& other) const noexcept;
 
   /// For tapes of the same form.
-  [[nodiscard]] bool same_step(const Tape& other, std::size_t index) const;
+  [[nodiscard]] bool same_step(const Tape& other, std::size_t index) const noexcept;
 
-  /// Hands every step to the driver.
-  void play(CUstream stream, Place place);
+  /// Of all that a patch can change.
+  [[nodiscard]] std::size_t hash(const Step& step) const noexcept;
+
+  /// Hands one step to the driver.
+  [[nodiscard]] CUresult issue(const Step& step, CUstream stream, const FunctionFinder& functions);
 
  private:
-  void add(Kind kind, const LaunchConfig& config, KernelRef kernel, const Arguments& arguments);
+  void add(Kind kind, const KernelLaunch& launch, const Arguments& arguments);
+  std::byte* make_room(std::size_t begin, std::size_t bytes);
 
   std::vector<Step> steps_;
   std::vector<std::byte> bytes_;  // Its size is its capacity: the last step says how much is used.
-  std::vector<void*> pointers_;
+  std::vector<void*> pointers_;   // Long enough for any step.
+  std::size_t packed_bytes_ = 0;
+  std::array<void*, 5> extra_{};
 };
+
+/// Device memory for an executable, fitted to an H200: 0.10 MB for one kernel, 0.37 MB for 100,
+/// 2.7 MB for 1000.
+constexpr std::size_t estimated_executable_bytes(std::size_t nodes,
+                                                 std::size_t argument_bytes = 0) noexcept {
+  return 110'000 + (2'700 * nodes) + argument_bytes;
+}
 
 }  // namespace capgraph::detail

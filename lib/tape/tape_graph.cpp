@@ -1,114 +1,131 @@
 #include "tape/tape_graph.hpp"
 
-#include "base/trace.hpp"
-#include "capture/open_capture.hpp"
-#include "cuda/kernel_ref.hpp"
+#include "cuda/kernel_info.hpp"
 
 namespace capgraph::detail {
 namespace {
 
-OwnedGraph play_into(Tape& tape, OwnedGraph graph, CUstream stream, Context context, Place place) {
-  const std::size_t before = graph ? count_nodes(graph.get(), place) : 0;
-  OpenCapture capture(stream, context, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, place,
-                      std::move(graph));
-  tape.play(stream, place);
-  OwnedGraph result;
-  check(capture.end(result), "cudaStreamEndCapture", place);
-  if (count_nodes(result.get(), place) != before + tape.steps().size()) {
-    throw Error(cudaErrorNotSupported, "the driver didn't record the tape as a node a step.",
-                place);
+constexpr CUlaunchAttributeID programmatic = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+
+CUresult set_attributes(CUgraphNode kernel, const AttributeList& attributes) {
+  for (const CUlaunchAttribute& attribute : attributes) {
+    if (attribute.id == programmatic) continue;  // In a graph, it is the edge's.
+    const CUresult status =
+        driver().kernel_node_set_attribute(kernel, attribute.id, &attribute.value);
+    if (status != CUDA_SUCCESS) return status;
   }
-  return result;
+  return CUDA_SUCCESS;
 }
 
 }  // namespace
 
-TapeGraph::TapeGraph(Tape& tape, CUstream stream, const Context& context, Place place)
-    : graph_(play_into(tape, {}, stream, context, place)), tape_(tape) {
-  for (CUgraphNode node : nodes_of(graph_.get(), place)) {
-    Slot slot{node, nullptr, {}};
-    if (tape_.steps()[slots_.size()].kind == Tape::Kind::kernel) {
-      slot.function = read_node(driver().kernel_node_get_params, node, place).func;
-      slot.required_cluster = required_cluster(slot.function, place);
+CUresult TapeGraph::build(CUgraph graph, CUcontext context, const Tape& tape,
+                          const AttributeList& inherited, const FunctionFinder& functions) {
+  context_ = context;
+  tape_.assign(tape);
+  slots_.reserve(tape.steps().size());
+  for (const Tape::Step& step : tape.steps()) {
+    const bool is_kernel = step.kind == Tape::Kind::kernel;
+    Slot slot;
+    if (is_kernel) slot.function = functions(step.launch.kernel);
+    CUresult status = add_node(graph, step, slot);
+    if (is_kernel) {
+      if (status == CUDA_SUCCESS) status = set_attributes(slot.node, inherited);
+      if (status == CUDA_SUCCESS)
+        status = set_attributes(slot.node, step.launch.attributes.to_driver());
+      if (status == CUDA_SUCCESS)
+        status = read_required_cluster(slot.function, slot.required_cluster);
     }
+    if (status != CUDA_SUCCESS) return status;
     slots_.push_back(slot);
   }
+  return CUDA_SUCCESS;
 }
 
-bool TapeGraph::keeps_kernel(const Tape& tape, std::size_t index) const {
-  const KernelRef kernel = tape.steps()[index].kernel;
-  return kernel.handle == tape_.steps()[index].kernel.handle && !kernel.loaded_at_run_time();
+CUresult TapeGraph::add_node(CUgraph graph, const Tape::Step& step, Slot& slot) {
+  CUgraphNodeParams params;
+  if (step.kind == Tape::Kind::kernel) {
+    const CUDA_KERNEL_NODE_PARAMS kernel = tape_.kernel_params(step, slot.function);
+    std::memset(&params, 0, sizeof params);
+    params.type = CU_GRAPH_NODE_TYPE_KERNEL;
+    static_assert(sizeof params.kernel == sizeof kernel);
+    std::memcpy(&params.kernel, &kernel, sizeof kernel);
+  } else {
+    params = transfer_params(tape_, step);
+  }
+  if (slots_.empty())
+    return driver().graph_add_node(&slot.node, graph, nullptr, nullptr, 0, &params);
+
+  CUgraphEdgeData edge{};
+  if (step.launch.attributes.has(programmatic) && slots_.back().function != nullptr) {
+    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  }
+  return driver().graph_add_node(&slot.node, graph, &slots_.back().node, &edge, 1, &params);
 }
 
-bool TapeGraph::fits(const Tape& tape, Place place) const {
+CUgraphNodeParams TapeGraph::transfer_params(const Tape& tape,
+                                             const Tape::Step& step) const noexcept {
+  const Tape::Transfer t = tape.transfer(step);
+  CUgraphNodeParams params;
+  std::memset(&params, 0, sizeof params);
+  if (step.kind == Tape::Kind::memset) {
+    params.type = CU_GRAPH_NODE_TYPE_MEMSET;
+    params.memset = {t.to, 0, static_cast<unsigned>(t.from), 1, t.bytes, 1, context_};
+    return params;
+  }
+  params.type = CU_GRAPH_NODE_TYPE_MEMCPY;
+  params.memcpy.copyCtx = context_;
+  CUDA_MEMCPY3D& copy = params.memcpy.copyParams;
+  copy.dstMemoryType = copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.dstDevice = t.to;
+  copy.srcDevice = t.from;
+  copy.WidthInBytes = t.bytes;
+  copy.Height = copy.Depth = 1;
+  return params;
+}
+
+bool TapeGraph::keeps_kernel(const Tape& tape, std::size_t index) const noexcept {
+  const KernelRef kernel = tape.steps()[index].launch.kernel;
+  return kernel.handle == tape_.steps()[index].launch.kernel.handle && !kernel.loaded_at_run_time();
+}
+
+bool TapeGraph::fits(const Tape& tape, const FunctionFinder& functions) const {
   if (!tape_.same_form(tape)) return false;
   // A patch accepts a kernel with other compiled-in cluster dimensions, and keeps the old ones.
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     if (keeps_kernel(tape, i)) continue;
-    const ContextScope scope(graph_.context());
-    if (!same(required_cluster(function_of(tape.steps()[i].kernel, place), place),
-              slots_[i].required_cluster)) {
+    dim3 cluster;
+    if (read_required_cluster(functions(tape.steps()[i].launch.kernel), cluster) != CUDA_SUCCESS ||
+        !same(cluster, slots_[i].required_cluster)) {
       return false;
     }
   }
   return true;
 }
 
-CUresult TapeGraph::patch_kernel(CUgraphExec exec, Tape& tape, std::size_t index, Place place) {
-  const Tape::Step& step = tape.steps()[index];
-  Slot& slot = slots_[index];
-  if (!keeps_kernel(tape, index)) slot.function = function_of(step.kernel, place);
-  const dim3 grid = step.config.grid();
-  const dim3 block = step.config.block();
-  const CUDA_KERNEL_NODE_PARAMS params{slot.function,
-                                       grid.x,
-                                       grid.y,
-                                       grid.z,
-                                       block.x,
-                                       block.y,
-                                       block.z,
-                                       step.config.shared_bytes(),
-                                       tape.arguments(step),
-                                       nullptr,
-                                       nullptr,
-                                       nullptr};
-  // A tenth faster than the call for nodes of any kind.
-  return driver().exec_kernel_set_params(exec, slot.node, &params);
-}
-
-CUresult TapeGraph::patch_transfer(CUgraphExec exec, const Tape& tape, std::size_t index) const {
-  const Tape::Step& step = tape.steps()[index];
-  const Tape::Transfer t = tape.transfer(step);
-  CUgraphNodeParams params =
-      step.kind == Tape::Kind::copy
-          ? copy_params(linear_copy(t.to, t.from, t.bytes), graph_.context())
-          : memset_params({t.to, 0, static_cast<unsigned>(t.from), 1, t.bytes, 1},
-                          graph_.context());
-  return driver().exec_node_set_params(exec, slots_[index].node, &params);
-}
-
-std::size_t TapeGraph::patch(CUgraphExec exec, Tape& tape, Place place) {
-  const TraceRange range("capgraph: patch");
-  const ContextScope scope(graph_.context());
-  std::size_t patched = 0;
+CUresult TapeGraph::patch(CUgraphExec exec, Tape& tape, const FunctionFinder& functions,
+                          std::size_t& patched) {
+  const std::size_t before = patched;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     if (tape.same_step(tape_, i)) continue;
-    check(tape.steps()[i].kind == Tape::Kind::kernel ? patch_kernel(exec, tape, i, place)
-                                                     : patch_transfer(exec, tape, i),
-          "cudaGraphExecNodeSetParams", place);
+    const Tape::Step& step = tape.steps()[i];
+    Slot& slot = slots_[i];
+    CUresult status = CUDA_SUCCESS;
+    if (step.kind == Tape::Kind::kernel) {
+      if (!keeps_kernel(tape, i)) slot.function = functions(step.launch.kernel);
+      const CUDA_KERNEL_NODE_PARAMS params = tape.kernel_params(step, slot.function);
+      // A tenth faster than the call for nodes of any kind.
+      status = driver().exec_kernel_set_params(exec, slot.node, &params);
+    } else {
+      CUgraphNodeParams params = transfer_params(tape, step);
+      status = driver().exec_node_set_params(exec, slot.node, &params);
+    }
+    if (status != CUDA_SUCCESS) return status;
     ++patched;
   }
-  if (patched > 0) std::swap(tape_, tape);
-  return patched;
-}
-
-OwnedGraph prepend(Tape& tape, OwnedGraph graph, CUstream stream, Place place) {
-  const std::vector<CUgraphNode> roots = roots_of(graph.get(), place);
-  const Context context = graph.context();
-  OwnedGraph whole = play_into(tape, std::move(graph), stream, context, place);
-  CUgraphNode last = nodes_of(whole.get(), place).back();
-  for (CUgraphNode root : roots) add_edge(whole.get(), last, root, place);
-  return whole;
+  if (patched > before) tape_.assign(tape);
+  return CUDA_SUCCESS;
 }
 
 }  // namespace capgraph::detail

@@ -1,46 +1,44 @@
 #pragma once
 
-#include "cuda/owned.hpp"
 #include "tape/tape.hpp"
 
 #include <vector>
 
 namespace capgraph::detail {
 
-/// A tape as a graph with a node for each step, kept because a patch names its nodes.
+/// A tape as a chain of nodes in a graph, and what an executable of that graph now holds. Its owner
+/// keeps the graph alive, since a patch names its nodes, and makes their context current.
 class TapeGraph {
  public:
-  /// Records the tape on `stream`, which gives it the checks, edges and stream attributes that
-  /// plain launches get.
-  TapeGraph(Tape& tape, CUstream stream, const Context& context, Place place);
-
-  [[nodiscard]] CUgraph get() const noexcept { return graph_.get(); }
+  /// Adds a node for each step to an empty graph. No capture is opened, so other threads may do
+  /// anything meanwhile.
+  /// @param inherited the attributes of the stream that the steps were meant for.
+  [[nodiscard]] CUresult build(CUgraph graph, CUcontext context, const Tape& tape,
+                               const AttributeList& inherited, const FunctionFinder& functions);
 
   /// Whether patches can turn it into `tape`.
-  [[nodiscard]] bool fits(const Tape& tape, Place place) const;
+  [[nodiscard]] bool fits(const Tape& tape, const FunctionFinder& functions) const;
 
-  /// Patches the steps that differ, and returns how many. Takes the contents of `tape`.
-  /// @throws Error if the driver refuses one. `exec` is then half patched, and must be dropped.
-  std::size_t patch(CUgraphExec exec, Tape& tape, Place place);
+  /// Patches the steps that differ, and adds their number to `patched`. After a failure `exec` is
+  /// half patched, and must be dropped.
+  [[nodiscard]] CUresult patch(CUgraphExec exec, Tape& tape, const FunctionFinder& functions,
+                               std::size_t& patched);
 
  private:
   struct Slot {
-    CUgraphNode node;
-    CUfunction function;
-    dim3 required_cluster;
+    CUgraphNode node = nullptr;
+    CUfunction function = nullptr;
+    dim3 required_cluster{0, 0, 0};
   };
 
-  [[nodiscard]] bool keeps_kernel(const Tape& tape, std::size_t index) const;
-  CUresult patch_kernel(CUgraphExec exec, Tape& tape, std::size_t index, Place place);
-  CUresult patch_transfer(CUgraphExec exec, const Tape& tape, std::size_t index) const;
+  [[nodiscard]] bool keeps_kernel(const Tape& tape, std::size_t index) const noexcept;
+  [[nodiscard]] CUresult add_node(CUgraph graph, const Tape::Step& step, Slot& slot);
+  [[nodiscard]] CUgraphNodeParams transfer_params(const Tape& tape,
+                                                  const Tape::Step& step) const noexcept;
 
-  OwnedGraph graph_;
+  CUcontext context_ = nullptr;
   Tape tape_;
   std::vector<Slot> slots_;
 };
-
-/// Adds the tape's steps to a finished recording, ahead of every root: an event may have been
-/// recorded between any two of them.
-OwnedGraph prepend(Tape& tape, OwnedGraph graph, CUstream stream, Place place);
 
 }  // namespace capgraph::detail

@@ -19,7 +19,8 @@ class LegacyStreamDetector {
  public:
   LegacyStreamDetector(const Context& context, Place place)
       : stream_(context, RecordingStream::Kind::blocking, place),
-        capture_(stream_.get(), context, CU_STREAM_CAPTURE_MODE_RELAXED, place) {}
+        capture_(stream_.get(), context, CU_STREAM_CAPTURE_MODE_RELAXED, CaptureRole::internal,
+                 place) {}
 
   /// Ends the capture, and returns whether work went to the legacy stream meanwhile.
   [[nodiscard]] bool finish() noexcept {

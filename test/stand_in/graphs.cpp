@@ -188,6 +188,33 @@ CUresult patch_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE
   return patch(exec, node, &params);
 }
 
+CUresult create_graph(CUgraph* graph, unsigned /*flags*/) {
+  return call("cuGraphCreate", [&] {
+    world().graphs.insert(*graph = new CUgraph_st);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult add_node(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                  const CUgraphEdgeData* /*data*/, std::size_t count, CUgraphNodeParams* params) {
+  return call("cuGraphAddNode", [&] {
+    const Work work = work_of(*params);
+    if (const CUresult status = work.validate()) return status;
+    graph->nodes.push_back(
+        std::make_unique<CUgraphNode_st>(CUgraphNode_st{work, {after, after + count}}));
+    *node = graph->nodes.back().get();
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult set_attribute(CUgraphNode node, CUkernelNodeAttrID id,
+                       const CUkernelNodeAttrValue* value) {
+  return call("cuGraphKernelNodeSetAttribute", [&] {
+    if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) node->work.cluster = value->clusterDim.x;
+    return node->work.validate();
+  });
+}
+
 CUresult launch(CUgraphExec exec, CUstream stream) {
   CUstreamCaptureStatus state{};
   if (const CUresult status = is_capturing(stream, &state)) return status;
@@ -208,6 +235,9 @@ CUresult destroy_graph(CUgraph graph) {
 }
 
 void list_graph_functions(Functions& functions) {
+  functions["cuGraphCreate"] = erased(create_graph);
+  functions["cuGraphAddNode"] = erased(add_node);
+  functions["cuGraphKernelNodeSetAttribute"] = erased(set_attribute);
   functions["cuGraphDestroy"] = erased(destroy_graph);
   functions["cuGraphGetNodes"] = erased(get_nodes<false>);
   functions["cuGraphGetRootNodes"] = erased(get_nodes<true>);

@@ -225,6 +225,11 @@ void list_stream_functions(Functions& functions) {
           return CUDA_SUCCESS;
         });
       });
+  functions["cuStreamGetAttribute"] =
+      erased([](CUstream, CUstreamAttrID, CUstreamAttrValue* value) {
+        *value = {};
+        return call("cuStreamGetAttribute", [] { return CUDA_SUCCESS; });
+      });
   functions["cuStreamGetId"] = erased([](CUstream stream, unsigned long long* id) {
     return call("cuStreamGetId", [&] {
       *id = resolve(stream).id;

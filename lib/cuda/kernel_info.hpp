@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cuda/driver.hpp"
+
+#include <vector_types.h>
+
+#include <cstddef>
+#include <vector>
+
+// What the driver knows of a kernel. The layer uses these too, so they return statuses.
+namespace capgraph::detail {
+
+inline bool same(dim3 a, dim3 b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
+
+/// The `__cluster_dims__` that it was compiled with; zeros for none.
+[[nodiscard]] CUresult read_required_cluster(CUfunction function, dim3& cluster) noexcept;
+
+struct ParameterInfo {
+  std::size_t offset;
+  std::size_t size;
+};
+
+/// Appends to `parameters`. Its last call of the driver always fails.
+[[nodiscard]] CUresult read_parameters(CUfunction function, std::vector<ParameterInfo>& parameters);
+
+}  // namespace capgraph::detail

@@ -1,0 +1,111 @@
+#include "tape/launch_attributes.hpp"
+
+#include "cuda/driver.hpp"
+
+#include <type_traits>
+
+namespace capgraph::detail {
+namespace {
+
+static_assert(std::has_unique_object_representations_v<LaunchAttributes>);
+
+// By number, since the headers of CUDA 12.4 lack it. Like a priority, its value is one int.
+constexpr auto carveout_id = static_cast<CUlaunchAttributeID>(14);
+
+bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
+  switch (id) {
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: return value.accessPolicyWindow.num_bytes == 0;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+      return value.memSyncDomainMap.default_ == 0 && value.memSyncDomainMap.remote <= 1;
+    default: return value.priority == 0;
+  }
+}
+
+}  // namespace
+
+CUlaunchAttributeValue& AttributeList::add(CUlaunchAttributeID id) noexcept {
+  CUlaunchAttribute& item = items[count++];
+  std::memset(&item, 0, sizeof item);
+  item.id = id;
+  return item.value;
+}
+
+LaunchAttributes::LaunchAttributes(const LaunchConfig& config) noexcept
+    : priority_(config.priority_level().value_or(0)) {
+  const dim3 size = config.cluster_size();
+  cluster_ = {size.x, size.y, size.z};
+  set(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, (size.x | size.y | size.z) != 0);
+  set(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, config.is_cooperative());
+  set(CU_LAUNCH_ATTRIBUTE_PRIORITY, config.priority_level().has_value());
+  set(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, config.is_programmatic());
+}
+
+bool LaunchAttributes::add(const CUlaunchAttribute& attribute) noexcept {
+  const CUlaunchAttributeValue& value = attribute.value;
+  // Only the first int: the rest of a value may be uninitialised.
+  const int number = value.priority;
+  bool on = true;
+  switch (static_cast<int>(attribute.id)) {
+    case CU_LAUNCH_ATTRIBUTE_IGNORE: return true;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+      cluster_ = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+      if (cluster_[0] == 0 || cluster_[1] == 0 || cluster_[2] == 0) return false;
+      break;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+      on = number != 0;
+      if (on && number != 1) return false;
+      break;
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY: priority_ = number; break;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+      scheduling_policy_ = static_cast<std::uint8_t>(number);
+      if (scheduling_policy_ != number) return false;
+      break;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+      sync_domain_ = static_cast<std::uint8_t>(number);
+      if (sync_domain_ != number) return false;
+      break;
+    case carveout_id:
+      carveout_ = static_cast<std::uint16_t>(number);
+      if (carveout_ != number) return false;
+      break;
+    default: return false;
+  }
+  set(attribute.id, on);
+  return true;
+}
+
+AttributeList LaunchAttributes::to_driver() const noexcept {
+  AttributeList list;
+  if (present_ == 0) return list;
+  if (has(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)) {
+    list.add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster_[0], cluster_[1],
+                                                                  cluster_[2]};
+  }
+  const auto add_number = [&](CUlaunchAttributeID id, int number) {
+    if (has(id)) list.add(id).priority = number;
+  };
+  add_number(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1);
+  add_number(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1);
+  add_number(CU_LAUNCH_ATTRIBUTE_PRIORITY, priority_);
+  add_number(CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, scheduling_policy_);
+  add_number(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, sync_domain_);
+  add_number(carveout_id, carveout_);
+  return list;
+}
+
+CUresult read_stream_attributes(CUstream stream, AttributeList& attributes) noexcept {
+  attributes.count = 0;
+  for (const CUlaunchAttributeID id :
+       {CU_LAUNCH_ATTRIBUTE_PRIORITY, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP}) {
+    CUlaunchAttributeValue& value = attributes.add(id);
+    const CUresult status = driver().stream_get_attribute(stream, id, &value);
+    const bool card_lacks_it = status == CUDA_ERROR_NOT_SUPPORTED;
+    if (status != CUDA_SUCCESS && !card_lacks_it) return status;
+    if (card_lacks_it || is_default(id, value)) --attributes.count;
+  }
+  return CUDA_SUCCESS;
+}
+
+}  // namespace capgraph::detail
