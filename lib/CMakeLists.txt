@@ -70,11 +70,13 @@ add_library(capgraph_host OBJECT
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
+  region/body_recorder.cpp
   region/call.cpp
-  region/call_record.cpp
   region/dump.cpp
   region/executables.cpp
+  region/hit_verification.cpp
   region/idle_watch.cpp
+  region/launcher.cpp
   region/recording_policy.cpp
   region/region.cpp
   region/region_diagnostics.cpp

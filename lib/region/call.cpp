@@ -1,22 +1,11 @@
-// What a call decides. Its recording is in call_record.cpp.
-
 #include "region/call.hpp"
 
-#include "analysis/deferred_destroy.hpp"
-#include "analysis/non_updatable_nodes.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "verify/difference.hpp"
+#include "region/hit_verification.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
-namespace {
-
-constexpr const char* no_work =
-    "the body put no work on the region's stream. If it should have, check which stream its "
-    "launches name.";
-
-}  // namespace
 
 void Call::run() {
   diagnostics_.calls.add();
@@ -25,7 +14,7 @@ void Call::run() {
   if (const auto eager = enter_stream()) return run_eagerly(*eager);
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
-  const Lease cached = request_.key != nullptr ? executables_.for_key() : Lease();
+  const Lease cached = request_.key != nullptr ? launcher_.find_key() : Lease();
   if (cached && (!verifies(request_.options) || pending_error() || claim_stream())) {
     return replay(cached);
   }
@@ -46,17 +35,18 @@ void Call::run() {
   if (const auto eager = claim_stream()) return run_eagerly(*eager);
 
   // 4. Record.
-  Work work = record(verdict == RecordingPolicy::Verdict::record);
+  RecordedWork work = recorder_.record(verdict == RecordingPolicy::Verdict::record);
 
   // 5. The recording doesn't hold the work: run the body outside capture.
   if (work.failure) {
     return recover(*work.failure,
                    work.strayed ? WarningKind::stray_work : WarningKind::failed_recording);
   }
-  if (cached && !work.thrown && still_matches(cached, work)) return replay(cached);
+  if (cached && !work.thrown && matches_cached(request_, cached, work, recorder_))
+    return replay(cached);
 
   // 6 to 8. Launch, from an updated or new executable. If the body threw, so does the call.
-  if (const auto failure = launch(work)) return recover(*failure);
+  if (const auto failure = launcher_.launch(work, cached)) return recover(*failure);
   if (work.thrown) std::rethrow_exception(work.thrown);
 }
 
@@ -70,32 +60,13 @@ void Call::prepare() {
     OpenCapture::refuse(cudaErrorIllegalState, text("can't prepare: {}", eager->reason),
                         request_.place);
   }
-  Work work = record(false);
+  RecordedWork work = recorder_.record(false);
   if (work.failure) {
     diagnostics_.failed_captures.add();
     throw Error(work.failure->code, "can't prepare: " + work.failure->reason, request_.place);
   }
   if (work.thrown) std::rethrow_exception(work.thrown);
-  if (work.found.nodes.empty()) misuse(text("can't prepare: {}", no_work), request_.place);
-  if (!work.found.frees_match_allocations) {
-    misuse(
-        "can't prepare: the body's allocations and frees don't pair up, so its graph could be "
-        "launched only once.",
-        request_.place);
-  }
-  const Lease outdated = executables_.for_key();
-  const Lease entry = executable_for(work, true);
-  diagnostics_.captures.add();
-  if (outdated) executables_.drop(outdated);
-  const RelaxedScope relaxed;
-  check(driver().exec_upload(entry->exec.get(), request_.stream), "cudaGraphUpload",
-        request_.place);
-  // Else an event from `record_event` would be unusable until the first launch.
-  for (CUgraphNode node : work.found.nodes) {
-    if (type_of(node, request_.place) != CU_GRAPH_NODE_TYPE_EVENT_RECORD) continue;
-    CUevent event = read_node(driver().record_node_get_event, node, request_.place);
-    check(driver().event_record(event, request_.stream, 0), "cudaEventRecord", request_.place);
-  }
+  launcher_.prepare(work);
 }
 
 std::optional<Call::EagerReason> Call::enter_stream() {
@@ -115,7 +86,7 @@ std::optional<Call::EagerReason> Call::enter_stream() {
                        "CUDA reports an error for the stream. Check that it is alive, and that no "
                        "earlier kernel has faulted."};
   }
-  if (request_.stream == CU_STREAM_LEGACY && !body_.takes_stream()) {
+  if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
     return EagerReason{WarningKind::unusable_stream,
                        "the legacy default stream can't be captured. Create a stream, or give "
                        "CapturedRegion::run a body that takes its stream as an argument."};
@@ -160,15 +131,11 @@ RecordingPolicy::Verdict Call::consult_policy() {
   return region_.policy.admit(request_.subject(), request_.options, warm);
 }
 
-void Call::run_body(CUstream stream) const {
-  for (int pass = 0; pass < request_.passes; ++pass) body_(stream);
-}
-
 void Call::run_eagerly() {
   if (stream_lock_) stream_lock_->yield();
   capture_guard_.release();
   diagnostics_.eager_runs.add();
-  run_body(request_.stream);
+  request_.run_body(request_.stream);
 }
 
 void Call::run_eagerly(const EagerReason& eager) {
@@ -192,15 +159,10 @@ void Call::warm_up(RecordingPolicy::Verdict verdict) {
 }
 
 void Call::replay(const Lease& entry) {
-  try {
-    executables_.launch(entry);
-  } catch (const Error& error) {
-    diagnostics_.note(WarningKind::failed_recording, cause_of(error));
-    return run_eagerly();
+  if (const auto failure = launcher_.replay(entry)) {
+    diagnostics_.note(WarningKind::failed_recording, failure->reason);
+    run_eagerly();
   }
-  nodes_cached_ = entry->nodes;
-  diagnostics_.replays.add();
-  executables_.count_reuse();
 }
 
 void Call::recover(const Failure& failure, WarningKind kind) {
@@ -221,106 +183,6 @@ void Call::recover(const Failure& failure, WarningKind kind) {
   }
   diagnostics_.note(kind, failure.reason);
   run_eagerly();
-}
-
-bool Call::still_matches(const Lease& cached, const Work& work) {
-  Difference difference;
-  if (const std::shared_ptr<const Snapshot>& before = cached->binding()->snapshot) {
-    const Snapshot now = take_snapshot(work.found, request_.context, request_.place);
-    difference = compare(*before, now, nullptr);
-    if (difference.kind == Difference::Kind::possible ||
-        difference.kind == Difference::Kind::likely) {
-      // Uninitialised bytes give themselves away by following what the stack was painted with.
-      if (const Work again = record(false, 0xff); !again.failure) {
-        const Snapshot control = take_snapshot(again.found, request_.context, request_.place);
-        difference = compare(*before, now, &control);
-      }
-    }
-    if (difference.kind == Difference::Kind::none) return true;
-  }
-  if (difference.kind >= Difference::Kind::likely) {
-    const std::string reason = text(
-        "the key is the same, but the work has changed: {}. Add what it depends on to the key, "
-        "or pass it through a capgraph::DeviceValue.",
-        difference.where);
-    diagnostics_.keep_reason(reason);
-    misuse(reason, request_.place);
-  }
-  if (difference.kind == Difference::Kind::possible) {
-    diagnostics_.note(
-        WarningKind::unverifiable,
-        text("can't verify {}: it differs in bytes that may be padding, so the new recording "
-             "is launched. Zero the struct before filling it in.",
-             difference.where));
-  }
-  executables_.drop(cached);
-  replaces_pinned_ = cached->pinned();
-  return false;
-}
-
-std::optional<Failure> Call::launch(Work& work) {
-  const bool empty = !work.all_tape && work.found.nodes.empty();
-  const bool single_use = work.thrown || !work.found.frees_match_allocations;
-  try {
-    if (!empty) {
-      const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
-                                     : executable_for(work, replaces_pinned_);
-      executables_.launch(entry);
-      if (executables_.kept()) nodes_cached_ = entry->nodes;
-      if (single_use) destroy_once_freed(std::move(entry->exec), std::move(work.found.unfreed));
-    }
-  } catch (const Error& error) {
-    // The tape may have hidden an error from the body, which must see it if it is recorded again.
-    if (work.all_tape) region_.policy.tape_broke(request_.options);
-    return Failure::from(error);
-  }
-  diagnostics_.captures.add();
-  region_.policy.recorded(request_.subject(), nodes_cached_ > 0);
-  note_tape(work);
-
-  if (empty || single_use) note_uncached(work);
-  return std::nullopt;
-}
-
-void Call::note_uncached(const Work& work) {
-  if (work.thrown) {
-    diagnostics_.note(WarningKind::single_use,
-                      "the body keeps throwing, and such a recording is launched only once.");
-  } else if (work.found.nodes.empty()) {
-    // Never cached: a key would skip a body whose work goes to another stream by mistake.
-    return diagnostics_.note(
-        request_.key != nullptr ? WarningKind::empty_body : WarningKind::harmless, no_work);
-  } else {
-    diagnostics_.note(
-        WarningKind::single_use,
-        "an allocation outlives the body, or is freed in it after outliving another, so each graph "
-        "is launched only once. Allocate and free inside one call, or outside.");
-  }
-  region_.policy.wasted(request_.subject(), request_.options);
-}
-
-Lease Call::executable_for(Work& work, bool pinned) {
-  if (work.all_tape && tape_) return executables_.for_tape(tape_->get());
-  if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
-    replace_non_updatable_nodes(work.graph.get(), work.found, request_.context, request_.place);
-    // Only with attributes must the shape show exactly how an update will pair the nodes.
-    if (!work.found.shape.attributes.empty()) {
-      work.found = analyze(work.graph.get(), work.bodies, request_.place);
-    }
-  }
-  if (!work.found.ambiguous_leaves.empty()) {
-    CUgraphNodeParams join = blank_params(CU_GRAPH_NODE_TYPE_EMPTY);
-    add_node(work.graph.get(), {work.found.ambiguous_leaves, {}}, join, request_.place);
-  }
-  if (request_.key == nullptr) {
-    return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::nullopt);
-  }
-  KeyBinding binding{*request_.key, request_.passes, pinned, nullptr};
-  if (verifies(request_.options)) {
-    binding.snapshot =
-        std::make_shared<Snapshot>(take_snapshot(work.found, request_.context, request_.place));
-  }
-  return executables_.for_graph(work.graph.get(), work.bodies, work.found, std::move(binding));
 }
 
 }  // namespace capgraph::detail

@@ -55,7 +55,7 @@ void CapturedRegion::run_body(const StreamRef& stream, const Key* key, detail::B
   detail::RegionState& region = state(stream.place());
   if (options != nullptr) validate(*options, stream.place());
   const Options& chosen = options != nullptr ? *options : region.options;
-  detail::Call({region, chosen, stream.get(), stream.place(), key}, body).run();
+  detail::Call({region, chosen, stream.get(), stream.place(), body, key}).run();
 }
 
 void CapturedRegion::repeat_body(const StreamRef& stream, std::int64_t count, const Key& key,
@@ -70,7 +70,7 @@ void CapturedRegion::repeat_body(const StreamRef& stream, std::int64_t count, co
       return entry.binding()->passes == passes;
     };
     while (passes > 1 && region.frozen && !region.cache.has(key, of_this_size)) passes /= 8;
-    detail::Call call({region, region.options, stream.get(), stream.place(), &key, passes}, body);
+    detail::Call call({region, region.options, stream.get(), stream.place(), body, &key, passes});
     call.run();
     nodes_per_pass = call.nodes_cached() / static_cast<std::size_t>(passes);
     count -= passes;
@@ -79,7 +79,7 @@ void CapturedRegion::repeat_body(const StreamRef& stream, std::int64_t count, co
 
 void CapturedRegion::prepare_body(const StreamRef& stream, const Key& key, detail::BodyRef body) {
   detail::RegionState& region = state(stream.place());
-  detail::Call({region, region.options, stream.get(), stream.place(), &key}, body).prepare();
+  detail::Call({region, region.options, stream.get(), stream.place(), body, &key}).prepare();
 }
 
 void CapturedRegion::freeze(Place place) { state(place).frozen = true; }

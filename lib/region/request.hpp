@@ -2,6 +2,8 @@
 
 #include "region/region_state.hpp"
 
+#include <capgraph/detail/body_ref.hpp>
+
 namespace capgraph::detail {
 
 /// What one call of a region is about.
@@ -10,6 +12,7 @@ struct Request {
   const Options& options;
   CUstream stream;
   Place place;
+  BodyRef body;
   const Key* key;  ///< Null for an unkeyed call.
   int passes = 1;  ///< How many runs of the body make up the call.
 
@@ -18,6 +21,10 @@ struct Request {
   Context context{};
 
   [[nodiscard]] Subject subject() const { return {context.id, key}; }
+
+  void run_body(CUstream on) const {
+    for (int pass = 0; pass < passes; ++pass) body(on);
+  }
 };
 
 }  // namespace capgraph::detail

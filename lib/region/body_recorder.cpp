@@ -1,14 +1,12 @@
-// How a call records its body, and judges the recording.
-
-#include "region/call.hpp"
+#include "region/body_recorder.hpp"
 
 #include "ops/taping.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
 
-Call::Work Call::record(bool use_tape, unsigned char paint) {
-  Work work;
+RecordedWork BodyRecorder::record(bool use_tape, unsigned char paint) {
+  RecordedWork work;
   const bool keyed = request_.key != nullptr;
   if (use_tape && !keyed && request_.options.tape) tape_.emplace(region_.tapes);
   try {
@@ -32,11 +30,11 @@ Call::Work Call::record(bool use_tape, unsigned char paint) {
   return work;
 }
 
-void Call::record_body(Work& work, unsigned char paint) {
+void BodyRecorder::record_body(RecordedWork& work, unsigned char paint) {
   const bool verifying = verifies(request_.options);
   const auto body = [&](cudaStream_t stream) {
     if (verifying) paint_stack(paint);
-    run_body(stream);
+    request_.run_body(stream);
   };
   // First, since its query of the legacy stream would set the detector off.
   std::optional<IdleWatch::Sample> sample;
@@ -49,7 +47,7 @@ void Call::record_body(Work& work, unsigned char paint) {
       CaptureRole::region, region_.place, tape_ ? &tape_->get() : nullptr);
   if (sample) sample->finish();
   if (work.fork_may_have_run) {
-    diagnostics_.note(
+    region_.diagnostics.note(
         WarningKind::unchecked_fork,
         "the body went on past a failed cudaEventRecord or cudaStreamWaitEvent after its recording "
         "had broken. If that was a fork, the other stream's launches have run an extra time. "
@@ -63,16 +61,18 @@ void Call::record_body(Work& work, unsigned char paint) {
   }
 }
 
-void Call::inspect(Work& work) {
+void BodyRecorder::inspect(RecordedWork& work) {
   const Place place = request_.place;
   const std::size_t taped = tape_ ? tape_->get().steps().size() : 0;
   if (tape_ && taped > 0) {
-    work.all_tape =
-        !work.thrown && !work.graph_is_needed && count_nodes(work.graph.get(), place) == 0;
-    if (work.all_tape) return;
+    if (!work.thrown && !work.graph_is_needed && count_nodes(work.graph.get(), place) == 0) {
+      work.whole_tape = &tape_->get();
+      return;
+    }
     if (!work.thrown) region_.policy.tape_broke(request_.options);
     work.graph = prepend(tape_->get(), std::move(work.graph), recording_stream_, place);
   }
+  work.tape_reason = why_not_taped();
   work.found = analyze(work.graph.get(), work.bodies, place, taped);
   if (work.found.copies_host_memory && !request_.options.trust_host_memory) {
     work.failure = {
@@ -84,24 +84,15 @@ void Call::inspect(Work& work) {
   }
 }
 
-void Call::note_tape(const Work& work) {
-  if (work.all_tape) {
-    diagnostics_.taped_runs.add();
-    region_.policy.tape_held();
-    diagnostics_.note_tape("");
-  } else if (request_.key != nullptr) {
-    diagnostics_.note_tape("the call has a key, so it needs none.");
-  } else if (!request_.options.tape) {
-    diagnostics_.note_tape("Options::tape is off.");
-  } else if (tape_ && tape_->get().steps().empty()) {
-    diagnostics_.note_tape(
-        "the body doesn't start with a launch that the tape sees. Use "
-        "capgraph::launch, or link capgraph::intercept.");
-  } else {
-    diagnostics_.note_tape(
-        "the body has foreign work too: a library call, a fork, or a launch or copy "
-        "that the tape doesn't see.");
+const char* BodyRecorder::why_not_taped() {
+  if (request_.key != nullptr) return "the call has a key, so it needs none.";
+  if (!request_.options.tape) return "Options::tape is off.";
+  if (tape_ && tape_->get().steps().empty()) {
+    return "the body doesn't start with a launch that the tape sees. Use capgraph::launch, or link "
+           "capgraph::intercept.";
   }
+  return "the body has foreign work too: a library call, a fork, or a launch or copy that the tape "
+         "doesn't see.";
 }
 
 }  // namespace capgraph::detail
