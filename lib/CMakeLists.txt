@@ -13,6 +13,7 @@ add_library(capgraph_host OBJECT
   base/host_call.cpp
   base/key.cpp
   base/log.cpp
+  base/segment_summary.cpp
   base/text.cpp
   base/trace.cpp
   cuda/block_pool.cpp
@@ -23,6 +24,7 @@ add_library(capgraph_host OBJECT
   cuda/function.cpp
   cuda/kernel_info.cpp
   cuda/kernel_ref.cpp
+  cuda/layer_link.cpp
   cuda/lifetime.cpp
   cuda/memory.cpp
   cuda/recording_stream.cpp
@@ -59,6 +61,7 @@ add_library(capgraph_host OBJECT
   tape/tape.cpp
   tape/tape_graph.cpp
   ops/control_flow.cpp
+  ops/deferred_scope.cpp
   ops/host.cpp
   ops/issue.cpp
   ops/launch.cpp
@@ -72,6 +75,7 @@ add_library(capgraph_host OBJECT
   verify/verify.cpp
   region/body_recorder.cpp
   region/call.cpp
+  region/deferred_run.cpp
   region/dump.cpp
   region/executables.cpp
   region/hit_verification.cpp
@@ -80,6 +84,7 @@ add_library(capgraph_host OBJECT
   region/recording_policy.cpp
   region/region.cpp
   region/region_diagnostics.cpp
+  region/regions_by_place.cpp
   region/registry.cpp
   region/report_table.cpp
   region/stream_lock.cpp

@@ -29,6 +29,10 @@ struct Options {
 
   /// The most eager calls between two attempts, while recordings fail or go to waste.
   int max_backoff = 128;
+
+  /// With `capgraph::layer`, runs the body exactly once and lets the layer defer its launches.
+  /// If false, the region records as it does without the layer.
+  bool defer = true;
 };
 
 }  // namespace capgraph

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace capgraph {
 
@@ -32,6 +33,20 @@ struct Stats {
   std::string last_reason;
   /// Why the latest recording wasn't all tape; empty if it was.
   std::string tape_reason;
+
+  // The rest stay zero without `capgraph::layer`. The graphs that the layer sends count in
+  // `launches`, `instantiations` and `patched_nodes`, but belong to streams, not to a region.
+
+  std::uint64_t deferred_calls = 0;      ///< Calls that ran the body with its launches deferred.
+  std::uint64_t launches_seen = 0;       ///< Kernel launches in those calls.
+  std::uint64_t launches_in_graphs = 0;  ///< Those of them that were sent in a graph.
+
+  /// Something that made the layer send the launches that it was holding.
+  struct Cut {
+    std::string cause;  ///< Mostly a call, such as "cudaMemcpy".
+    std::uint64_t count = 0;
+  };
+  std::vector<Cut> cuts{};  ///< The most frequent first.
 };
 
 }  // namespace capgraph

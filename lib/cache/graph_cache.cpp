@@ -1,5 +1,7 @@
 #include "cache/graph_cache.hpp"
 
+#include "cuda/layer_link.hpp"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -21,6 +23,12 @@ AllCaches& all() {
   return instance;
 }
 
+/// The layer's executables get what the regions' leave of the limit.
+void share_limit_with_layer() {
+  const std::size_t limit = byte_limit;
+  if (layer() != nullptr) layer()->set_memory_limit(limit - std::min(limit, bytes_held.load()));
+}
+
 }  // namespace
 
 GraphCache::GraphCache() {
@@ -32,6 +40,7 @@ GraphCache::~GraphCache() {
   const std::lock_guard lock(all().mutex);
   all().caches.erase(this);
   entries_.for_each([](const Pointer& entry) { bytes_held -= entry->bytes(); });
+  if (entries_.size() > 0) share_limit_with_layer();
 }
 
 std::uint64_t GraphCache::tick() noexcept {
@@ -76,10 +85,12 @@ bool GraphCache::insert(std::size_t hash, const Lease& entry) {
   trim_all(limit - std::min(bytes, limit));
   if (bytes_held + bytes > limit && !entry->pinned()) return false;
 
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   entry->last_used = tick();
   entries_.insert(hash, entry.shared());
   bytes_held += bytes;
+  lock.unlock();
+  share_limit_with_layer();
   return true;
 }
 
@@ -88,6 +99,7 @@ std::size_t GraphCache::erase(const Match& matches) {
   const std::lock_guard lock(mutex_);
   dropped = entries_.take_all([&](const Pointer& entry) { return matches(*entry); });
   for (const Pointer& entry : dropped) bytes_held -= entry->bytes();
+  share_limit_with_layer();
   return dropped.size();
 }
 
@@ -123,6 +135,7 @@ void GraphCache::trim_all(std::size_t bytes) {
 std::size_t GraphCache::set_limit(std::size_t bytes) {
   const std::size_t previous = byte_limit.exchange(bytes);
   trim_all(bytes);
+  share_limit_with_layer();
   return previous;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/layer_link.hpp"
 
 #include <capgraph/synchronize.hpp>
 
@@ -31,7 +32,8 @@ void wait_until(Condition condition) {
 bool CaptureGuard::try_acquire() noexcept {
   if (held_) return true;
   ++captures;
-  if (own_captures == 0 && device_waits > 0) {
+  if (own_captures == 0 &&
+      (device_waits > 0 || (layer() != nullptr && !layer()->enter_capture()))) {
     --captures;
     return false;
   }
@@ -47,7 +49,7 @@ void CaptureGuard::acquire() noexcept {
 void CaptureGuard::release() noexcept {
   if (!held_) return;
   held_ = false;
-  --own_captures;
+  if (--own_captures == 0 && layer() != nullptr) layer()->leave_capture();
   --captures;
 }
 

@@ -5,8 +5,10 @@
 #include "capture/branching.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
+#include "cuda/layer_link.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/recording_stream.hpp"
+#include "ops/deferred_scope.hpp"
 #include "ops/issue.hpp"
 #include "ops/taping.hpp"
 
@@ -44,6 +46,7 @@ bool is_scratch(const int* value, const CapturePoint& point, Place place) {
 }
 
 int read_back(const Construct& construct) {
+  const EagerOnlyCalls own;
   int value = 0;
   issue_copy(construct.stream, to_address(&value), to_address(construct.value), sizeof value,
              construct.place);
@@ -99,19 +102,7 @@ void add_to_capture(const Construct& construct, const CapturePoint& point) {
   set_capture_tail(construct.stream, add_branching(branching, to, point.tail), place);
 }
 
-}  // namespace
-
-void control_flow(const StreamRef& stream, Flow flow, const int* value,
-                  std::initializer_list<BodyRef> bodies, std::optional<std::int64_t> max_passes) {
-  const Construct construct{stream.get(), stream.place(), flow, value, bodies, max_passes};
-  if (max_passes && *max_passes < 0) {
-    misuse(text("the cap on passes is {}.", *max_passes), construct.place);
-  }
-  const CapturePoint point = CapturePoint::of(construct.stream, construct.place);
-  if (Memory::at(to_address(value)).kind == MemoryKind::pageable &&
-      !is_scratch(value, point, construct.place)) {
-    misuse("the flag or index must point to device memory.", construct.place);
-  }
+void run(const Construct& construct, const CapturePoint& point) {
   if (!point.active()) return run_eagerly(construct);
 
   close_tape();
@@ -125,6 +116,29 @@ void control_flow(const StreamRef& stream, Flow flow, const int* value,
   } catch (...) {
     OpenCapture::object({cudaErrorNotSupported, "a conditional body threw while it was recorded."});
     throw;
+  }
+}
+
+}  // namespace
+
+void control_flow(const StreamRef& stream, Flow flow, const int* value,
+                  std::initializer_list<BodyRef> bodies, std::optional<std::int64_t> max_passes) {
+  const Construct construct{stream.get(), stream.place(), flow, value, bodies, max_passes};
+  if (max_passes && *max_passes < 0) {
+    misuse(text("the cap on passes is {}.", *max_passes), construct.place);
+  }
+  const CapturePoint point = CapturePoint::of(construct.stream, construct.place);
+  if (Memory::at(to_address(value)).kind == MemoryKind::pageable &&
+      !is_scratch(value, point, construct.place)) {
+    misuse("the flag or index must point to device memory.", construct.place);
+  }
+  const auto on_stream = [&](cudaStream_t on) {
+    Construct moved = construct;
+    moved.stream = on;
+    run(moved, CapturePoint::of(on, construct.place));
+  };
+  if (point.active() || !DeferredScope::record_separately(stream, BodyRef(on_stream))) {
+    run(construct, point);
   }
 }
 

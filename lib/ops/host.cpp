@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "capture/open_capture.hpp"
 #include "cuda/block_pool.hpp"
+#include "cuda/layer_link.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "ops/issue.hpp"
@@ -55,6 +56,7 @@ void upload(StreamRef stream, void* device, const void* host, std::size_t bytes)
   const Place place = stream.place();
   detail::check_ends("upload", device, host, place);
   const CapturePoint point = CapturePoint::of(stream.get(), place);
+  const detail::EagerOnlyCalls own;
   BlockPool& pool = BlockPool::of(Context::of(stream.get(), place), BlockPool::Kind::pinned);
   const BlockPool::Block staging = pool.take(bytes, place);
   std::memcpy(staging.get(), host, bytes);
@@ -68,6 +70,7 @@ void download(StreamRef stream, void* host, const void* device, std::size_t byte
   if (bytes == 0) return;
   const Place place = stream.place();
   detail::check_ends("download", device, host, place);
+  const detail::EagerOnlyCalls own;
   const BlockPool::Block staging =
       BlockPool::of(Context::of(stream.get(), place), BlockPool::Kind::pinned).take(bytes, place);
   const auto deliver =
@@ -80,6 +83,7 @@ void download(StreamRef stream, void* host, const void* device, std::size_t byte
 void record_event(StreamRef stream, cudaEvent_t event) {
   if (event == nullptr) detail::misuse("the event is null.", stream.place());
   const CapturePoint point = CapturePoint::of(stream.get(), stream.place());
+  const detail::EagerOnlyCalls own;
   const auto record = [&](CUevent_record_flags flags) {
     detail::check(detail::driver().event_record(event, stream.get(), flags), "cudaEventRecord",
                   stream.place());

@@ -1,5 +1,6 @@
 #include "ops/side_streams.hpp"
 
+#include "cuda/layer_link.hpp"
 #include "cuda/per_context.hpp"
 
 #include <atomic>
@@ -55,6 +56,7 @@ bool SideStreams::suits(const Side& side, bool pool_is_full) const {
 }
 
 SideStreams::Side& SideStreams::borrow() {
+  const EagerOnlyCalls own;
   Pool& pool = per_context<Pool>(context_);
   const std::lock_guard lock(pool.mutex);
   for (Side& side : pool.sides) {

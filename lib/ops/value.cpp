@@ -2,6 +2,7 @@
 
 #include "capture/open_capture.hpp"
 #include "cuda/kernels.hpp"
+#include "cuda/layer_link.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/owned.hpp"
@@ -94,6 +95,7 @@ void* ValueStorage::get(Place place) const {
   if (!state.device && !state.pinned) {
     state.context = Context::current(place);
     const RelaxedScope relaxed;
+    const EagerOnlyCalls own;
     if (state.kind == Kind::device) {
       state.device = allocate_device(state.bytes, state.context, place);
     } else {

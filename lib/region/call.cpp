@@ -2,6 +2,8 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
+#include "cuda/layer_link.hpp"
+#include "region/deferred_run.hpp"
 #include "region/hit_verification.hpp"
 #include "verify/verify.hpp"
 
@@ -10,8 +12,12 @@ namespace capgraph::detail {
 void Call::run() {
   diagnostics_.calls.add();
 
-  // 1. Graphs are off, a capture is open already, or the stream can't be captured.
+  // 1. Graphs are off, or a capture is open already. With the layer, an unkeyed call is deferred,
+  // as is every later step that would run eagerly. Any other needs a stream that can be captured.
   if (const auto eager = enter_stream()) return run_eagerly(*eager);
+  defers_ = request_.options.defer && !region_.frozen && layer_defers(request_.place);
+  if (defers_ && request_.key == nullptr) return run_eagerly();
+  if (const auto eager = identify_stream()) return run_eagerly(*eager);
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
   const Lease cached = request_.key != nullptr ? launcher_.find_key() : Lease();
@@ -54,6 +60,7 @@ void Call::prepare() {
   if (environment::disable()) return;
   std::optional<EagerReason> eager = enter_stream();
   capture_guard_.acquire();
+  if (!eager) eager = identify_stream();
   if (!eager) eager = pending_error();
   if (!eager) eager = claim_stream();
   if (eager) {
@@ -72,20 +79,19 @@ void Call::prepare() {
 std::optional<Call::EagerReason> Call::enter_stream() {
   constexpr EagerReason nested{WarningKind::harmless, "the call is part of another capture."};
   if (environment::disable()) return EagerReason{WarningKind::harmless, "CAPGRAPH_DISABLE is set."};
-  if (OpenCapture::any()) return nested;
-  const Driver& cuda = load_driver(request_.place);
+  if (OpenCapture::any() || DeferredScope::in_warm_up()) return nested;
+  load_driver(request_.place);
 
   stream_lock_.emplace(request_.stream, request_.place);
   CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-  CUresult status = query_capture(request_.stream, state, request_.place);
-  if (status == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE) return nested;
-  // Only now: asking a capturing stream for its id invalidates the capture.
-  if (status == CUDA_SUCCESS) status = cuda.stream_get_id(request_.stream, &request_.stream_id);
-  if (status != CUDA_SUCCESS) {
-    return EagerReason{WarningKind::unusable_stream,
-                       "CUDA reports an error for the stream. Check that it is alive, and that no "
-                       "earlier kernel has faulted."};
-  }
+  if (query_capture(request_.stream, state, request_.place) != CUDA_SUCCESS) return unusable;
+  if (state != CU_STREAM_CAPTURE_STATUS_NONE) return nested;
+  return std::nullopt;
+}
+
+std::optional<Call::EagerReason> Call::identify_stream() {
+  // Only after `enter_stream`: asking a capturing stream for its id invalidates the capture.
+  if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS) return unusable;
   if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
     return EagerReason{WarningKind::unusable_stream,
                        "the legacy default stream can't be captured. Create a stream, or give "
@@ -131,10 +137,19 @@ RecordingPolicy::Verdict Call::consult_policy() {
   return region_.policy.admit(request_.subject(), request_.options, warm);
 }
 
-void Call::run_eagerly() {
+void Call::stop_recording() {
   if (stream_lock_) stream_lock_->yield();
   capture_guard_.release();
-  diagnostics_.eager_runs.add();
+}
+
+void Call::run_eagerly() {
+  stop_recording();
+  std::optional<DeferredRun> deferred;
+  if (defers_) {
+    deferred.emplace(region_, request_.options);
+  } else {
+    diagnostics_.eager_runs.add();
+  }
   request_.run_body(request_.stream);
 }
 
@@ -149,11 +164,22 @@ void Call::warm_up(RecordingPolicy::Verdict verdict) {
                       "keys don't repeat. Take what changes on every call out of the "
                       "key and into a capgraph::DeviceValue, or drop the key.");
   }
+  if (defers_) return warm_up_deferred();
   try {
     run_eagerly();
   } catch (...) {
     region_.policy.warmed_up(request_.subject());
     throw;
+  }
+  region_.policy.warmed_up(request_.subject());
+}
+
+void Call::warm_up_deferred() {
+  stop_recording();
+  DeferredRun run(region_, request_.options, request_.stream);
+  request_.run_body(request_.stream);
+  if (const std::string reason = run.why_unrecordable(); !reason.empty()) {
+    return diagnostics_.note(WarningKind::unrecordable_key, reason);
   }
   region_.policy.warmed_up(request_.subject());
 }

@@ -25,14 +25,21 @@ class Call {
     const char* reason;
   };
 
+  static constexpr EagerReason unusable{WarningKind::unusable_stream,
+                                        "CUDA reports an error for the stream. Check that it is "
+                                        "alive, and that no earlier kernel has faulted."};
+
   [[nodiscard]] std::optional<EagerReason> enter_stream();
+  [[nodiscard]] std::optional<EagerReason> identify_stream();
   [[nodiscard]] static std::optional<EagerReason> pending_error();
   [[nodiscard]] std::optional<EagerReason> claim_stream();
   [[nodiscard]] RecordingPolicy::Verdict consult_policy();
 
+  void stop_recording();
   void run_eagerly();
   void run_eagerly(const EagerReason& eager);
   void warm_up(RecordingPolicy::Verdict verdict);
+  void warm_up_deferred();
   void replay(const Lease& entry);
   void recover(const Failure& failure, WarningKind kind = WarningKind::failed_recording);
 
@@ -43,6 +50,7 @@ class Call {
   CaptureGuard capture_guard_;
   BodyRecorder recorder_{request_};
   Launcher launcher_{request_};
+  bool defers_ = false;
 };
 
 }  // namespace capgraph::detail

@@ -1,12 +1,20 @@
 #include "region/region_diagnostics.hpp"
 
 #include "base/log.hpp"
+#include "base/segment_summary.hpp"
 #include "base/text.hpp"
+
+#include <algorithm>
+#include <new>
 
 namespace capgraph::detail {
 namespace {
 
 constexpr int lasting_streak = 3;
+
+constexpr const char* host_pauses =
+    "the host keeps pausing after its launches, to compute or to poll memory, and holding them "
+    "would delay them. So the layer stops deferring for a while. End the scope before the pause.";
 
 /// These are noted only once they are beyond doubt.
 bool warns_at_once(WarningKind kind) {
@@ -34,13 +42,41 @@ void RegionDiagnostics::note(WarningKind kind, std::string_view reason) {
     }
   }
   if (!logs(level)) return;
-  const bool eager = kind != WarningKind::unverifiable && kind != WarningKind::empty_body;
+  const bool eager = kind != WarningKind::unverifiable && kind != WarningKind::empty_body &&
+                     kind != WarningKind::unrecordable_key;
   log(level, place_, text("{}{}", eager ? "running eagerly: " : "", reason));
 }
 
 void RegionDiagnostics::keep_reason(std::string_view reason) {
   const std::lock_guard lock(mutex_);
   last_reason_ = reason;
+}
+
+void RegionDiagnostics::add(const LayerScope& scope) noexcept {
+  launches_seen.add(scope.launches_seen);
+  launches_in_graphs.add(scope.launches_in_graphs);
+  launches.add(scope.graphs);
+  instantiations.add(scope.instantiations);
+  patched_nodes.add(scope.patched_nodes);
+  if (scope.paused || scope.stood_aside != nullptr) {
+    layer_reason_.store(scope.stood_aside != nullptr ? scope.stood_aside : host_pauses,
+                        std::memory_order_relaxed);
+  }
+  if (scope.cut_count == 0) return;
+  const std::lock_guard lock(mutex_);
+  for (std::size_t i = 0; i < scope.cut_count; ++i) {
+    const LayerScope::Cut& cut = scope.cuts[i];
+    const auto known = std::find_if(cuts_.begin(), cuts_.end(),
+                                    [&](const auto& other) { return other.cause == cut.cause; });
+    if (known != cuts_.end()) {
+      known->count += cut.count;
+      continue;
+    }
+    try {
+      cuts_.push_back(cut);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only a count is lost.
+    }
+  }
 }
 
 Stats RegionDiagnostics::stats() const {
@@ -56,9 +92,13 @@ Stats RegionDiagnostics::stats() const {
   stats.replays = replays.get();
   stats.taped_runs = taped_runs.get();
   stats.patched_nodes = patched_nodes.get();
+  stats.deferred_calls = deferred_calls.get();
+  stats.launches_seen = launches_seen.get();
+  stats.launches_in_graphs = launches_in_graphs.get();
   stats.tape_reason = tape_reason_.load(std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);
-  stats.last_reason = last_reason_;
+  stats.last_reason = !last_reason_.empty() ? last_reason_ : layer_reason_.load();
+  for (const LayerScope::Cut& cut : cuts_) add_cut(stats.cuts, cut.cause, cut.count);
   return stats;
 }
 

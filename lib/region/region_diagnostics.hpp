@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cuda/layer_interface.hpp"
+
 #include <capgraph/place.hpp>
 #include <capgraph/stats.hpp>
 
@@ -24,6 +26,7 @@ enum class WarningKind {
   empty_body,
   unverifiable,
   stray_work,
+  unrecordable_key,
 };
 
 /// What a region has done and why, for `stats()`, `report()` and the log. Thread-safe.
@@ -32,7 +35,7 @@ class RegionDiagnostics {
   class Counter {
    public:
     void add(std::uint64_t amount = 1) noexcept {
-      value_.fetch_add(amount, std::memory_order_relaxed);
+      if (amount != 0) value_.fetch_add(amount, std::memory_order_relaxed);
     }
     [[nodiscard]] std::uint64_t get() const noexcept {
       return value_.load(std::memory_order_relaxed);
@@ -43,7 +46,8 @@ class RegionDiagnostics {
   };
 
   Counter calls, eager_runs, launches, captures, failed_captures, updates, refused_updates,
-      instantiations, replays, taped_runs, patched_nodes;
+      instantiations, replays, taped_runs, patched_nodes, deferred_calls, launches_seen,
+      launches_in_graphs;
 
   explicit RegionDiagnostics(Place place) : place_(place) {}
 
@@ -61,15 +65,20 @@ class RegionDiagnostics {
     tape_reason_.store(reason, std::memory_order_relaxed);
   }
 
+  /// Counts what the layer did in a scope that has ended.
+  void add(const LayerScope& scope) noexcept;
+
   [[nodiscard]] Stats stats() const;
 
  private:
   Place place_;
   std::atomic<int> streak_{0};
   std::atomic<const char*> tape_reason_{""};
+  std::atomic<const char*> layer_reason_{""};
   mutable std::mutex mutex_;
   std::string last_reason_;
   unsigned warned_ = 0;
+  std::vector<LayerScope::Cut> cuts_;
 };
 
 }  // namespace capgraph::detail

@@ -4,6 +4,7 @@
 #include "region/idle_watch.hpp"
 #include "region/recording_policy.hpp"
 #include "region/region_diagnostics.hpp"
+#include "region/regions_by_place.hpp"
 #include "tape/tape_pool.hpp"
 
 #include <capgraph/options.hpp>
@@ -29,6 +30,8 @@ struct RegionState {
   RegionDiagnostics diagnostics;
   TapePool tapes;
   IdleWatch idle;
+  std::atomic<std::int64_t> delays_repaid_at{0};  ///< See `LayerScope`.
+  RegionsByPlace parts;  ///< For the branches and loops of a deferred body.
 
   /// Stream ids only grow, so these count the streams that have come, without a list of them.
   std::atomic<unsigned long long> newest_stream{0};

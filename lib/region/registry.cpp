@@ -4,6 +4,7 @@
 
 #include "analysis/deferred_destroy.hpp"
 #include "base/environment.hpp"
+#include "cuda/layer_link.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
 
@@ -64,6 +65,8 @@ void RegionState::reset() {
   cache.erase([](const Entry&) { return true; });
   policy.reset();
   tapes.clear();
+  parts.reset();
+  delays_repaid_at = 0;
 }
 
 Stats RegionState::stats() const {
@@ -78,6 +81,7 @@ void reset_all() {
   const std::lock_guard lock(detail::registry().mutex);
   for (detail::RegionState* region : detail::registry().regions) region->reset();
   detail::destroy_freed_executables();
+  if (detail::layer() != nullptr) detail::layer()->drop_executables();
 }
 
 std::string report() { return detail::to_table(detail::rows(false)); }

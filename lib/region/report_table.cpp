@@ -1,6 +1,8 @@
 #include "region/report_table.hpp"
 
+#include "base/segment_summary.hpp"
 #include "base/text.hpp"
+#include "cuda/layer_link.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,9 +16,10 @@ struct Column {
   std::uint64_t Stats::* counter;
 };
 
-constexpr std::array<Column, 10> columns = {{
+constexpr std::array<Column, 11> columns = {{
     {"calls", &Stats::calls},
     {"eager", &Stats::eager_runs},
+    {"deferred", &Stats::deferred_calls},
     {"captures", &Stats::captures},
     {"failed", &Stats::failed_captures},
     {"updates", &Stats::updates},
@@ -48,6 +51,15 @@ std::string remark(const char* label, const std::string& words) {
   return words.empty() ? "" : text("    {}: {}\n", label, words);
 }
 
+std::string layer_memory() {
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  if (layer() != nullptr) layer()->count_executables(&count, &bytes);
+  if (count == 0) return {};
+  return text("the layer holds {} graphs, of about {:.1f} MB\n", count,
+              static_cast<double>(bytes) / 1e6);
+}
+
 }  // namespace
 
 void merge(std::vector<ReportRow>& rows, const ReportRow& row) {
@@ -60,6 +72,10 @@ void merge(std::vector<ReportRow>& rows, const ReportRow& row) {
   }
   ReportRow sum = row;
   for (const Column& column : columns) sum.stats.*column.counter += same->stats.*column.counter;
+  for (const auto counter : {&Stats::launches, &Stats::launches_seen, &Stats::launches_in_graphs}) {
+    sum.stats.*counter += same->stats.*counter;
+  }
+  for (const Stats::Cut& cut : same->stats.cuts) add_cut(sum.stats.cuts, cut.cause, cut.count);
   if (sum.stats.last_reason.empty()) sum.stats.last_reason = same->stats.last_reason;
   *same = sum;
 }
@@ -82,11 +98,13 @@ std::string to_table(const std::vector<ReportRow>& rows) {
     table += '\n';
     if (line == 0) continue;
     const ReportRow& row = rows[line - 1];
+    if (row.stats.deferred_calls > 0) table += remark("deferred", summarize_segments(row.stats));
+    table += remark("segments cut by", summarize_cuts(row.stats.cuts));
     table += remark("last reason", row.stats.last_reason);
     table += remark("not on the tape", row.stats.tape_reason);
     table += remark("slow", row.advice);
   }
-  return table;
+  return table + layer_memory();
 }
 
 }  // namespace capgraph::detail

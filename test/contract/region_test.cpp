@@ -288,3 +288,12 @@ CUDA_TEST("a body may reset its own region") {
   CHECK(cell.read() == folded({0, 1, 2}));
   CHECK(region.stats().launches == 3);
 }
+
+CUDA_TEST("without the layer, a region records whatever Options::defer says") {
+  capgraph::Options options;
+  options.defer = GENERATE(false, true);
+  const capgraph::Stats stats =
+      compare(4, [&](unsigned* cells, unsigned call) { chain(cells, 3, call); }, options);
+  CHECK(stats.captures == 3);
+  CHECK(stats.deferred_calls + stats.launches_seen == 0);
+}

@@ -13,6 +13,7 @@ struct KernelRef {
   enum class Kind : std::uint32_t {
     symbol,    ///< The host address of a `__global__` function.
     compiled,  ///< The `cudaKernel_t` that the runtime made for such a function.
+    watched,   ///< A `CUfunction` whose unloading the layer will see.
     kernel,    ///< A `cudaKernel_t` loaded at run time.
     function,  ///< A `CUfunction` loaded at run time.
   };

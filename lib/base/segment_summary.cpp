@@ -1,0 +1,39 @@
+#include "base/segment_summary.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+
+void add_cut(std::vector<Stats::Cut>& cuts, std::string_view cause, std::uint64_t count) {
+  auto known = std::find_if(cuts.begin(), cuts.end(),
+                            [&](const Stats::Cut& cut) { return cut.cause == cause; });
+  if (known == cuts.end()) known = cuts.insert(known, {std::string(cause), 0});
+  known->count += count;
+  for (; known != cuts.begin() && known[-1].count < known->count; --known) {
+    std::swap(known[-1], *known);
+  }
+}
+
+std::string summarize_segments(const Stats& stats) {
+  using std::to_string;
+  // An inner scope's graphs may hold launches from before it began.
+  const std::uint64_t sent = std::min(stats.launches_in_graphs, stats.launches_seen);
+  const std::string seen = to_string(stats.launches_seen) + " launches, ";
+  if (sent == 0) return seen + "none of them sent in a graph";
+  const std::uint64_t graphs =
+      stats.launches - std::min(stats.launches - 1, stats.replays + stats.captures);
+  const std::uint64_t tenths = 10 * stats.launches_in_graphs / graphs;
+  return seen + to_string(100 * sent / stats.launches_seen) + "% of them sent in graphs, " +
+         to_string(tenths / 10) + "." + to_string(tenths % 10) + " to a graph";
+}
+
+std::string summarize_cuts(const std::vector<Stats::Cut>& cuts) {
+  constexpr std::size_t most = 5;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(cuts.size(), most); ++i) {
+    list += (i > 0 ? ", " : "") + cuts[i].cause + " (" + std::to_string(cuts[i].count) + ")";
+  }
+  return list;
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <capgraph/stats.hpp>
+
+#include <string>
+#include <string_view>
+
+// What the layer did, in words. `report()` and the layer's own report share them.
+namespace capgraph::detail {
+
+/// Adds `count` to the cause's entry, and keeps the most frequent first.
+void add_cut(std::vector<Stats::Cut>& cuts, std::string_view cause, std::uint64_t count);
+
+/// "1100 launches, 98% of them sent in graphs, 10.8 to a graph"
+std::string summarize_segments(const Stats& stats);
+
+/// "cudaMemcpy (100), cudaFree (2)": the first few.
+std::string summarize_cuts(const std::vector<Stats::Cut>& cuts);
+
+}  // namespace capgraph::detail
