@@ -33,8 +33,12 @@ add_library(capgraph_host OBJECT
   analysis/driver_graph.cpp
   analysis/executable.cpp
   analysis/graph_analysis.cpp
+  analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
+  analysis/node_reader.cpp
+  analysis/node_types.cpp
   analysis/non_updatable_nodes.cpp
+  analysis/shape.cpp
   graph/conditional_node.cpp
   graph/copy_params.cpp
   graph/driver_params.cpp

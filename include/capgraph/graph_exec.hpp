@@ -84,16 +84,18 @@ class [[nodiscard]] GraphExec {
   /// Takes every node's parameters from a graph of the same shape. A refusal changes nothing.
   ///
   /// Besides what CUDA refuses, so is what it would silently ignore: a change of cluster
-  /// dimensions, carveout or memory domain, or a conditional node that capgraph didn't add. So is a
-  /// graph that ends in look-alike branches which differ in those, unless one node joins them;
-  /// and any update while an allocation from the last launch is unfreed.
+  /// dimensions, carveout, memory domain or a 16-bit memset's size, or a conditional node that
+  /// capgraph didn't add. So is a graph that ends in look-alike branches which differ in those,
+  /// unless one node joins them; and any update while an allocation from the last launch is
+  /// unfreed.
   UpdateResult try_update(const GraphView& graph, Place place = Place::here());
 
   /// @throws Error if `try_update` refuses.
   void update(const GraphView& graph, Place place = Place::here());
 
   /// Changes one kernel, copy, memset, host or event node, in this executable only. `node` is of
-  /// the graph that it was instantiated from. A kernel's attributes can't change.
+  /// the graph that it was instantiated from. A kernel's attributes can't change, nor can the
+  /// size of a 16-bit memset.
   void patch(const Node& node, const NodeParams& params, Place place = Place::here());
 
   /// The same for a child-graph node; `child` must have the old child's shape.

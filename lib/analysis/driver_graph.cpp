@@ -1,7 +1,7 @@
 #include "analysis/driver_graph.hpp"
 
-#include <algorithm>
-#include <array>
+#include "cuda/error_watch.hpp"
+
 #include <cstring>
 
 namespace capgraph::detail {
@@ -68,25 +68,6 @@ CUgraphNodeType type_of(CUgraphNode node, Place place) {
   return read_node(driver().node_get_type, node, place);
 }
 
-const char* type_name(CUgraphNodeType type) {
-  static constexpr std::array names = {"kernel",
-                                       "copy",
-                                       "memset",
-                                       "host",
-                                       "child graph",
-                                       "empty",
-                                       "event wait",
-                                       "event record",
-                                       "semaphore signal",
-                                       "semaphore wait",
-                                       "allocation",
-                                       "free",
-                                       "batch memory operation",
-                                       "conditional"};
-  const auto index = static_cast<std::size_t>(type);
-  return index < names.size() ? names[index] : "unknown";
-}
-
 std::vector<CUgraph> graphs_inside(CUgraphNode node, CUgraphNodeType type, const Bodies& bodies,
                                    Place place) {
   if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
@@ -98,9 +79,11 @@ std::vector<CUgraph> graphs_inside(CUgraphNode node, CUgraphNodeType type, const
 }
 
 CUlaunchAttributeValue attribute_of(CUgraphNode kernel, CUkernelNodeAttrID id, Place place) {
+  const ExpectedErrors expected;
   CUlaunchAttributeValue value{};
-  check(driver().kernel_node_get_attribute(kernel, id, &value), "cudaGraphKernelNodeGetAttribute",
-        place);
+  const CUresult status = driver().kernel_node_get_attribute(kernel, id, &value);
+  if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_NOT_SUPPORTED) return {};
+  check(status, "cudaGraphKernelNodeGetAttribute", place);
   return value;
 }
 

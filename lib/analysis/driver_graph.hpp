@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/node_types.hpp"
 #include "cuda/check.hpp"
 #include "cuda/owned.hpp"
 
@@ -35,7 +36,6 @@ void read_dependencies(CUgraphNode node, Links& links, Place place);
 Links dependents_of(CUgraphNode node, Place place);
 
 CUgraphNodeType type_of(CUgraphNode node, Place place);
-const char* type_name(CUgraphNodeType type);
 
 /// The graphs inside a child or conditional node; none for a conditional that `bodies` lacks.
 std::vector<CUgraph> graphs_inside(CUgraphNode node, CUgraphNodeType type, const Bodies& bodies,
@@ -50,8 +50,8 @@ Params read_node(CUresult (*getter)(CUgraphNode, Params*), CUgraphNode node, Pla
 
 // By number, since the headers of CUDA 12.4 lack it.
 inline constexpr auto carveout_attribute = static_cast<CUkernelNodeAttrID>(14);
-inline bool has_carveout_attribute() { return driver().version >= 12050; }
 
+/// All zeros if it isn't set, or if the card or the driver has no such attribute.
 CUlaunchAttributeValue attribute_of(CUgraphNode kernel, CUkernelNodeAttrID id, Place place);
 
 /// All zeros but for the type, as the driver demands.

@@ -2,7 +2,6 @@
 
 #include "analysis/ambiguous_leaves.hpp"
 #include "base/hash.hpp"
-#include "cuda/error_watch.hpp"
 #include "cuda/memory.hpp"
 
 #include <algorithm>
@@ -10,9 +9,6 @@
 
 namespace capgraph::detail {
 namespace {
-
-// By number, since the headers of CUDA 12.4 lack it.
-constexpr auto preferred_cluster = static_cast<CUkernelNodeAttrID>(11);
 
 /// Finds a node's position. Nearly every edge joins neighbours, so the table is built on demand.
 class Positions {
@@ -56,7 +52,7 @@ class Analyzer {
       result_.nodes.reserve(nodes.size());
     }
     words.push_back(static_cast<std::uint32_t>(nodes.size()));
-    const std::vector<Shape::Attribute>& attributes = result_.shape.attributes;
+    const IgnoredSettings& attributes = result_.shape.attributes;
     Marks marks;
     bool chain = true;
     for (std::uint32_t i = 0; i < nodes.size(); ++i) {
@@ -83,10 +79,10 @@ class Analyzer {
 
   /// A hash of the latest node's attributes, with those of its inner graphs.
   [[nodiscard]] std::size_t mark_from(std::size_t first) const {
-    const std::vector<Shape::Attribute>& attributes = result_.shape.attributes;
+    const IgnoredSettings& attributes = result_.shape.attributes;
     std::size_t mark = 0;
     for (std::size_t i = first; i < attributes.size(); ++i) {
-      Shape::Attribute relative = attributes[i];
+      IgnoredSetting relative = attributes[i];
       relative.node -= attributes[first].node;
       mark = mix_bytes(mark, &relative, sizeof relative);
     }
@@ -101,18 +97,15 @@ class Analyzer {
 
   void visit(CUgraphNode node, CUgraphNodeType type, bool outermost) {
     switch (type) {
-      case CU_GRAPH_NODE_TYPE_KERNEL: visit_kernel(node); break;
-      case CU_GRAPH_NODE_TYPE_MEMCPY: visit_copy(node, outermost); break;
-      case CU_GRAPH_NODE_TYPE_MEMSET: {
-        const auto memset = read_node(cuda_.memset_node_get_params, node, place_);
-        if (outermost && (memset.height > 1 || allocated_here(memset.dst))) {
-          result_.non_updatable_nodes.push_back(node);
-        }
+      case CU_GRAPH_NODE_TYPE_KERNEL:
+        note_kernel_settings(node, position(), result_.shape.attributes, place_);
         break;
-      }
+      case CU_GRAPH_NODE_TYPE_MEMCPY: visit_copy(node, outermost); break;
+      case CU_GRAPH_NODE_TYPE_MEMSET: visit_memset(node, outermost); break;
       case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
         const auto allocation = read_node(cuda_.alloc_node_get_params, node, place_);
-        result_.allocations.push_back({allocation.dptr, allocation.bytesize});
+        result_.allocations.push_back(
+            {{allocation.dptr, allocation.bytesize}, allocation.poolProps.location});
         live_[allocation.dptr] = allocation.bytesize;
         break;
       }
@@ -125,46 +118,32 @@ class Analyzer {
       case CU_GRAPH_NODE_TYPE_CONDITIONAL: {
         const std::vector<CUgraph> inner = graphs_inside(node, type, bodies_, place_);
         result_.shape.opaque |= inner.empty();
+        if (inner.empty()) result_.unreadable_conditionals.push_back(node);
         result_.shape.topology.push_back(static_cast<std::uint32_t>(inner.size()));
         for (CUgraph graph : inner) walk(graph, 0, false);
         break;
       }
-      default: break;
+      default:
+        if (!info_of(type).is(NodeTypeInfo::known)) {
+          result_.has_unknown_nodes = result_.shape.opaque = true;
+        }
+        break;
     }
   }
 
-  // Once an executable has been launched, an update keeps its cluster dimensions and carveout, and
-  // says nothing. Whether it applies a memory domain can't be observed, so it isn't trusted to.
-  void visit_kernel(CUgraphNode node) {
-    const CUlaunchAttributeValue cluster = attribute(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
-    if (cluster.clusterDim.x != 0) {
-      note(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster);
-      const ExpectedErrors expected;  // Only some cards have this one.
-      CUlaunchAttributeValue preferred{};
-      if (cuda_.kernel_node_get_attribute(node, preferred_cluster, &preferred) == CUDA_SUCCESS) {
-        note(preferred_cluster, preferred);
-      }
+  /// Of the node that is being visited.
+  [[nodiscard]] std::uint32_t position() const {
+    return static_cast<std::uint32_t>(result_.nodes.size() - 1);
+  }
+
+  void visit_memset(CUgraphNode node, bool outermost) {
+    const auto fill = read_node(cuda_.memset_node_get_params, node, place_);
+    IgnoredSettings& settings = result_.shape.attributes;
+    const std::size_t before = settings.size();
+    note_memset_settings(fill, position(), settings);
+    if (outermost && (fill.height > 1 || allocated_here(fill.dst) || settings.size() > before)) {
+      result_.non_updatable_nodes.push_back(node);
     }
-    if (has_carveout_) note(carveout_attribute, attribute(node, carveout_attribute));
-    const CUlaunchAttributeValue domain = attribute(node, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN);
-    note(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, domain);
-
-    // Of the map, only the entry for the kernel's own domain has an effect.
-    CUlaunchAttributeValue map = attribute(node, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP);
-    if (domain.memSyncDomain == CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT) map.memSyncDomainMap.remote = 0;
-    note(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, map);
-  }
-
-  CUlaunchAttributeValue attribute(CUgraphNode node, CUkernelNodeAttrID id) const {
-    return attribute_of(node, id, place_);
-  }
-
-  /// Each of these attributes fits the words of `clusterDim`, and is zero when it isn't set.
-  void note(CUkernelNodeAttrID id, const CUlaunchAttributeValue& value) {
-    const auto [x, y, z] = value.clusterDim;
-    if (x == 0) return;
-    const auto position = static_cast<std::uint32_t>(result_.nodes.size() - 1);
-    result_.shape.attributes.push_back({position, id, x, y, z});
   }
 
   void visit_copy(CUgraphNode node, bool outermost) {
@@ -194,7 +173,6 @@ class Analyzer {
   }
 
   const Driver& cuda_ = driver();
-  const bool has_carveout_ = has_carveout_attribute();
   const Bodies& bodies_;
   Place place_;
   GraphAnalysis result_;
@@ -204,18 +182,11 @@ class Analyzer {
 
 }  // namespace
 
-std::optional<std::uint32_t> first_changed_attribute(const Shape& a, const Shape& b) {
-  const auto [in_a, in_b] = std::mismatch(a.attributes.begin(), a.attributes.end(),
-                                          b.attributes.begin(), b.attributes.end());
-  if (in_a == a.attributes.end() && in_b == b.attributes.end()) return std::nullopt;
-  constexpr std::uint32_t none = UINT32_MAX;
-  return std::min(in_a != a.attributes.end() ? in_a->node : none,
-                  in_b != b.attributes.end() ? in_b->node : none);
-}
-
-bool GraphAnalysis::allocates(CUdeviceptr address) const {
-  return std::any_of(allocations.begin(), allocations.end(),
-                     [&](const AddressRange& range) { return range.contains(address); });
+const GraphAllocation* GraphAnalysis::allocation_at(CUdeviceptr address) const {
+  const auto found =
+      std::find_if(allocations.begin(), allocations.end(),
+                   [&](const AddressRange& range) { return range.contains(address); });
+  return found != allocations.end() ? &*found : nullptr;
 }
 
 GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix) {

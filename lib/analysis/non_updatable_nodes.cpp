@@ -42,10 +42,13 @@ BoxArguments box_of(const CUDA_MEMCPY3D& c) {
 bool suits_kernel(const BoxArguments& box, const GraphAnalysis& found, Place place) {
   const auto reachable = [&](const void* pointer) {
     const CUdeviceptr address = to_address(pointer);
-    return found.allocates(address) ||
-           (kernels_reach(address, place) &&
-            (Memory::at(address).kind == MemoryKind::device ||
-             box.row_bytes * box.rows * box.slices <= most_pinned_bytes));
+    if (const GraphAllocation* const own = found.allocation_at(address)) {
+      return own->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+             own->location.id == current_device(place);
+    }
+    return kernels_reach(address, place) &&
+           (Memory::at(address).kind == MemoryKind::device ||
+            box.row_bytes * box.rows * box.slices <= most_pinned_bytes);
   };
   return reachable(box.to.first) && (box.from.first == nullptr || reachable(box.from.first));
 }

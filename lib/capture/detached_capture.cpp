@@ -1,6 +1,7 @@
 #include "capture/detached_capture.hpp"
 
 #include "analysis/describe.hpp"
+#include "analysis/node_reader.hpp"
 #include "base/text.hpp"
 #include "capture/branching.hpp"
 #include "cuda/lifetime.hpp"
@@ -8,54 +9,8 @@
 namespace capgraph::detail {
 namespace {
 
-bool fits_conditional(CUgraphNodeType type) {
-  return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY ||
-         type == CU_GRAPH_NODE_TYPE_MEMSET || type == CU_GRAPH_NODE_TYPE_EMPTY ||
-         type == CU_GRAPH_NODE_TYPE_GRAPH;
-}
-
-bool can_copy(CUgraphNodeType type) {
-  return fits_conditional(type) || type == CU_GRAPH_NODE_TYPE_HOST ||
-         type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
-}
-
-CUgraphNodeParams params_of(CUgraphNode node, const Context& context, Place place) {
-  const Driver& cuda = driver();
-  CUgraphNodeParams params = blank_params(type_of(node, place));
-  switch (params.type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL: {
-      const auto k = read_node(cuda.kernel_node_get_params, node, place);
-      params =
-          kernel_params(k.func, {k.gridDimX, k.gridDimY, k.gridDimZ},
-                        {k.blockDimX, k.blockDimY, k.blockDimZ}, k.sharedMemBytes, k.kernelParams);
-      params.kernel.extra = k.extra;
-      break;
-    }
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-      return copy_params(read_node(cuda.memcpy_node_get_params, node, place), context);
-    case CU_GRAPH_NODE_TYPE_MEMSET:
-      return memset_params(read_node(cuda.memset_node_get_params, node, place), context);
-    case CU_GRAPH_NODE_TYPE_HOST: {
-      const auto host = read_node(cuda.host_node_get_params, node, place);
-      params.host = {host.fn, host.userData};
-      break;
-    }
-    case CU_GRAPH_NODE_TYPE_GRAPH:
-      params.graph.graph = read_node(cuda.child_node_get_graph, node, place);
-      break;
-    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-      params.eventRecord.event = read_node(cuda.record_node_get_event, node, place);
-      break;
-    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
-      params.eventWait.event = read_node(cuda.wait_node_get_event, node, place);
-      break;
-    default: break;
-  }
-  return params;
-}
-
 CUgraphNode copy_node(CUgraphNode node, const Destination& to, const Links& after) {
-  CUgraphNodeParams params = params_of(node, to.context, to.place);
+  CUgraphNodeParams params = read_contents(node, to.context, to.place).params;
   CUgraphNode copy = add_node(to.graph, after, params, to.place);
   if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
     check(driver().kernel_node_copy_attributes(copy, node), "cudaGraphKernelNodeCopyAttributes",
@@ -68,9 +23,10 @@ CUgraphNode copy_node(CUgraphNode node, const Destination& to, const Links& afte
 
 void require_portable(const DetachedCapture& detached, DetachedUse use, Place place) {
   const bool for_conditional = use == DetachedUse::conditional_body;
+  const auto needed = for_conditional ? NodeTypeInfo::fits_conditional : NodeTypeInfo::copyable;
   for (CUgraphNode node : nodes_of(detached.graph.get(), place)) {
     const CUgraphNodeType type = type_of(node, place);
-    if (for_conditional ? fits_conditional(type) : can_copy(type)) continue;
+    if (info_of(type).is(needed)) continue;
     throw Error(cudaErrorNotSupported,
                 text("{} can't hold this node: {}. Move it out{}.",
                      for_conditional ? "a conditional body" : "a capture into an existing graph",

@@ -70,6 +70,12 @@ bool Context::needs_cleanup() const noexcept {
   return !exiting.load(std::memory_order_relaxed) && alive();
 }
 
+CUdevice current_device(Place place) {
+  CUdevice device = 0;
+  check(driver().ctx_get_device(&device), "cuCtxGetDevice", place);
+  return device;
+}
+
 ContextScope::ContextScope(const Context& context) noexcept {
   switched_ = driver().ctx_get_current(&previous_) == CUDA_SUCCESS && previous_ != context.handle &&
               driver().ctx_set_current(context.handle) == CUDA_SUCCESS;

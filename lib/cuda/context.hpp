@@ -20,6 +20,9 @@ struct Context {
   [[nodiscard]] bool needs_cleanup() const noexcept;
 };
 
+/// The device of the current context.
+CUdevice current_device(Place place);
+
 /// Makes a context current for a scope.
 class ContextScope {
  public:

@@ -48,7 +48,7 @@ Lookup look_up() noexcept {
 }
 
 const Lookup& lookup() noexcept {
-  static const Lookup instance = look_up();
+  static Lookup instance = look_up();  // Not const, so that tests can make a function misbehave.
   return instance;
 }
 

@@ -76,6 +76,9 @@
   X(wait_node_get_event, cuGraphEventWaitNodeGetEvent, 11010) \
   X(alloc_node_get_params, cuGraphMemAllocNodeGetParams, 11040) \
   X(free_node_get_params, cuGraphMemFreeNodeGetParams, 11040) \
+  X(semaphore_signal_node_get_params, cuGraphExternalSemaphoresSignalNodeGetParams, 11020) \
+  X(semaphore_wait_node_get_params, cuGraphExternalSemaphoresWaitNodeGetParams, 11020) \
+  X(batch_node_get_params, cuGraphBatchMemOpNodeGetParams, 11070) \
   X(instantiate, cuGraphInstantiateWithParams, 12000) \
   X(exec_destroy, cuGraphExecDestroy, 10000) \
   X(exec_get_flags, cuGraphExecGetFlags, 12000) \

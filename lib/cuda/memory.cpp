@@ -1,6 +1,7 @@
 #include "cuda/memory.hpp"
 
 #include "cuda/check.hpp"
+#include "cuda/context.hpp"
 
 #include <array>
 
@@ -43,9 +44,7 @@ bool kernels_reach(CUdeviceptr address, Place place) {
   std::array<void*, 3> values = {&type, &on_device, &owner};
   check(driver().pointer_get_attributes(names.size(), names.data(), values.data(), address),
         "cudaPointerGetAttributes", place);
-  CUdevice current = 0;
-  check(driver().ctx_get_device(&current), "cuCtxGetDevice", place);
-  return type != 0 && on_device == address && owner == current;
+  return type != 0 && on_device == address && owner == current_device(place);
 }
 
 CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy) {

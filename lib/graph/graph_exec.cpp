@@ -31,8 +31,11 @@ CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
   if (old.topology != next.shape.topology) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, nullptr, nullptr};
   }
-  if (const auto node = detail::first_changed_attribute(old, next.shape)) {
-    return {CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, next.nodes[*node], nullptr};
+  if (const auto changed = detail::first_changed_setting(old, next.shape)) {
+    const bool of_memset = changed->kind == detail::IgnoredSetting::Kind::size_of_16_bit_memset;
+    return {of_memset ? CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED
+                      : CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED,
+            next.nodes[changed->node], nullptr};
   }
   if (!next.ambiguous_leaves.empty()) {
     return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, next.ambiguous_leaves.back(), nullptr};

@@ -32,15 +32,12 @@ std::optional<std::uint32_t> position_in(ExecState& exec, const Node& node, Plac
   return found->second;
 }
 
-/// The attributes that `count` nodes of the executable have, numbered from `first`.
-std::vector<detail::Shape::Attribute> attributes_from(const detail::Shape& shape,
-                                                      std::uint32_t first, std::size_t count) {
-  std::vector<detail::Shape::Attribute> found;
-  for (detail::Shape::Attribute attribute : shape.attributes) {
-    attribute.node -= first;
-    if (attribute.node < count) found.push_back(attribute);
-  }
-  return found;
+/// The node's settings in the executable. The node itself may have been changed since.
+detail::IgnoredSettings instantiated_settings(const ExecState& exec,
+                                              std::optional<std::uint32_t> position,
+                                              std::size_t count, detail::IgnoredSettings now) {
+  if (position && exec.shape) return detail::settings_of(exec.shape->attributes, *position, count);
+  return now;
 }
 
 void require_same_attributes(const ExecState& exec, std::optional<std::uint32_t> position,
@@ -48,9 +45,9 @@ void require_same_attributes(const ExecState& exec, std::optional<std::uint32_t>
   KernelAttributes old = detail::read_attributes(node, place);
   if (position && exec.shape) {
     old.cluster = dim3(0, 0, 0);
-    for (const auto& attribute : attributes_from(*exec.shape, *position, 1)) {
-      if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
-        old.cluster = dim3(attribute.x, attribute.y, attribute.z);
+    for (const auto& [at, kind, value] : instantiated_settings(exec, position, 1, {})) {
+      if (kind == detail::IgnoredSetting::Kind::cluster) {
+        old.cluster = dim3(value[0], value[1], value[2]);
       }
     }
   }
@@ -64,6 +61,21 @@ void require_same_attributes(const ExecState& exec, std::optional<std::uint32_t>
       "a patch can't change a kernel's cluster dimensions, cooperative flag or priority. "
       "Change the node, and instantiate again.",
       place);
+}
+
+void require_same_memset_settings(const ExecState& exec, std::optional<std::uint32_t> position,
+                                  CUgraphNode node, const MemsetParams& params, Place place) {
+  detail::IgnoredSettings old;
+  detail::IgnoredSettings next;
+  detail::note_memset_settings(detail::read_node(driver().memset_node_get_params, node, place), 0,
+                               old);
+  detail::note_memset_settings({0, 0, 0, params.element_size, params.width, params.height}, 0,
+                               next);
+  if (instantiated_settings(exec, position, 1, std::move(old)) == next) return;
+  throw Error(cudaErrorNotSupported,
+              "CUDA may write wrong values if a patch changes the size of a 16-bit memset, or "
+              "turns a memset into one. Change the node, and instantiate again.",
+              place);
 }
 
 void require_linear(const CopyParams& next, const CopyParams& old, Place place) {
@@ -105,6 +117,9 @@ void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
   if (const auto* const copy = std::get_if<CopyParams>(&params)) {
     require_linear(*copy, node.copy(place), place);
   }
+  if (const auto* const fill = std::get_if<MemsetParams>(&params)) {
+    require_same_memset_settings(exec, position, node.get(), *fill, place);
+  }
   set_params(exec, node, converted.raw, place);
   if (converted.owner) {
     exec.patched_callables[node.get()] = converted.owner;
@@ -117,14 +132,14 @@ void GraphExec::patch(const Node& node, const GraphView& child, Place place) {
   ExecState& exec = state(place);
   const std::optional<std::uint32_t> position = position_in(exec, node, place);
   detail::GraphAnalysis old = detail::analyze(node.child_graph(place).get(), {}, place);
-  if (position && exec.shape) {
-    old.shape.attributes = attributes_from(*exec.shape, *position + 1, old.nodes.size());
-  }
+  const auto first_inside = position ? std::optional(*position + 1) : std::nullopt;
+  old.shape.attributes =
+      instantiated_settings(exec, first_inside, old.nodes.size(), std::move(old.shape.attributes));
   if (!(old.shape ==
         detail::analyze(child.get(), GraphState::of(child, place).bodies, place).shape)) {
     detail::misuse(
-        "the new child graph must have the old one's nodes, edges and cluster dimensions, "
-        "added in the same order.",
+        "the new child graph must have the old one's nodes, edges, cluster dimensions and sizes of "
+        "16-bit memsets, added in the same order.",
         place);
   }
   const detail::ContextScope scope(exec.exec.context());

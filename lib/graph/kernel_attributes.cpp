@@ -43,7 +43,7 @@ KernelAttributes read_attributes(CUgraphNode kernel, Place place) {
       attribute_of(kernel, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, place).clusterDim;
   return {attribute_of(kernel, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, place).cooperative != 0,
           dim3(x, y, z), attribute_of(kernel, CU_LAUNCH_ATTRIBUTE_PRIORITY, place).priority,
-          has_carveout_attribute() ? attribute_of(kernel, carveout_attribute, place).priority : 0};
+          attribute_of(kernel, carveout_attribute, place).priority};
 }
 
 void write_attributes(CUgraphNode kernel, const KernelAttributes& wanted, Place place) {

@@ -28,9 +28,10 @@ std::uint64_t whole_bytes(std::uint64_t bits) {
 
 bool is_cuda_address(std::uint64_t word) { return Memory::at(word).kind != MemoryKind::pageable; }
 
-/// Code, heap and stack addresses are what leftovers mostly consist of.
+/// Code, heap and stack addresses are what leftovers mostly consist of. They have 47 bits on
+/// x86-64, and 48 on ARM64.
 bool is_host_address(std::uint64_t word) {
-  return word >> 47U == 0 && word >> 44U != 0 && !is_cuda_address(word);
+  return word >> 48U == 0 && word >> 44U != 0 && !is_cuda_address(word);
 }
 
 Weight weigh_struct(const Field& before, const Field& now, const Field* control) {
@@ -85,8 +86,9 @@ Difference compare_shapes(const Snapshot& before, const Snapshot& now) {
             text("the number of nodes, from {} to {}, starting at node {} ({})",
                  before.items.size(), now.items.size(), first, longer.items[first].label)};
   }
-  if (const auto node = first_changed_attribute(before.shape, now.shape)) {
-    return {Weight::certain, "a launch attribute of " + name_node(before, now, *node)};
+  if (const auto changed = first_changed_setting(before.shape, now.shape)) {
+    return {Weight::certain,
+            text("{} of {}", to_text(changed->kind), name_node(before, now, changed->node))};
   }
   return {};
 }
@@ -99,6 +101,9 @@ Difference compare(const Snapshot& before, const Snapshot& now, const Snapshot* 
     const std::vector<Field>& was = before.items[item].fields;
     const std::vector<Field>& is = now.items[item].fields;
     if (was.size() != is.size()) return {Weight::certain, name_node(before, now, item)};
+    if (worst.kind == Weight::none && !now.items[item].understood) {
+      worst = {Weight::unreadable, name_node(before, now, item)};
+    }
     for (std::size_t i = 0; i < is.size(); ++i) {
       const Weight weight = weigh(was[i], is[i], matching_field(control, item, i, is[i]));
       if (weight > worst.kind) {

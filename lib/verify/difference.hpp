@@ -8,8 +8,9 @@ struct Difference {
   /// In rising order of weight.
   enum class Kind {
     none,
-    possible,  ///< Bytes of a struct differ where it could have padding.
-    likely,    ///< Bytes of a struct differ where it can't, though a field may be uninitialised.
+    unreadable,  ///< A node can't be compared.
+    possible,    ///< Bytes of a struct differ where it could have padding.
+    likely,      ///< Bytes of a struct differ where it can't, though a field may be uninitialised.
     certain,
   };
   Kind kind = Kind::none;

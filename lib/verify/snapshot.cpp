@@ -2,6 +2,7 @@
 
 #include "analysis/describe.hpp"
 #include "analysis/kernel_arguments.hpp"
+#include "analysis/node_reader.hpp"
 #include "base/text.hpp"
 #include "cuda/block_pool.hpp"
 #include "cuda/error_watch.hpp"
@@ -37,6 +38,15 @@ bool is_scalar(std::string_view type) {
          std::find(builtins.begin(), builtins.end(), last_word) != builtins.end();
 }
 
+std::vector<std::byte> bytes_at(const void* first, std::size_t size) {
+  const auto* const bytes = static_cast<const std::byte*>(first);
+  return {bytes, bytes + size};
+}
+
+bool holds(const std::vector<CUgraphNode>& nodes, CUgraphNode node) {
+  return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
+}
+
 class SnapshotBuilder {
  public:
   SnapshotBuilder(const GraphAnalysis& found, const Context& context, Place place)
@@ -44,52 +54,24 @@ class SnapshotBuilder {
 
   Snapshot::Item item(CUgraphNode node) {
     item_ = {describe(node, place_), {}};
-    const Driver& cuda = driver();
-    switch (type_of(node, place_)) {
-      case CU_GRAPH_NODE_TYPE_KERNEL: add_kernel(node); break;
-      case CU_GRAPH_NODE_TYPE_MEMCPY:
-        add_copy(read_node(cuda.memcpy_node_get_params, node, place_));
-        break;
-      case CU_GRAPH_NODE_TYPE_MEMSET: {
-        const auto fill = read_node(cuda.memset_node_get_params, node, place_);
-        add("destination", fill.dst);
-        add("value", fill.value);
-        add("size",
-            std::array<std::size_t, 4>{fill.elementSize, fill.width, fill.height, fill.pitch});
-        break;
-      }
-      case CU_GRAPH_NODE_TYPE_HOST: {
-        const auto host = read_node(cuda.host_node_get_params, node, place_);
-        add("function", host.fn);
-        add("data", host.fn == &HostCall::run ? static_cast<HostCall*>(host.userData)->target
-                                              : host.userData);
-        break;
-      }
-      case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-        add("event", read_node(cuda.record_node_get_event, node, place_));
-        break;
-      case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
-        add("event", read_node(cuda.wait_node_get_event, node, place_));
-        break;
-      case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-        add("size", read_node(cuda.alloc_node_get_params, node, place_).bytesize);
-        break;
-      default: break;
+    const NodeContents contents = read_contents(
+        node, context_, place_, [this](const char* name, const void* value, std::size_t size) {
+          add_bytes(name, Kind::exact, bytes_at(value, size));
+        });
+    const CUgraphNodeParams& params = contents.params;
+    item_.understood = contents.understood && !holds(found_.unreadable_conditionals, node);
+    if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) add_arguments(node);
+    if (params.type == CU_GRAPH_NODE_TYPE_MEMCPY) look_through_staging(params.memcpy.copyParams);
+    if (params.type == CU_GRAPH_NODE_TYPE_HOST && params.host.fn == &HostCall::run) {
+      forget("data");
+      add("data", static_cast<HostCall*>(params.host.userData)->target);
     }
     return std::move(item_);
   }
 
  private:
-  void add_kernel(CUgraphNode node) {
+  void add_arguments(CUgraphNode node) {
     const auto kernel = read_node(driver().kernel_node_get_params, node, place_);
-    add("kernel", kernel.func);
-    add("grid", std::array{kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ});
-    add("block", std::array{kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ});
-    add("shared memory size", kernel.sharedMemBytes);
-    add("cooperative attribute",
-        attribute_of(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, place_).cooperative);
-    add("priority", attribute_of(node, CU_LAUNCH_ATTRIBUTE_PRIORITY, place_).priority);
-
     std::vector<std::vector<std::byte>> arguments = arguments_of(kernel, place_);
     const std::string name = name_of(kernel.func);
     if (short_name(name) == condition_kernel_name) {
@@ -109,36 +91,32 @@ class SnapshotBuilder {
     }
   }
 
-  void add_copy(const CUDA_MEMCPY3D& c) {
+  /// Each recording has staging buffers of its own, so their contents count, not their addresses.
+  void look_through_staging(const CUDA_MEMCPY3D& copy) {
     const BlockPool& staging = BlockPool::of(context_, BlockPool::Kind::pinned);
-    const auto operand = [](CUdeviceptr base, CUarray array) -> const void* {
-      return base != 0 ? to_pointer(base) : array;
-    };
-    const void* const to = operand(destination_of(c), c.dstArray);
-    const void* const from = operand(source_of(c), c.srcArray);
-    add("size",
-        std::array{c.WidthInBytes, c.Height, c.Depth, c.srcXInBytes, c.srcY, c.srcZ, c.dstXInBytes,
-                   c.dstY, c.dstZ, c.srcPitch, c.dstPitch, c.srcHeight, c.dstHeight});
-    add("destination", staging.contains(to) ? nullptr : to);
-    if (staging.contains(from)) {
-      const auto* const bytes = static_cast<const std::byte*>(from);
-      item_.fields.push_back({"uploaded data", Kind::exact, {bytes, bytes + c.WidthInBytes}});
-    } else {
-      add("source", from);
+    if (staging.contains(to_pointer(destination_of(copy)))) forget("destination");
+    if (const void* const from = to_pointer(source_of(copy)); staging.contains(from)) {
+      forget("source");
+      item_.fields.push_back({"uploaded data", Kind::exact, bytes_at(from, copy.WidthInBytes)});
     }
+  }
+
+  void forget(std::string_view name) {
+    std::vector<Snapshot::Field>& fields = item_.fields;
+    fields.erase(std::find_if(fields.begin(), fields.end(),
+                              [&](const Snapshot::Field& field) { return field.name == name; }));
   }
 
   template <class T>
   void add(const char* name, const T& value) {
-    std::vector<std::byte> bytes(sizeof(T));  // NOLINT(bugprone-sizeof-expression)
-    std::memcpy(bytes.data(), static_cast<const void*>(&value), bytes.size());
-    add_bytes(name, Kind::exact, std::move(bytes));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    add_bytes(name, Kind::exact, bytes_at(static_cast<const void*>(&value), sizeof(T)));
   }
 
   /// An address in one of the graph's own allocations becomes that allocation's number and an
   /// offset.
   void add_bytes(std::string name, Kind kind, std::vector<std::byte> bytes) {
-    const std::vector<AddressRange>& ranges = found_.allocations;
+    const std::vector<GraphAllocation>& ranges = found_.allocations;
     for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= bytes.size(); at += sizeof(CUdeviceptr)) {
       CUdeviceptr word = 0;
       std::memcpy(&word, &bytes[at], sizeof word);

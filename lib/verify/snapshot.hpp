@@ -24,6 +24,7 @@ struct Snapshot {
   struct Item {
     std::string label;
     std::vector<Field> fields;
+    bool understood = true;  ///< If not, equal fields don't prove equal work.
   };
 
   Shape shape;

@@ -1,5 +1,8 @@
+#include "support/driver_function.hpp"
 #include "support/gpu_kernels.hpp"
 #include "support/rig.hpp"
+
+#include <cuda.h>
 
 #include <cstring>
 
@@ -88,4 +91,19 @@ CUDA_TEST("the report points out a region that records for long while its stream
     test::check(cudaStreamSynchronize(stream));
   }
   CHECK_CONTAINS(capgraph::report(), "stream is idle");
+}
+
+TEST_CASE_METHOD(Verified, "a changed stream memory operation is caught") {
+  const auto write = [&](unsigned index, unsigned value) {
+    run([&] {
+      const auto address = reinterpret_cast<CUdeviceptr>(cell + index);
+      DRIVER_FUNCTION(cuStreamWriteValue32_v2)(stream, address, value, 0);
+      DRIVER_FUNCTION(cuStreamWaitValue32_v2)(stream, address, 1, CU_STREAM_WAIT_VALUE_GEQ);
+    });
+  };
+  for (int i = 0; i < 3; ++i) write(0, 5);
+  CHECK(region.stats().replays == 2);
+  CHECK_ERROR(write(0, 6), "value of node 0 (batch memory operation)");
+  CHECK_ERROR(write(1, 5), "address of node 0");
+  CHECK(cell.read() == 5);
 }
