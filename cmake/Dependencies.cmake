@@ -1,15 +1,19 @@
 # fmt (headers, to build the library) and Catch2 (tests). Each is taken from the system if that is
-# new enough, else from conda-forge if a conda tool is on PATH, else from GitHub.
+# new enough, else from conda-forge if that is allowed and a conda tool is on PATH, else from GitHub.
 
 include(FetchContent)
 set(CAPGRAPH_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where conda-forge packages go")
+option(CAPGRAPH_USE_CONDA "Install missing dependencies with micromamba, mamba or conda"
+       ${PROJECT_IS_TOP_LEVEL})
 
 macro(capgraph_find_package name version conda_package)
   find_package(${name} ${version} CONFIG QUIET)
   if(NOT ${name}_FOUND)
-    find_program(CAPGRAPH_CONDA NAMES micromamba mamba conda)
+    if(CAPGRAPH_USE_CONDA)
+      find_program(CAPGRAPH_CONDA NAMES micromamba mamba conda)
+    endif()
     set(prefix "${CAPGRAPH_DEPS_DIR}/${name}")
-    if(CAPGRAPH_CONDA AND NOT EXISTS "${prefix}/include")
+    if(CAPGRAPH_USE_CONDA AND CAPGRAPH_CONDA AND NOT EXISTS "${prefix}/include")
       message(STATUS "capgraph: installing ${conda_package} from conda-forge")
       execute_process(COMMAND "${CAPGRAPH_CONDA}" create --yes --quiet --no-deps --prefix "${prefix}"
                               --override-channels --channel conda-forge ${conda_package})

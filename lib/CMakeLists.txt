@@ -11,7 +11,6 @@ add_library(capgraph_host OBJECT
   base/environment.cpp
   base/error.cpp
   base/host_call.cpp
-  base/key.cpp
   base/log.cpp
   base/text.cpp
   base/trace.cpp
@@ -52,11 +51,11 @@ add_library(capgraph_host OBJECT
   graph/kernel_params.cpp
   graph/node.cpp
   graph/restrictions.cpp
-  capture/branching.cpp
   capture/capture.cpp
   capture/capture_guard.cpp
   capture/detached_capture.cpp
   capture/diagnosis.cpp
+  capture/insertion.cpp
   capture/open_capture.cpp
   capture/recording.cpp
   tape/launch_attributes.cpp
@@ -71,6 +70,7 @@ add_library(capgraph_host OBJECT
   ops/side_streams.cpp
   ops/value.cpp
   cache/graph_cache.cpp
+  cache/key.cpp
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
@@ -105,6 +105,8 @@ endforeach()
 set_target_properties(capgraph PROPERTIES
   CUDA_STANDARD 17 CUDA_ARCHITECTURES all-major CUDA_RUNTIME_LIBRARY None CUDA_SEPARABLE_COMPILATION OFF
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+capgraph_portable_kernel_flags(kernel_flags)
+set_source_files_properties(cuda/kernels.cu PROPERTIES COMPILE_OPTIONS "${kernel_flags}")
 target_compile_features(capgraph INTERFACE cxx_std_17)
 target_include_directories(capgraph INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -60,7 +60,8 @@ template <class Body>
 
 /// Adds what `body` enqueues to an existing graph, after the given nodes.
 /// @returns the new nodes that nothing follows; `after`, if the body enqueued nothing.
-/// @throws Error, with the graph unchanged, if the capture fails or allocates.
+/// @throws Error, with the graph unchanged, if the capture fails or allocates. If CUDA fails
+///   while the nodes are added and won't remove them again, the message says so.
 template <class Body>
 std::vector<Node> capture_into(StreamRef stream, GraphView graph, NodeList after, Body&& body) {
   return detail::capture_into(stream, graph, after, detail::BodyRef(body));

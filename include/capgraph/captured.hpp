@@ -31,6 +31,15 @@ class Site {
 
 /// `CAPGRAPH_CAPTURED(stream[, key][, options]) { body };` runs the body in a region that belongs
 /// to this call site. The region is never destroyed, so it makes no CUDA call at exit.
+///
+/// The body is a lambda that captures by reference. So `return` leaves only the body, not your
+/// function, and can't carry a value; `break` and `continue` can't reach a loop outside it.
+///
+/// Its GPU work is done exactly once a call. Its host code isn't:
+/// - It runs twice in a call whose recording fails, once recorded and once eagerly. Keep counters,
+///   buffer swaps and random draws outside it, or link `capgraph::layer`, under which a body
+///   without a key always runs once.
+/// - With a key, it doesn't run at all once that key's graph is cached.
 #define CAPGRAPH_CAPTURED(...)                                                      \
   ::capgraph::detail::Site(                                                         \
       []() -> ::capgraph::CapturedRegion& {                                         \

@@ -44,7 +44,7 @@ enum class UpdateReason {
 [[nodiscard]] const char* to_string(UpdateReason reason);
 std::ostream& operator<<(std::ostream& out, UpdateReason reason);
 
-struct [[nodiscard]] UpdateResult {
+struct UpdateResult {
   UpdateReason reason = UpdateReason::success;
   Node node{};       ///< The offending node of the new graph, where there is one.
   Node from_node{};  ///< With `node`, the offending edge, where there is one.
@@ -57,7 +57,7 @@ struct [[nodiscard]] UpdateResult {
 /// Changes apply from the next launch on; those in flight keep what they had. The destructor never
 /// throws, and is safe in flight, in mid-capture and after a device reset. While an allocation
 /// that a launch made is unfreed, the library keeps the handle alive.
-class [[nodiscard]] GraphExec {
+class GraphExec {
  public:
   /// Owns nothing; see `Graph::instantiate`.
   GraphExec() noexcept;
@@ -68,8 +68,8 @@ class [[nodiscard]] GraphExec {
   /// Takes over an executable of the current context. Without `source`, the graph that it was
   /// instantiated from, its cluster dimensions are unknown: an update that sets any is refused,
   /// and one that drops them isn't noticed. So are its allocations: free them before it goes.
-  static GraphExec adopt(cudaGraphExec_t handle, const GraphView& source = {},
-                         Place place = Place::here());
+  [[nodiscard]] static GraphExec adopt(cudaGraphExec_t handle, const GraphView& source = {},
+                                       Place place = Place::here());
 
   [[nodiscard]] cudaGraphExec_t get() const noexcept;
   /// Callables patched into host nodes are leaked, since the handle may still run them.
@@ -88,7 +88,7 @@ class [[nodiscard]] GraphExec {
   /// capgraph didn't add. So is a graph that ends in look-alike branches which differ in those,
   /// unless one node joins them; and any update while an allocation from the last launch is
   /// unfreed.
-  UpdateResult try_update(const GraphView& graph, Place place = Place::here());
+  [[nodiscard]] UpdateResult try_update(const GraphView& graph, Place place = Place::here());
 
   /// @throws Error if `try_update` refuses.
   void update(const GraphView& graph, Place place = Place::here());

@@ -45,13 +45,18 @@ constexpr DotFlags operator|(DotFlags a, DotFlags b) noexcept {
   return static_cast<DotFlags>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
 }
 
-/// Reads and edits a graph that something else owns: a `Graph`, or a child or conditional node.
+/// Reads and edits a graph that something else owns: a `Graph`, a child or conditional node, or
+/// other code.
 ///
 /// Misuse throws `Error` and leaves the graph as it was; so does using a view after its graph is
 /// gone. A graph, with its views and nodes, is for one thread at a time, even to read.
 class GraphView {
  public:
   GraphView() = default;
+
+  /// Views a graph of the current context that other code owns. Nothing can tell when that code
+  /// destroys it, so the view and its nodes must not be used afterwards. Null gives an empty view.
+  [[nodiscard]] static GraphView borrow(cudaGraph_t handle, Place place = Place::here());
 
   /// Null once the graph is gone.
   [[nodiscard]] cudaGraph_t get() const noexcept;

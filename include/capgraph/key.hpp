@@ -52,8 +52,7 @@ class Key {
   template <class T>
   void add(const T& part) {
     if constexpr (std::is_same_v<T, const char*>) {
-      add(part != nullptr);
-      add_string(part != nullptr ? part : "");
+      add_string_or_address(part);
     } else if constexpr (std::is_array_v<T>) {
       const std::string_view whole(part, sizeof part);
       add(true);
@@ -71,14 +70,15 @@ class Key {
     append(text.data(), text.size());
   }
 
+  void add_string_or_address(const char* text);
   void append(const void* bytes, std::size_t size);
   const void* types_;
   detail::SmallVector<std::byte, 256> bytes_;
 };
 
 /// Takes integers, enums, `float` and `double` (by their bits), pointers, `dim3` and strings.
-/// Strings are copied; `const char*` is a string, and `char*` an address. Up to 256 bytes need no
-/// heap.
+/// Strings are copied; `char*` is an address, and `const char*` a string unless it points to
+/// device memory, which the host can't read. Up to 256 bytes need no heap.
 template <class... Parts>
 [[nodiscard]] Key key(const Parts&... parts) {
   static_assert(((detail::is_key_string<Parts> || detail::is_key_value<Parts>) && ...),

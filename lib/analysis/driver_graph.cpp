@@ -1,6 +1,7 @@
 #include "analysis/driver_graph.hpp"
 
 #include "cuda/error_watch.hpp"
+#include "cuda/memory.hpp"
 
 #include <cstring>
 
@@ -29,6 +30,26 @@ void read_links(PFN_cuGraphNodeGetDependencies_v12030 getter, CUgraphNode node, 
       links.data.resize(count);
       return;
     }
+  }
+}
+
+bool all_devices_share_managed_memory() {
+  int count = 0;
+  if (driver().device_get_count(&count) != CUDA_SUCCESS) return false;
+  for (CUdevice device = 0; device < count; ++device) {
+    int shares = 0;
+    driver().device_get_attribute(&shares, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
+    if (shares == 0) return false;
+  }
+  return true;
+}
+
+/// Where a device lacks concurrent managed access, as under WSL, a copy node may not call managed
+/// memory "unified".
+void name_managed_operand(CUmemorytype& type, CUdeviceptr address) {
+  if (type == CU_MEMORYTYPE_UNIFIED && Memory::at(address).managed &&
+      !all_devices_share_managed_memory()) {
+    type = CU_MEMORYTYPE_DEVICE;
   }
 }
 
@@ -87,6 +108,14 @@ CUlaunchAttributeValue attribute_of(CUgraphNode kernel, CUkernelNodeAttrID id, P
   return value;
 }
 
+void set_priority(CUgraphNode kernel, int priority, Place place) {
+  if (priority == 0) return;
+  CUlaunchAttributeValue value{};
+  value.priority = priority;
+  check(driver().kernel_node_set_attribute(kernel, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value),
+        "cudaGraphKernelNodeSetAttribute", place);
+}
+
 CUgraphNodeParams blank_params(CUgraphNodeType type) {
   CUgraphNodeParams params;
   std::memset(&params, 0, sizeof params);
@@ -105,7 +134,9 @@ CUgraphNodeParams kernel_params(CUfunction function, dim3 grid, dim3 block, unsi
 CUgraphNodeParams copy_params(const CUDA_MEMCPY3D& copy, const Context& context) {
   CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_MEMCPY);
   params.memcpy.copyCtx = context.handle;
-  params.memcpy.copyParams = copy;
+  CUDA_MEMCPY3D& operands = params.memcpy.copyParams = copy;
+  name_managed_operand(operands.dstMemoryType, operands.dstDevice);
+  name_managed_operand(operands.srcMemoryType, operands.srcDevice);
   return params;
 }
 

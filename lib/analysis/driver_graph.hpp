@@ -54,6 +54,9 @@ inline constexpr auto carveout_attribute = static_cast<CUkernelNodeAttrID>(14);
 /// All zeros if it isn't set, or if the card or the driver has no such attribute.
 CUlaunchAttributeValue attribute_of(CUgraphNode kernel, CUkernelNodeAttrID id, Place place);
 
+/// For a kernel node that the library has just added to a stream's work.
+void set_priority(CUgraphNode kernel, int priority, Place place);
+
 /// All zeros but for the type, as the driver demands.
 CUgraphNodeParams blank_params(CUgraphNodeType type);
 CUgraphNodeParams kernel_params(CUfunction function, dim3 grid, dim3 block, unsigned shared_bytes,

@@ -1,8 +1,11 @@
 #include <capgraph/capture.hpp>
 
+#include "capture/insertion.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
 #include "graph/graph_state.hpp"
+
+#include <unordered_set>
 
 namespace capgraph {
 namespace detail {
@@ -57,6 +60,33 @@ Graph to_graph(Recording& recording, Place place) {
   return GraphState::own(std::move(recording.graph), std::move(recording.bodies));
 }
 
+/// @returns whether the graph is as it was.
+bool remove_all_but(const std::vector<CUgraphNode>& kept, const Destination& to) {
+  const std::unordered_set<CUgraphNode> old(kept.begin(), kept.end());
+  bool removed = true;
+  for (CUgraphNode node : nodes_of(to.graph, to.place)) {
+    if (old.count(node) != 0) continue;
+    to.bodies.erase(node);
+    removed &= driver().node_destroy(node) == CUDA_SUCCESS;
+  }
+  return removed;
+}
+
+Links copy_or_roll_back(const std::shared_ptr<const DetachedCapture>& detached,
+                        const Destination& to, const Links& after) {
+  const std::vector<CUgraphNode> before = nodes_of(to.graph, to.place);
+  try {
+    return copy_into(detached, to, after);
+  } catch (const Error& error) {
+    // CUDA has no call that removes a condition, and won't instantiate one that has no node.
+    if (remove_all_but(before, to) && detached->placeholders.empty()) throw;
+    throw Error(error.code(),
+                cause_of(error) +
+                    " CUDA can't take all of the new work out of the graph again, so discard it.",
+                to.place);
+  }
+}
+
 }  // namespace
 
 Graph capture(StreamRef stream, BodyRef body, CaptureMode mode) {
@@ -75,11 +105,13 @@ std::optional<Graph> try_capture(StreamRef stream, BodyRef body, CaptureMode mod
 std::vector<Node> capture_into(StreamRef stream, GraphView& graph, NodeList after, BodyRef body) {
   const Place place = stream.place();
   Links links;
-  GraphState::of(graph, place);
+  const DetachedUse use = GraphState::of(graph, place).in_conditional(graph, place)
+                              ? DetachedUse::conditional_body
+                              : DetachedUse::existing_graph;
   GraphState::members(graph, after, links, place);
   require_capturable(stream);
-  const auto detached = record_detached(stream.get(), Context::of(stream.get(), place), body,
-                                        DetachedUse::existing_graph, place);
+  const auto detached =
+      record_detached(stream.get(), Context::of(stream.get(), place), body, use, place);
 
   // Again, since the body may have edited the graph.
   GraphState& state = GraphState::of(graph, place);
@@ -87,7 +119,7 @@ std::vector<Node> capture_into(StreamRef stream, GraphView& graph, NodeList afte
   const ContextScope scope(state.context());
   const Destination to{graph.get(), state.outermost(), state.bodies, state.context(), place};
   std::vector<Node> tail;
-  for (CUgraphNode node : copy_into(detached, to, links).nodes) {
+  for (CUgraphNode node : copy_or_roll_back(detached, to, links).nodes) {
     tail.push_back(state.known(graph, node));
   }
   return tail;

@@ -19,6 +19,7 @@ struct Branching {
   const int* value;
   std::optional<std::int64_t> max_passes;
   std::vector<std::shared_ptr<const DetachedCapture>> bodies;
+  int priority = 0;  ///< Of its stream, for the kernels that read the value.
 };
 
 /// Empty nodes that stand for branchings. A conditional node can't be copied, so in a detached
@@ -34,23 +35,9 @@ struct DetachedCapture {
   Placeholders placeholders;
 };
 
-/// Where detached captures and branchings are put.
-struct Destination {
-  CUgraph graph;
-  CUgraph outermost;  ///< Holds whatever the new nodes need kept alive.
-  Bodies& bodies;
-  Context context;
-  Place place;
-};
-
 enum class DetachedUse { conditional_body, existing_graph };
 
 /// @throws Error that names a node which can't be copied there.
 void require_portable(const DetachedCapture& detached, DetachedUse use, Place place);
-
-/// Copies the detached capture's nodes in, its roots after `after`.
-/// @returns the copies that nothing follows, or `after` for an empty detached capture.
-Links copy_into(const std::shared_ptr<const DetachedCapture>& detached, const Destination& to,
-                const Links& after);
 
 }  // namespace capgraph::detail

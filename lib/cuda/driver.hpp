@@ -14,6 +14,8 @@
   X(ctx_get_device, cuCtxGetDevice, 2000) \
   X(ctx_get_id, cuCtxGetId, 12000) \
   X(ctx_set_current, cuCtxSetCurrent, 4000) \
+  X(device_get_attribute, cuDeviceGetAttribute, 2000) \
+  X(device_get_count, cuDeviceGetCount, 2000) \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
   X(stream_create, cuStreamCreate, 2000) \
   X(stream_get_attribute, cuStreamGetAttribute, 11000) \

@@ -3,7 +3,10 @@
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
 
+#include <dlfcn.h>
+
 #include <array>
+#include <atomic>
 
 namespace capgraph::detail {
 namespace {
@@ -13,17 +16,14 @@ CUdeviceptr base_of(CUmemorytype type, CUdeviceptr device, const void* host) {
   return type == CU_MEMORYTYPE_HOST ? to_address(host) : device;
 }
 
-}  // namespace
-
-Memory Memory::at(CUdeviceptr address) noexcept {
+Memory memory_at(CUdeviceptr address, PFN_cuPointerGetAttributes_v7000 get_attributes) noexcept {
   unsigned type = 0;
   unsigned managed = 0;
   Memory memory;
   std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                       CU_POINTER_ATTRIBUTE_BUFFER_ID};
   std::array<void*, 3> values = {&type, &managed, &memory.allocation};
-  if (driver().pointer_get_attributes(names.size(), names.data(), values.data(), address) !=
-      CUDA_SUCCESS) {
+  if (get_attributes(names.size(), names.data(), values.data(), address) != CUDA_SUCCESS) {
     return {};
   }
   memory.managed = managed != 0;
@@ -33,6 +33,26 @@ Memory Memory::at(CUdeviceptr address) noexcept {
     memory.kind = MemoryKind::pinned;
   }
   return memory;
+}
+
+}  // namespace
+
+Memory Memory::at(CUdeviceptr address) noexcept {
+  return memory_at(address, driver().pointer_get_attributes);
+}
+
+bool only_device_reads(const void* address) noexcept {
+  // Not through `driver()`, which would start CUDA in a process that may be about to fork.
+  static std::atomic<PFN_cuPointerGetAttributes_v7000> get_attributes{nullptr};
+  if (get_attributes == nullptr) {
+    void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (library == nullptr) return false;
+    get_attributes = reinterpret_cast<PFN_cuPointerGetAttributes_v7000>(
+        dlsym(library, "cuPointerGetAttributes"));
+    if (get_attributes == nullptr) return false;
+  }
+  const Memory memory = memory_at(to_address(address), get_attributes);
+  return memory.kind == MemoryKind::device && !memory.managed;
 }
 
 bool kernels_reach(CUdeviceptr address, Place place) {

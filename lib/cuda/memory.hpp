@@ -24,6 +24,10 @@ struct Memory {
   static Memory at(CUdeviceptr address) noexcept;
 };
 
+/// Whether the address is of device memory that isn't managed. It may be asked in a process that
+/// has no driver, and neither loads nor starts one.
+[[nodiscard]] bool only_device_reads(const void* address) noexcept;
+
 /// Whether the address is the current device's own memory, or pinned memory that has the same
 /// address there.
 bool kernels_reach(CUdeviceptr address, Place place);

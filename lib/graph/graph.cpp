@@ -13,11 +13,13 @@ namespace capgraph {
 using detail::driver;
 using detail::GraphState;
 
-Graph::Graph(Graph&& other) noexcept : GraphView(std::exchange<GraphView>(other, {})) {}
+Graph::Graph(Graph&& other) noexcept
+    : GraphView(std::exchange<GraphView>(other, {})), owned_(std::move(other.owned_)) {}
 
 Graph& Graph::operator=(Graph&& other) noexcept {
   Graph taken(std::move(other));
   std::swap<GraphView>(*this, taken);
+  owned_.swap(taken.owned_);
   return *this;
 }
 
@@ -52,6 +54,11 @@ GraphExec Graph::instantiate(InstantiateFlags flags, StreamRef upload_stream, Pl
   }
   exec.state_->remember(*this, place);
   return exec;
+}
+
+GraphView GraphView::borrow(cudaGraph_t handle, Place place) {
+  if (handle == nullptr) return {};
+  return GraphState::borrow(handle, detail::Context::current(place));
 }
 
 Graph GraphView::clone(Place place) const {

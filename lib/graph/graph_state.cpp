@@ -7,11 +7,24 @@ namespace capgraph::detail {
 Graph GraphState::own(OwnedGraph graph, Bodies bodies) {
   Graph result;
   GraphView& view = result;
-  view.state_ = std::make_shared<GraphState>();
+  view.state_ = result.owned_ = std::make_shared<GraphState>();
   view.handle_ = graph.get();
   view.state_->graph_ = std::move(graph);
   view.state_->bodies = std::move(bodies);
   return result;
+}
+
+GraphView GraphState::borrow(CUgraph graph, const Context& context) {
+  GraphView view;
+  view.state_ = std::make_shared<GraphState>();
+  view.handle_ = graph;
+  view.state_->borrowed_ = true;
+  view.state_->graph_ = {graph, context};
+  return view;
+}
+
+GraphState::~GraphState() {
+  if (borrowed_) graph_.release();
 }
 
 GraphState& GraphState::of(const GraphView& view, Place place) {
@@ -39,10 +52,13 @@ void GraphState::check_context(Place place) const {
               place);
 }
 
-OwnedGraph GraphState::disown(GraphView& outermost) noexcept {
-  const GraphView view = std::exchange(outermost, {});
-  if (!view.state_ || view.owner_ != 0) return {};
-  return std::move(view.state_->graph_);
+OwnedGraph GraphState::disown(Graph& owner) noexcept {
+  const std::shared_ptr<GraphState> owned = std::move(owner.owned_);
+  const GraphView view = std::exchange<GraphView>(owner, {});
+  // An owner that was moved into a plain view has left its graph to live as long as that does.
+  const bool moved_into_view = !view.state_ && view.handle_ != nullptr;
+  if (!owned || moved_into_view) return {};
+  return std::move(owned->graph_);
 }
 
 CUgraph GraphState::handle_if_alive(const GraphView& view) noexcept {
@@ -110,6 +126,13 @@ Node GraphState::search(const GraphView& view, CUgraphNode handle, Place place) 
     }
   }
   return {};
+}
+
+bool GraphState::in_conditional(const GraphView& view, Place place) const {
+  for (std::size_t slot = view.owner_; slot != 0; slot = slots_[slot].owner) {
+    if (type_of(slots_[slot].handle, place) == CU_GRAPH_NODE_TYPE_CONDITIONAL) return true;
+  }
+  return false;
 }
 
 GraphView GraphState::inner(const Node& owner, CUgraph graph) {

@@ -17,13 +17,19 @@ namespace capgraph::detail {
 class GraphState : public std::enable_shared_from_this<GraphState> {
  public:
   static Graph own(OwnedGraph graph, Bodies bodies = {});
+  static GraphView borrow(CUgraph graph, const Context& context);
+
+  GraphState() = default;
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState();
 
   /// These throw unless the view or node can be used.
   static GraphState& of(const GraphView& view, Place place);
   static GraphState& of(const Node& node, Place place);
 
   /// Ends every view's and node's life, and hands the graph back.
-  static OwnedGraph disown(GraphView& outermost) noexcept;
+  static OwnedGraph disown(Graph& owner) noexcept;
 
   static CUgraph handle_if_alive(const GraphView& view) noexcept;
   static bool contains(const GraphView& view, const Node& node) noexcept;
@@ -50,6 +56,9 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   /// Looks in inner graphs too; null if it is nowhere.
   Node search(const GraphView& view, CUgraphNode handle, Place place);
 
+  /// Whether the view is of a conditional node's body, or of a graph inside one.
+  [[nodiscard]] bool in_conditional(const GraphView& view, Place place) const;
+
   GraphView inner(const Node& owner, CUgraph graph);
   void removed(const Node& node);
 
@@ -73,6 +82,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   Node make_node(std::size_t slot);
 
   OwnedGraph graph_;
+  bool borrowed_ = false;
   std::vector<Slot> slots_{Slot{}};  // Slot 0 stands for the outermost graph.
 
   // Filled in only when a handle is looked up, so that building a graph needs no hashing.

@@ -2,7 +2,7 @@
 
 #include "analysis/graph_analysis.hpp"
 #include "base/text.hpp"
-#include "capture/branching.hpp"
+#include "capture/insertion.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
 #include "cuda/memory.hpp"

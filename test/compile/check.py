@@ -35,6 +35,14 @@ def headers() -> Iterator[Check]:
             for standard in ("-std=c++17", "-std=c++20"):
                 yield Check(f"{header.name} with {compiler} {standard}", [compiler, standard, *flags],
                             f"#include <capgraph/{header.name}>\n")
+    yield Check("assigning owners under nvcc", ["nvcc", "-std=c++17", *compilers["nvcc"]],
+                """#include <capgraph/capgraph.hpp>
+                void assign(capgraph::Graph& graph, capgraph::GraphExec& exec, capgraph::UpdateResult& result) {
+                  graph = capgraph::Graph::adopt(nullptr);
+                  exec = graph.instantiate();
+                  result = exec.try_update(graph);
+                }
+                """)
     yield Check("CAPGRAPH_NO_SHORT_MACROS", ["g++", "-DCAPGRAPH_NO_SHORT_MACROS", *HOST],
                 "#include <capgraph/capgraph.hpp>\nint CAPTURED(int);\n")
 

@@ -38,5 +38,7 @@ void use(cudaStream_t stream, float* data, [[maybe_unused]] const float* read_on
   capgraph::Graph copy = graph;
 #elif MISTAKE == 13  // error: must not return a value
   capgraph::parallel(stream, 2, [](cudaStream_t, int) { return cudaSuccess; });
+#elif MISTAKE == 14  // error: nodiscard
+  capgraph::Graph::create().instantiate();
 #endif
 }

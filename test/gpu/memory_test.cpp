@@ -324,3 +324,11 @@ CUDA_TEST("keyed hits and taped calls allocate nothing on the heap") {
   CHECK(region.stats().replays == 18);
   CHECK(region.stats().taped_runs == 19);
 }
+
+CUDA_TEST("a key takes a const char* to device memory as an address") {
+  const auto* const bytes = reinterpret_cast<const char*>(cell.get());
+  CHECK(capgraph::key(bytes) == capgraph::key(bytes));
+  CHECK(capgraph::key(bytes) != capgraph::key(bytes + 1));
+  CHECK(capgraph::key(bytes) != capgraph::key(""));
+  CHECK(capgraph::key(std::string("name").c_str()) == capgraph::key("name"));
+}

@@ -1,10 +1,13 @@
-#include "capture/branching.hpp"
+#include "capture/insertion.hpp"
 
+#include "analysis/node_reader.hpp"
 #include "cuda/block_pool.hpp"
 #include "cuda/function.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/lifetime.hpp"
 #include "graph/conditional_node.hpp"
+
+#include <algorithm>
 
 namespace capgraph::detail {
 namespace {
@@ -13,9 +16,9 @@ using Test = ConditionArguments::Test;
 
 bool has_else_and_switch() { return CUDA_VERSION >= 12080 && driver().version >= 12080; }
 
-class Builder {
+class BranchingBuilder {
  public:
-  Builder(const Branching& branching, const Destination& to, Links after)
+  BranchingBuilder(const Branching& branching, const Destination& to, Links after)
       : branching_(branching), to_(to), tail_(std::move(after)) {}
 
   CUgraphNode build() {
@@ -81,7 +84,9 @@ class Builder {
     void* argument = &arguments;
     CUgraphNodeParams params =
         kernel_params(function_of_symbol(condition_kernel(), to_.place), 1, 1, 0, &argument);
-    return add_node(graph, after, params, to_.place);
+    CUgraphNode node = add_node(graph, after, params, to_.place);
+    set_priority(node, branching_.priority, to_.place);
+    return node;
   }
 
   std::vector<CUgraph> add_conditional(ConditionalType type, CUgraphConditionalHandle handle,
@@ -105,10 +110,61 @@ class Builder {
   long long* passes_ = nullptr;
 };
 
+CUgraphNode copy_node(CUgraphNode node, const Destination& to, const Links& after) {
+  CUgraphNodeParams params = read_contents(node, to.context, to.place).params;
+  CUgraphNode copy = add_node(to.graph, after, params, to.place);
+  if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+    check(driver().kernel_node_copy_attributes(copy, node), "cudaGraphKernelNodeCopyAttributes",
+          to.place);
+  }
+  return copy;
+}
+
+void also_follow(CUgraphNode node, Links& links) {
+  if (std::find(links.nodes.begin(), links.nodes.end(), node) != links.nodes.end()) return;
+  links.nodes.push_back(node);
+  if (!links.data.empty()) links.data.push_back({});
+}
+
 }  // namespace
 
 CUgraphNode add_branching(const Branching& branching, const Destination& to, const Links& after) {
-  return Builder(branching, to, after).build();
+  return BranchingBuilder(branching, to, after).build();
+}
+
+Links copy_into(const std::shared_ptr<const DetachedCapture>& detached, const Destination& to,
+                const Links& after) {
+  const std::vector<CUgraphNode> nodes = nodes_of(detached->graph.get(), to.place);
+  if (nodes.empty()) return after;
+  // The detached capture holds the user objects of whoever recorded into it, and they can't be
+  // moved.
+  hold_in_graph(to.outermost, released_elsewhere(detached, to.context), to.place);
+
+  // A capture adds each node after those that it follows.
+  std::unordered_map<CUgraphNode, CUgraphNode> copies;
+  CUgraphNode latest_branching = nullptr;
+  Links links;
+  for (CUgraphNode node : nodes) {
+    read_dependencies(node, links, to.place);
+    for (CUgraphNode& earlier : links.nodes) earlier = copies.at(earlier);
+    if (links.nodes.empty()) links = after;
+    const auto placeholder = detached->placeholders.find(node);
+    if (placeholder == detached->placeholders.end()) {
+      copies[node] = copy_node(node, to, links);
+      continue;
+    }
+    // Conditional nodes that run side by side inside a conditional body can hang the GPU.
+    if (latest_branching != nullptr && to.graph != to.outermost) {
+      also_follow(latest_branching, links);
+    }
+    copies[node] = latest_branching = add_branching(placeholder->second, to, links);
+  }
+
+  Links tail;
+  for (CUgraphNode node : nodes) {
+    if (dependents_of(copies[node], to.place).nodes.empty()) tail.nodes.push_back(copies[node]);
+  }
+  return tail;
 }
 
 }  // namespace capgraph::detail
