@@ -1,7 +1,8 @@
 #include "analysis/driver_graph.hpp"
 
-#include <algorithm>
-#include <array>
+#include "cuda/error_watch.hpp"
+#include "cuda/memory.hpp"
+
 #include <cstring>
 
 namespace capgraph::detail {
@@ -29,6 +30,26 @@ void read_links(PFN_cuGraphNodeGetDependencies_v12030 getter, CUgraphNode node, 
       links.data.resize(count);
       return;
     }
+  }
+}
+
+bool all_devices_share_managed_memory() {
+  int count = 0;
+  if (driver().device_get_count(&count) != CUDA_SUCCESS) return false;
+  for (CUdevice device = 0; device < count; ++device) {
+    int shares = 0;
+    driver().device_get_attribute(&shares, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
+    if (shares == 0) return false;
+  }
+  return true;
+}
+
+/// Where a device lacks concurrent managed access, as under WSL, a copy node may not call managed
+/// memory "unified".
+void name_managed_operand(CUmemorytype& type, CUdeviceptr address) {
+  if (type == CU_MEMORYTYPE_UNIFIED && Memory::at(address).managed &&
+      !all_devices_share_managed_memory()) {
+    type = CU_MEMORYTYPE_DEVICE;
   }
 }
 
@@ -68,25 +89,6 @@ CUgraphNodeType type_of(CUgraphNode node, Place place) {
   return read_node(driver().node_get_type, node, place);
 }
 
-const char* type_name(CUgraphNodeType type) {
-  static constexpr std::array names = {"kernel",
-                                       "copy",
-                                       "memset",
-                                       "host",
-                                       "child graph",
-                                       "empty",
-                                       "event wait",
-                                       "event record",
-                                       "semaphore signal",
-                                       "semaphore wait",
-                                       "allocation",
-                                       "free",
-                                       "batch memory operation",
-                                       "conditional"};
-  const auto index = static_cast<std::size_t>(type);
-  return index < names.size() ? names[index] : "unknown";
-}
-
 std::vector<CUgraph> graphs_inside(CUgraphNode node, CUgraphNodeType type, const Bodies& bodies,
                                    Place place) {
   if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
@@ -98,10 +100,20 @@ std::vector<CUgraph> graphs_inside(CUgraphNode node, CUgraphNodeType type, const
 }
 
 CUlaunchAttributeValue attribute_of(CUgraphNode kernel, CUkernelNodeAttrID id, Place place) {
+  const ExpectedErrors expected;
   CUlaunchAttributeValue value{};
-  check(driver().kernel_node_get_attribute(kernel, id, &value), "cudaGraphKernelNodeGetAttribute",
-        place);
+  const CUresult status = driver().kernel_node_get_attribute(kernel, id, &value);
+  if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_NOT_SUPPORTED) return {};
+  check(status, "cudaGraphKernelNodeGetAttribute", place);
   return value;
+}
+
+void set_priority(CUgraphNode kernel, int priority, Place place) {
+  if (priority == 0) return;
+  CUlaunchAttributeValue value{};
+  value.priority = priority;
+  check(driver().kernel_node_set_attribute(kernel, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value),
+        "cudaGraphKernelNodeSetAttribute", place);
 }
 
 CUgraphNodeParams blank_params(CUgraphNodeType type) {
@@ -122,7 +134,9 @@ CUgraphNodeParams kernel_params(CUfunction function, dim3 grid, dim3 block, unsi
 CUgraphNodeParams copy_params(const CUDA_MEMCPY3D& copy, const Context& context) {
   CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_MEMCPY);
   params.memcpy.copyCtx = context.handle;
-  params.memcpy.copyParams = copy;
+  CUDA_MEMCPY3D& operands = params.memcpy.copyParams = copy;
+  name_managed_operand(operands.dstMemoryType, operands.dstDevice);
+  name_managed_operand(operands.srcMemoryType, operands.srcDevice);
   return params;
 }
 

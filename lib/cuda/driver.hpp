@@ -14,6 +14,8 @@
   X(ctx_get_device, cuCtxGetDevice, 2000) \
   X(ctx_get_id, cuCtxGetId, 12000) \
   X(ctx_set_current, cuCtxSetCurrent, 4000) \
+  X(device_get_attribute, cuDeviceGetAttribute, 2000) \
+  X(device_get_count, cuDeviceGetCount, 2000) \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
   X(stream_create, cuStreamCreate, 2000) \
   X(stream_get_attribute, cuStreamGetAttribute, 11000) \
@@ -76,6 +78,9 @@
   X(wait_node_get_event, cuGraphEventWaitNodeGetEvent, 11010) \
   X(alloc_node_get_params, cuGraphMemAllocNodeGetParams, 11040) \
   X(free_node_get_params, cuGraphMemFreeNodeGetParams, 11040) \
+  X(semaphore_signal_node_get_params, cuGraphExternalSemaphoresSignalNodeGetParams, 11020) \
+  X(semaphore_wait_node_get_params, cuGraphExternalSemaphoresWaitNodeGetParams, 11020) \
+  X(batch_node_get_params, cuGraphBatchMemOpNodeGetParams, 11070) \
   X(instantiate, cuGraphInstantiateWithParams, 12000) \
   X(exec_destroy, cuGraphExecDestroy, 10000) \
   X(exec_get_flags, cuGraphExecGetFlags, 12000) \
