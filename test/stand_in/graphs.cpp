@@ -154,7 +154,8 @@ CUresult update(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo* in
 Work work_of(const CUgraphNodeParams& params) {
   if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
     const auto& kernel = params.kernel;
-    return Work::launch(kernel.func, kernel.gridDimX, kernel.blockDimX, kernel.kernelParams);
+    return Work::launch(kernel.func, kernel.gridDimX, kernel.blockDimX, kernel.kernelParams,
+                        kernel.extra, kernel.sharedMemBytes);
   }
   if (params.type == CU_GRAPH_NODE_TYPE_MEMSET) {
     return Work::fill(params.memset.dst, static_cast<int>(params.memset.value),
@@ -220,7 +221,9 @@ CUresult launch(CUgraphExec exec, CUstream stream) {
   if (const CUresult status = is_capturing(stream, &state)) return status;
   return call("cuGraphLaunch", [&] {
     if (state != CU_STREAM_CAPTURE_STATUS_NONE) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    for (const auto& step : exec->steps) step.work.run();
+    for (const auto& step : exec->steps) {
+      if (const CUresult status = enqueue(stream, step.work)) return status;
+    }
     return CUDA_SUCCESS;
   });
 }

@@ -27,6 +27,11 @@ Functions all_functions() {
   Functions functions;
   functions["cuCtxGetCurrent"] = erased(get_context);
   functions["cuCtxSetCurrent"] = erased([](CUcontext) { return CUDA_SUCCESS; });
+  functions["cuCtxPushCurrent"] = functions["cuCtxPopCurrent"] = functions["cuCtxSetCurrent"];
+  functions["cuCtxGetDevice"] = erased([](CUdevice* device) {
+    *device = 0;
+    return call("cuCtxGetDevice", [] { return CUDA_SUCCESS; });
+  });
   functions["cuStreamGetCtx"] =
       erased([](CUstream, CUcontext* context) { return get_context(context); });
   functions["cuCtxGetId"] = erased([](CUcontext, unsigned long long* id) {
@@ -43,15 +48,8 @@ Functions all_functions() {
   list_stream_functions(functions);
   list_graph_functions(functions);
   list_kernel_functions(functions);
+  list_memory_functions(functions);
   return functions;
-}
-
-CUresult resolve(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
-                 void* /*found*/) {
-  const Functions functions = all_functions();
-  const auto found = functions.find(name);
-  *function = found != functions.end() ? found->second : erased(missing);
-  return CUDA_SUCCESS;
 }
 
 template <class Read>
@@ -61,6 +59,14 @@ auto locked(Read read) {
 }
 
 }  // namespace
+
+CUresult find_function(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+                       CUdriverProcAddressQueryResult* /*found*/) {
+  static const auto& functions = *new Functions(all_functions());
+  const auto found = functions.find(name);
+  *function = found != functions.end() ? found->second : erased(missing);
+  return CUDA_SUCCESS;
+}
 
 World& world() {
   static auto& instance = *new World;
@@ -89,11 +95,17 @@ void fail_call(long n, cudaError_t code) {
   });
 }
 
+void refuse_launches(bool refuse) {
+  locked([&](World& state) { state.refuses_launches = refuse; });
+}
 void limit_executables(std::size_t count) {
   locked([&](World& state) { state.most_executables = count; });
 }
 bool fault_pending() {
   return locked([](World& state) { return state.calls_until_fault > 0; });
+}
+std::size_t kernels_launched() {
+  return locked([](World& state) { return state.kernels_launched; });
 }
 std::size_t live_graphs() {
   return locked([](World& state) { return state.graphs.size(); });
@@ -106,16 +118,3 @@ std::size_t open_captures() {
 }
 
 }  // namespace stand_in
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-#if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char*, void** function, unsigned,
-                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
-#else
-cudaError_t cudaGetDriverEntryPoint(const char*, void** function, unsigned long long,
-                                    cudaDriverEntryPointQueryResult*) {
-#endif
-  *function = stand_in::erased(stand_in::resolve);
-  return cudaSuccess;
-}
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -31,17 +31,27 @@ struct Work {
   unsigned blocks = 1;
   unsigned threads = 1;
   unsigned cluster = 0;
+  unsigned shared_bytes = 0;
   std::vector<std::vector<std::byte>> arguments;
   void* to = nullptr;
   const void* from = nullptr;
   int value = 0;
   std::size_t bytes = 0;
 
-  static Work launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments);
+  static Work launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments,
+                     void** extra = nullptr, unsigned shared_bytes = 0);
   static Work copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes);
   static Work fill(CUdeviceptr to, int value, std::size_t bytes);
   [[nodiscard]] CUresult validate() const;
+  [[nodiscard]] bool touches_pageable_memory() const;
   void run() const;
+};
+
+/// Work that has been launched, and runs only once something waits for it.
+struct Operation {
+  Work work;
+  std::vector<std::shared_ptr<Operation>> after;
+  bool done = false;
 };
 
 struct Capture {
@@ -54,14 +64,21 @@ struct Capture {
   std::set<CUstream> members{};
 };
 
+constexpr unsigned long long legacy_id = 1;
+
 struct World {
   std::recursive_mutex mutex;
-  unsigned long long last_id = 0;
+  unsigned long long last_id = legacy_id;
   std::set<std::shared_ptr<Capture>> captures;
   std::map<const std::byte*, std::pair<std::size_t, unsigned long long>> allocations;
   // As in the driver, what is still alive at exit isn't a leak.
   std::set<CUgraph> graphs;
   std::set<CUgraphExec> executables;
+  /// The last unfinished operation of each stream, by its id and by whether it is blocking.
+  std::map<std::pair<bool, unsigned long long>, std::shared_ptr<Operation>> tails;
+  std::map<const Kernel*, int> shared_limits;
+  std::size_t kernels_launched = 0;
+  bool refuses_launches = false;
   std::size_t most_executables = SIZE_MAX;
   long calls_until_fault = 0;
   CUresult fault = CUDA_SUCCESS;
@@ -76,7 +93,14 @@ CUresult call(const char* name, const std::function<CUresult()>& body, bool can_
 /// For a call that no capture of this thread allows: invalidates them, and fails if there are any.
 CUresult unsafe_call();
 
-/// Runs the work, or adds it to the stream's capture.
+/// Queues the work behind what the stream is ordered after.
+std::shared_ptr<Operation> submit(const CUstream_st& stream, const Work& work);
+
+/// Runs the operation and all that it comes after, and nothing else.
+void finish(const std::shared_ptr<Operation>& operation);
+void finish_all();
+
+/// Submits the work, or adds it to the stream's capture.
 CUresult enqueue(CUstream stream, const Work& work);
 CUresult synchronize(CUstream stream);
 CUresult create_stream(CUstream* stream, unsigned flags);
@@ -91,6 +115,11 @@ using Functions = std::map<std::string, void*>;
 void list_stream_functions(Functions& functions);
 void list_graph_functions(Functions& functions);
 void list_kernel_functions(Functions& functions);
+void list_memory_functions(Functions& functions);
+
+/// `cuGetProcAddress`.
+CUresult find_function(const char* name, void** function, int version, cuuint64_t flags,
+                       CUdriverProcAddressQueryResult* found);
 
 template <class Function>
 void* erased(Function function) {
@@ -121,5 +150,6 @@ struct CUstream_st {
 struct CUevent_st {
   std::shared_ptr<stand_in::Capture> capture;
   std::vector<CUgraphNode> tail;
+  std::shared_ptr<stand_in::Operation> recorded{};
 };
 // NOLINTEND(readability-identifier-naming)

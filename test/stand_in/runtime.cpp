@@ -4,6 +4,9 @@
 #include "stand_in/model.hpp"
 #include "support/kernels.hpp"
 
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+
 #include <array>
 #include <cstring>
 #include <utility>
@@ -11,8 +14,25 @@
 namespace {
 
 using stand_in::call;
-using stand_in::Work;
-using stand_in::world;
+
+/// Like the real runtime, it reaches the driver only through what this finds.
+PFN_cuGetProcAddress_v12000 resolver() {
+#ifdef STAND_IN_IS_LIBCUDA
+  static auto* const found = reinterpret_cast<PFN_cuGetProcAddress_v12000>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2"));
+  return found;
+#else
+  return stand_in::find_function;
+#endif
+}
+
+void* find(const char* name) {
+  void* function = nullptr;
+  resolver()(name, &function, 13000, 0, nullptr);
+  return function;
+}
+
+#define DRIVER(name, ...) remember(reinterpret_cast<decltype(&(name))>(find(#name))(__VA_ARGS__))
 
 thread_local cudaError_t last_error = cudaSuccess;
 
@@ -33,10 +53,8 @@ template <class... Params>
 void launch(cudaStream_t stream, unsigned blocks, unsigned threads, void (*kernel)(Params...),
             Params... values) {
   std::array<void*, sizeof...(Params)> arguments = {static_cast<void*>(&values)...};
-  remember(call("cuLaunchKernel", [&] {
-    return enqueue(stream, Work::launch(static_cast<CUfunction>(stand_in::erased(kernel)), blocks,
-                                        threads, arguments.data()));
-  }));
+  DRIVER(cuLaunchKernel, static_cast<CUfunction>(stand_in::erased(kernel)), blocks, 1, 1, threads,
+         1, 1, 0, stream, arguments.data(), nullptr);
 }
 
 }  // namespace
@@ -102,91 +120,77 @@ cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc*, cudaExtent*, unsigned*, cud
   return remember(CUDA_ERROR_NOT_SUPPORTED);
 }
 
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char*, void** function, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char*, void** function, unsigned long long,
+                                    cudaDriverEntryPointQueryResult*) {
+#endif
+  *function = reinterpret_cast<void*>(resolver());
+  return cudaSuccess;
+}
+
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
-  return remember(call("cuMemAlloc_v2", [&] {
-    if (const CUresult status = stand_in::unsafe_call()) return status;
-    auto* const block = new std::byte[bytes];
-    world().allocations[block] = {bytes, ++world().last_id};
-    *memory = block;
-    return CUDA_SUCCESS;
-  }));
+  return DRIVER(cuMemAlloc, reinterpret_cast<CUdeviceptr*>(memory), bytes);
 }
-
-cudaError_t cudaFree(void* memory) {
-  return remember(call(
-      "cuMemFree_v2",
-      [&] {
-        if (const CUresult status = stand_in::unsafe_call()) return status;
-        world().allocations.erase(static_cast<std::byte*>(memory));
-        delete[] static_cast<std::byte*>(memory);
-        return CUDA_SUCCESS;
-      },
-      false));
-}
-
+cudaError_t cudaFree(void* memory) { return DRIVER(cuMemFree, address(memory)); }
 cudaError_t cudaDeviceSynchronize() {
-  return remember(call(
-      "cuCtxSynchronize",
-      [] {
-        for (const auto& capture : world().captures) capture->invalidated = true;
-        return world().captures.empty() ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-      },
-      false));
+  return remember(reinterpret_cast<CUresult (*)()>(find("cuCtxSynchronize"))());
 }
-
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
-  return remember(call(
-      "cuMemcpy", [&] { return enqueue(nullptr, Work::copy(address(to), address(from), bytes)); },
-      false));
+  return DRIVER(cuMemcpy, address(to), address(from), bytes);
 }
-
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   if (kind > cudaMemcpyDefault) return last_error = cudaErrorInvalidMemcpyDirection;
-  return remember(call("cuMemcpyAsync", [&] {
-    return enqueue(stream, Work::copy(address(to), address(from), bytes));
-  }));
+  return DRIVER(cuMemcpyAsync, address(to), address(from), bytes, stream);
 }
-
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  return remember(call("cuMemsetD8Async",
-                       [&] { return enqueue(stream, Work::fill(address(to), value, bytes)); }));
+  return DRIVER(cuMemsetD8Async, address(to), static_cast<unsigned char>(value), bytes, stream);
+}
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
+  return DRIVER(cuLaunchKernel, static_cast<CUfunction>(const_cast<void*>(kernel)), grid.x, 1, 1,
+                block.x, 1, 1, static_cast<unsigned>(shared_bytes), stream, arguments, nullptr);
+}
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  return DRIVER(cuFuncSetAttribute, static_cast<CUfunction>(const_cast<void*>(kernel)),
+                static_cast<CUfunction_attribute>(attribute), value);
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  return remember(stand_in::create_stream(stream, flags));
+  return DRIVER(cuStreamCreate, stream, flags);
 }
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return DRIVER(cuStreamDestroy, stream); }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return remember(stand_in::synchronize(stream));
+  return DRIVER(cuStreamSynchronize, stream);
 }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return remember(stand_in::record_event(event, stream, 0));
-}
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return remember(stand_in::end_capture(stream, graph));
-}
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return DRIVER(cuStreamQuery, stream); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-  return remember(stand_in::wait_event(stream, event, flags));
+  return DRIVER(cuStreamWaitEvent, stream, event, flags);
 }
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
-  return remember(stand_in::begin_capture(stream, static_cast<CUstreamCaptureMode>(mode)));
+  return DRIVER(cuStreamBeginCapture, stream, static_cast<CUstreamCaptureMode>(mode));
+}
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  return DRIVER(cuStreamEndCapture, stream, graph);
 }
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* out) {
   CUstreamCaptureStatus state{};
-  const CUresult status = stand_in::is_capturing(stream, &state);
+  const cudaError_t status = DRIVER(cuStreamIsCapturing, stream, &state);
   *out = static_cast<cudaStreamCaptureStatus>(state);
-  return remember(status);
+  return status;
 }
-cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  delete stream;
-  return cudaSuccess;
-}
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
   *event = new CUevent_st;
   return cudaSuccess;
 }
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  delete event;
-  return cudaSuccess;
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return DRIVER(cuEventDestroy, event); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return DRIVER(cuEventRecord, event, stream);
 }
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return DRIVER(cuEventSynchronize, event); }
+cudaError_t cudaEventQuery(cudaEvent_t event) { return DRIVER(cuEventQuery, event); }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

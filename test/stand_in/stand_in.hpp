@@ -4,15 +4,22 @@
 
 #include <cstddef>
 
-// Controls for the stand-in for CUDA, which runs work on the host as soon as it is launched.
+// Controls for the stand-in for CUDA, which runs launched work on the host once something waits for
+// it.
 namespace stand_in {
 
 /// Makes the n-th CUDA call from now fail, counting from 1; 0 disarms. Destroying never fails.
 void fail_call(long n, cudaError_t code = cudaErrorUnknown);
 [[nodiscard]] bool fault_pending();
 
+/// Makes every kernel launch fail, for want of resources.
+void refuse_launches(bool refuse);
+
 /// Instantiation runs out of memory while this many executables exist.
 void limit_executables(std::size_t count);
+
+/// That have reached it, alone or in a graph, whether or not they have run.
+[[nodiscard]] std::size_t kernels_launched();
 
 [[nodiscard]] std::size_t live_graphs();
 [[nodiscard]] std::size_t live_executables();

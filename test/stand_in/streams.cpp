@@ -13,7 +13,7 @@ thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
 
 CUstream_st& resolve(CUstream stream) {
-  static CUstream_st legacy{++world().last_id, true};
+  static CUstream_st legacy{legacy_id, true};
   static thread_local CUstream_st per_thread{++world().last_id, true};
   if (is_legacy(stream)) return legacy;
   return stream == CU_STREAM_PER_THREAD ? per_thread : *stream;
@@ -94,6 +94,13 @@ CUresult capture_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t
   });
 }
 
+template <class Handle>
+CUresult destroy(Handle handle) {
+  const std::lock_guard lock(world().mutex);
+  delete handle;
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 CUresult unsafe_call() {
@@ -112,7 +119,9 @@ CUresult enqueue(CUstream handle, const Work& work) {
   if (!stream.capture) {
     CUresult status = touch_legacy(handle, true);
     if (status == CUDA_SUCCESS) status = work.validate();
-    if (status == CUDA_SUCCESS) work.run();
+    if (status != CUDA_SUCCESS) return status;
+    const std::shared_ptr<Operation> operation = submit(stream, work);
+    if (work.touches_pageable_memory()) finish(operation);
     return status;
   }
   if (stream.capture->invalidated) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
@@ -125,8 +134,10 @@ CUresult enqueue(CUstream handle, const Work& work) {
 
 CUresult synchronize(CUstream stream) {
   return call("cuStreamSynchronize", [&] {
-    const CUresult status = outside_capture(stream);
-    return status != CUDA_SUCCESS ? status : unsafe_call();
+    CUresult status = outside_capture(stream);
+    if (status == CUDA_SUCCESS) status = unsafe_call();
+    if (status == CUDA_SUCCESS) finish(submit(resolve(stream), {}));
+    return status;
   });
 }
 
@@ -143,7 +154,7 @@ CUresult record_event(CUevent event, CUstream handle, unsigned /*flags*/) {
     if (state_of(stream) == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
       return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     }
-    *event = {stream.capture, stream.tail};
+    *event = {stream.capture, stream.tail, stream.capture ? nullptr : submit(stream, {})};
     return CUDA_SUCCESS;
   });
 }
@@ -154,7 +165,10 @@ CUresult wait_event(CUstream handle, CUevent event, unsigned /*flags*/) {
     if (stream.capture && stream.capture != event->capture) {
       return refuse(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
     }
-    if (!event->capture) return CUDA_SUCCESS;
+    if (!event->capture) {
+      submit(stream, {})->after.push_back(event->recorded);
+      return CUDA_SUCCESS;
+    }
     if (world().captures.count(event->capture) == 0) return CUDA_ERROR_INVALID_VALUE;
     stream.capture = event->capture;
     stream.capture->members.insert(&stream);
@@ -206,9 +220,18 @@ void list_stream_functions(Functions& functions) {
   functions["cuStreamBeginCapture"] = erased(begin_capture);
   functions["cuStreamEndCapture"] = erased(end_capture);
   functions["cuEventRecordWithFlags"] = erased(record_event);
-  functions["cuEventQuery"] = erased([](CUevent) { return call("cuEventQuery", unsafe_call); });
-  functions["cuEventDestroy"] =
-      erased([](CUevent event) { return static_cast<CUresult>(cudaEventDestroy(event)); });
+  functions["cuEventRecord"] =
+      erased([](CUevent event, CUstream stream) { return record_event(event, stream, 0); });
+  functions["cuStreamSynchronize"] = erased(synchronize);
+  functions["cuEventSynchronize"] = functions["cuEventQuery"] = erased([](CUevent event) {
+    return call("cuEventQuery", [&] {
+      const CUresult status = unsafe_call();
+      if (status == CUDA_SUCCESS) finish(event->recorded);
+      return status;
+    });
+  });
+  functions["cuEventDestroy"] = erased(destroy<CUevent>);
+  functions["cuStreamDestroy"] = erased(destroy<CUstream>);
   functions["cuEventCreate"] = erased([](CUevent* event, unsigned) {
     return call("cuEventCreate", [&] {
       *event = new CUevent_st;

@@ -29,10 +29,20 @@ void* pointer(CUdeviceptr address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-CUresult launch(const CUlaunchConfig* config, CUfunction function, void** arguments,
-                void** /*extra*/) {
+int& shared_limit(const Kernel* kernel) {
+  return world().shared_limits.try_emplace(kernel, 48 * 1024).first->second;
+}
+
+bool is_allocated(const void* address) {
+  const auto& all = world().allocations;
+  const auto next = all.upper_bound(static_cast<const std::byte*>(address));
+  return next != all.begin() && address < std::prev(next)->first + std::prev(next)->second.first;
+}
+
+CUresult launch(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
   return call("cuLaunchKernel", [&] {
-    Work work = Work::launch(function, config->gridDimX, config->blockDimX, arguments);
+    Work work = Work::launch(function, config->gridDimX, config->blockDimX, arguments, extra,
+                             config->sharedMemBytes);
     for (unsigned i = 0; i < config->numAttrs; ++i) {
       if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
         work.cluster = config->attrs[i].value.clusterDim.x;
@@ -40,6 +50,13 @@ CUresult launch(const CUlaunchConfig* config, CUfunction function, void** argume
     }
     return enqueue(config->hStream, work);
   });
+}
+
+CUresult launch_plainly(CUfunction function, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
+                        unsigned threads, unsigned /*y*/, unsigned /*z*/, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** extra) {
+  const CUlaunchConfig config{blocks, 1, 1, threads, 1, 1, shared_bytes, stream, nullptr, 0};
+  return launch(&config, function, arguments, extra);
 }
 
 CUresult pointer_attributes(unsigned /*count*/, CUpointer_attribute* /*names*/, void** values,
@@ -91,14 +108,19 @@ const Kernel* find_kernel(const void* symbol) {
                         [&](const Kernel& kernel) { return kernel.symbol == symbol; });
 }
 
-Work Work::launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments) {
+Work Work::launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments,
+                  void** extra, unsigned shared_bytes) {
   Work work;
+  work.shared_bytes = shared_bytes;
   work.type = CU_GRAPH_NODE_TYPE_KERNEL;
   work.kernel = find_kernel(function);
   work.blocks = blocks;
   work.threads = threads;
   for (const std::size_t size : work.kernel->sizes) {
-    const auto* const first = static_cast<const std::byte*>(arguments[work.arguments.size()]);
+    const std::size_t index = work.arguments.size();
+    const auto* const first = extra != nullptr
+                                  ? static_cast<const std::byte*>(extra[1]) + (8 * index)
+                                  : static_cast<const std::byte*>(arguments[index]);
     work.arguments.emplace_back(first, first + size);
   }
   return work;
@@ -121,10 +143,16 @@ Work Work::fill(CUdeviceptr to, int value, std::size_t bytes) {
 }
 
 CUresult Work::validate() const {
-  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024) {
+  if (kernel != nullptr && world().refuses_launches) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 ||
+      static_cast<int>(shared_bytes) > shared_limit(kernel)) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   return cluster != 0 && blocks % cluster != 0 ? CUDA_ERROR_INVALID_CLUSTER_SIZE : CUDA_SUCCESS;
+}
+
+bool Work::touches_pageable_memory() const {
+  return type == CU_GRAPH_NODE_TYPE_MEMCPY && !(is_allocated(to) && is_allocated(from));
 }
 
 void Work::run() const {
@@ -141,10 +169,31 @@ void list_kernel_functions(Functions& functions) {
     *name = find_kernel(function)->name;
     return CUDA_SUCCESS;
   });
-  functions["cuFuncGetAttribute"] = erased([](int* value, CUfunction_attribute, CUfunction) {
-    *value = 0;
-    return call("cuFuncGetAttribute", [] { return CUDA_SUCCESS; });
+  functions["cuLaunchKernel"] = erased(launch_plainly);
+  functions["cuKernelGetFunction"] =
+      erased([](CUfunction*, CUkernel) { return CUDA_ERROR_INVALID_HANDLE; });
+  functions["cuFuncGetModule"] = erased([](CUmodule* module, CUfunction function) {
+    *module = reinterpret_cast<CUmodule>(function);  // Each kernel is a module of its own.
+    return call("cuFuncGetModule", [] { return CUDA_SUCCESS; });
   });
+  functions["cuModuleUnload"] = erased([](CUmodule) { return CUDA_SUCCESS; });
+  functions["cuFuncGetAttribute"] =
+      erased([](int* value, CUfunction_attribute which, CUfunction function) {
+        return call("cuFuncGetAttribute", [&] {
+          *value = which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+                       ? shared_limit(find_kernel(function))
+                       : 0;
+          return CUDA_SUCCESS;
+        });
+      });
+  functions["cuFuncSetAttribute"] =
+      erased([](CUfunction function, CUfunction_attribute which, int value) {
+        return call("cuFuncSetAttribute", [&] {
+          if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+            shared_limit(find_kernel(function)) = value;
+          return CUDA_SUCCESS;
+        });
+      });
   functions["cuMemcpyAsync"] =
       erased([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
         return call("cuMemcpyAsync", [&] { return enqueue(stream, Work::copy(to, from, bytes)); });
