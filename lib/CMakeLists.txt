@@ -12,6 +12,7 @@ add_library(capgraph_host OBJECT
   base/error.cpp
   base/host_call.cpp
   base/log.cpp
+  base/runtime_names.cpp
   base/segment_summary.cpp
   base/text.cpp
   base/trace.cpp
@@ -79,6 +80,7 @@ add_library(capgraph_host OBJECT
   verify/verify.cpp
   region/body_recorder.cpp
   region/call.cpp
+  region/deferred.cpp
   region/deferred_run.cpp
   region/dump.cpp
   region/executables.cpp

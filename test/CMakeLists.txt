@@ -2,7 +2,8 @@ option(CAPGRAPH_TEST_STAND_IN_ONLY "Leave out the tests that link real CUDA" OFF
 
 function(capgraph_test_objects name)
   add_library(${name} OBJECT ${ARGN})
-  target_include_directories(${name} PRIVATE . ../include ../lib)
+  target_include_directories(${name} PRIVATE
+    "${PROJECT_SOURCE_DIR}/test" "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(${name} PUBLIC Catch2::Catch2 Threads::Threads ${CMAKE_DL_LIBS})
   # Tests aren't timed, and build three times as fast unoptimised.

@@ -4,6 +4,7 @@
 #include <capgraph/capture.hpp>
 #include <capgraph/captured.hpp>
 #include <capgraph/control_flow.hpp>
+#include <capgraph/deferred.hpp>
 #include <capgraph/error.hpp>
 #include <capgraph/graph.hpp>
 #include <capgraph/host.hpp>

@@ -1,6 +1,7 @@
 #include "base/environment.hpp"
 
 #include <cctype>
+#include <charconv>
 #include <cstdlib>
 #include <optional>
 
@@ -44,6 +45,18 @@ LogLevel read_log_level() {
   return LogLevel::warn;
 }
 
+std::chrono::microseconds read_hold_limit() {
+  constexpr int by_default = 1000;
+  const std::string value = lower_case_variable("CAPGRAPH_HOLD_US");
+  int number = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  if (error == std::errc() && *end == '\0' && number >= 100)
+    return std::chrono::microseconds(number);
+  if (!value.empty() && log_level() != LogLevel::off)
+    ignore("CAPGRAPH_HOLD_US", "a whole number of microseconds, from 100");
+  return std::chrono::microseconds(by_default);
+}
+
 }  // namespace
 
 bool disable() {
@@ -70,5 +83,24 @@ const char* dump_directory() {
   const char* const directory = std::getenv("CAPGRAPH_DUMP");
   return directory != nullptr && *directory != '\0' ? directory : nullptr;
 }
+
+bool defer() {
+  static const bool on = read_switch("CAPGRAPH_DEFER", true);
+  return on;
+}
+
+bool launches_block() { return lower_case_variable("CUDA_LAUNCH_BLOCKING") == "1"; }
+
+std::chrono::microseconds hold_limit() {
+  static const std::chrono::microseconds limit = read_hold_limit();
+  return limit;
+}
+
+bool defer_all() {
+  static const bool on = read_switch(defer_all_variable);
+  return on;
+}
+
+const char* run_counts_file() { return std::getenv(run_counts_variable); }
 
 }  // namespace capgraph::detail::environment

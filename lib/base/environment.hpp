@@ -2,6 +2,7 @@
 
 #include <capgraph/log.hpp>
 
+#include <chrono>
 #include <string>
 
 // Every environment variable that the library or the layer reads. Each is read when it is first
@@ -15,6 +16,20 @@ namespace capgraph::detail::environment {
 
 /// Null for none. Read anew each time.
 [[nodiscard]] const char* dump_directory();
+
+// The layer's.
+
+[[nodiscard]] bool defer();
+[[nodiscard]] bool launches_block();
+
+/// How long a launch may be held.
+[[nodiscard]] std::chrono::microseconds hold_limit();
+
+// These two are how capgraph-run speaks to the layer.
+inline constexpr const char* defer_all_variable = "CAPGRAPH_DEFER_ALL";
+inline constexpr const char* run_counts_variable = "CAPGRAPH_RUN_COUNTS";
+[[nodiscard]] bool defer_all();
+[[nodiscard]] const char* run_counts_file();
 
 /// Tells the user of a value that isn't understood. The library and the layer each define it.
 void warn_ignored(const std::string& message);

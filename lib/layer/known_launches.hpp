@@ -1,0 +1,65 @@
+#pragma once
+
+#include "tape/kernel_launch.hpp"
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+// A launch is held only if one like it has succeeded, so that an error still appears at the launch
+// that causes it. This is the record of those that have.
+namespace capgraph::detail {
+
+/// What must be just as in the earlier launch. It compares and hashes as bytes.
+struct LaunchKind {
+  static constexpr std::uint32_t unpacked = UINT32_MAX;
+
+  const void* handle = nullptr;  ///< As the program gave it: a `CUfunction` or a `CUkernel`.
+  CUcontext context = nullptr;
+  std::array<std::uint32_t, 3> block{};
+  std::uint32_t packed_bytes = unpacked;  ///< Of the arguments, if they come in one buffer.
+  LaunchAttributes attributes;
+
+  bool operator==(const LaunchKind& other) const noexcept {
+    return std::memcmp(this, &other, sizeof other) == 0;
+  }
+};
+
+struct KnownLaunch {
+  CUfunction function = nullptr;
+  const std::uint32_t* sizes = nullptr;  ///< Of its parameters.
+  std::uint32_t count = 0;
+  std::uint32_t most_shared_bytes = 0;
+  std::uint64_t most_blocks = 0;
+  dim3 required_cluster;
+  CUmodule module = nullptr;
+  CUlibrary library = nullptr;  ///< Null if it isn't known to have one.
+
+  /// Whether the driver is sure to accept this launch of the same kind.
+  [[nodiscard]] bool covers(const KernelLaunch& launch) const noexcept;
+};
+
+/// One thread's view of the record, which it reads without a lock.
+class KnownLaunches {
+ public:
+  /// Null if no such launch has succeeded. Valid until the next call.
+  [[nodiscard]] const KnownLaunch* find(const LaunchKind& kind, const KernelLaunch& launch);
+
+ private:
+  struct Slot {
+    std::uint64_t generation = 0;
+    LaunchKind kind;
+    KnownLaunch known;
+  };
+  std::array<Slot, 512> slots_;
+};
+
+/// Notes a launch that has just succeeded, in the current context.
+void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept;
+
+/// Forgets the launches that match, and returns their functions.
+std::vector<CUfunction> forget_launches(
+    const std::function<bool(const LaunchKind&, const KnownLaunch&)>& matches);
+
+}  // namespace capgraph::detail

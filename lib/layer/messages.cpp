@@ -1,0 +1,42 @@
+#include "layer/messages.hpp"
+
+#include "base/environment.hpp"
+#include "layer/availability.hpp"
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+
+namespace capgraph::detail {
+
+void environment::warn_ignored(const std::string& message) {
+  std::fprintf(stderr, "%s\n", message.c_str());
+}
+
+void warn(const char* message) noexcept {
+  if (environment::log_level() != LogLevel::off) std::fprintf(stderr, "capgraph: %s\n", message);
+}
+
+bool start_or_warn() noexcept {
+  const char* const reason = why_not_started();
+  if (reason != nullptr && *reason != '\0') warn_inactive(reason);
+  return reason == nullptr;
+}
+
+void warn_inactive(const char* reason) noexcept {
+  static std::atomic<bool> warned{false};
+  if (!warned.load(std::memory_order_relaxed) && !warned.exchange(true)) warn(reason);
+}
+
+void warn_of_failed_launch(CUresult status) noexcept {
+  static std::atomic<bool> warned{false};
+  if (warned.exchange(true)) return;
+  std::array<char, 256> message{};
+  std::snprintf(message.data(), message.size(),
+                "a deferred launch failed with CUDA error %d, which its thread's next launch or "
+                "wait returns. Set CAPGRAPH_DEFER=0 to see the error where it arises.",
+                static_cast<int>(status));
+  warn(message.data());
+}
+
+}  // namespace capgraph::detail

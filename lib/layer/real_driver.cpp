@@ -1,0 +1,79 @@
+#include "layer/real_driver.hpp"
+
+#include "layer/loader_routes.hpp"
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+namespace capgraph::detail {
+namespace {
+
+LayerDriver functions;
+
+bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
+  const InsideLayer inside;
+  const auto find = [&](auto& function, const char* name, int version) {
+    return resolver != nullptr &&
+           resolver(name, reinterpret_cast<void**>(&function), version,
+                    CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) == CUDA_SUCCESS &&
+           function != nullptr;
+  };
+  find(functions.kernel_get_library, "cuKernelGetLibrary", 12050);
+  bool complete = true;
+#define CAPGRAPH_FIND(member, name, version) complete &= find(functions.member, #name, version);
+  CAPGRAPH_DRIVER_FUNCTIONS(CAPGRAPH_FIND)
+  CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_FIND)
+#undef CAPGRAPH_FIND
+  return complete;
+}
+
+}  // namespace
+
+void* driver_handle() noexcept {
+  static std::atomic<void*> handle{nullptr};
+  if (handle == nullptr) {
+    if (void* const found = next_dlopen()("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) handle = found;
+  }
+  return handle;
+}
+
+bool driver_exports(const char* symbol) noexcept {
+  void* const handle = driver_handle();
+  return handle != nullptr && next_dlsym()(handle, symbol) != nullptr;
+}
+
+void* find_shadowed_function(const char* symbol) noexcept {
+  if (void* const next = next_dlsym()(RTLD_NEXT, symbol)) return next;
+  // A plugin's libcuda isn't among the libraries that follow the layer.
+  void* const handle = driver_handle();
+  return handle != nullptr ? next_dlsym()(handle, symbol) : nullptr;
+}
+
+bool driver_is_usable() noexcept {
+  // Looked up outside the static's guard, for which a thread that holds the loader's lock may wait.
+  static std::atomic<void*> resolver{nullptr};
+  if (resolver == nullptr && driver_handle() != nullptr) {
+    resolver = next_dlsym()(driver_handle(), "cuGetProcAddress_v2");
+  }
+  if (resolver == nullptr) return false;
+  static const bool usable =
+      find_functions(reinterpret_cast<PFN_cuGetProcAddress_v12000>(resolver.load()));
+  return usable;
+}
+
+const Driver& driver() noexcept { return functions; }
+const LayerDriver& layer_driver() noexcept { return functions; }
+
+DriverAccess::DriverAccess(CUcontext context) noexcept {
+  switched_ = driver().ctx_get_current(&previous_) == CUDA_SUCCESS && previous_ != context &&
+              layer_driver().ctx_push_current(context) == CUDA_SUCCESS;
+  driver().exchange_capture_mode(&mode_);
+}
+
+DriverAccess::~DriverAccess() {
+  driver().exchange_capture_mode(&mode_);
+  if (switched_) layer_driver().ctx_pop_current(&previous_);
+}
+
+}  // namespace capgraph::detail

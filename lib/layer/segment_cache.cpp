@@ -1,0 +1,159 @@
+#include "layer/segment_cache.hpp"
+
+#include "base/hash.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+constexpr std::size_t most_graphs = 512;
+constexpr std::size_t most_of_one_form = 96;
+constexpr std::size_t most_displaced = 64;
+
+// In nanoseconds, from an H100. Each launch that joins another in a graph earns a part of what that
+// saves. Any other earns a little too, so that a stream whose graphs never pay wastes a few percent
+// at most.
+constexpr std::int64_t build_cost = 30'000;
+constexpr std::int64_t build_cost_per_node = 8'000;
+constexpr std::int64_t earned_in_graph = 1'000;
+constexpr std::int64_t earned_alone = 100;
+
+// A step's hash has its kernel in the top byte, since another kernel costs as much to patch in as
+// four sets of arguments.
+constexpr unsigned kernel_shift = 24;
+constexpr unsigned kernel_weight = 3;
+
+std::uint32_t hash_of(const Tape& tape, const Tape::Step& step) {
+  const std::size_t kernel = mix(0, reinterpret_cast<std::uintptr_t>(step.launch.kernel.handle));
+  return static_cast<std::uint32_t>(kernel << kernel_shift |
+                                    tape.hash(step) % (1U << kernel_shift));
+}
+
+/// The cost of the patches between two segments, in patches of arguments.
+std::size_t count_differences(const std::uint32_t* other, const StepHashes& hashes) {
+  unsigned count = 0;
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    const std::uint32_t difference = other[i] ^ hashes[i];
+    count += (difference != 0 ? 1 : 0) + (difference >> kernel_shift != 0 ? kernel_weight : 0);
+  }
+  return count;
+}
+
+}  // namespace
+
+SendResult SegmentCache::launch(const Request& request) {
+  const auto length = static_cast<std::int64_t>(request.tape.steps().size());
+  hashes_.clear();
+  for (const Tape::Step& step : request.tape.steps()) {
+    hashes_.push_back(hash_of(request.tape, step));
+  }
+
+  SendResult result;
+  const auto known = forms_.find(request.form);
+  SegmentGraph* graph = known != forms_.end() ? choose(known->second, request) : nullptr;
+  if (graph != nullptr && ((graph->is_worth_rebuilding() && may_build(request)) ||
+                           !graph->patch(request.tape, hashes_, result.patched))) {
+    drop(request.form, graph);
+    graph = nullptr;
+  }
+  if (graph == nullptr && may_build(request)) {
+    graph = build(request);
+    result.built = graph != nullptr;
+  }
+  result.in_graph = graph != nullptr && graph->launch(request.stream);
+  if (graph != nullptr && !result.in_graph) drop(request.form, graph);
+  const std::int64_t joined = result.in_graph ? length - 1 : 0;
+  budget_ = std::min(budget_ + (joined * earned_in_graph) + ((length - joined) * earned_alone),
+                     full_budget);
+  return result;
+}
+
+SegmentGraph* SegmentCache::choose(Form& form, const Request& request) {
+  const std::size_t length = hashes_.size();
+  SegmentGraph* best = nullptr;
+  std::size_t patches = SIZE_MAX;
+  for (SegmentGraph& graph : form.graphs) {
+    if (graph.hashes().size() != length) return nullptr;
+    const std::size_t differences = count_differences(graph.hashes().data(), hashes_);
+    if (differences >= patches) continue;
+    best = &graph;
+    patches = differences;
+    if (patches == 0) break;
+  }
+  constexpr std::size_t least_gain = 3;
+  if (best == nullptr || patches < least_gain || form.graphs.size() >= most_of_one_form)
+    return best;
+
+  for (std::size_t at = 0; at < form.displaced.size(); at += length) {
+    const std::size_t differences = count_differences(&form.displaced[at], hashes_);
+    if (differences + least_gain <= patches && 2 * differences <= patches && count_ < most_graphs &&
+        may_build(request)) {
+      return nullptr;
+    }
+  }
+  // At a random place, since in a cycle longer than the list the oldest is the next to come back.
+  form.displaced.reserve(most_displaced * length);
+  if (form.displaced.size() < most_displaced * length) {
+    form.displaced.insert(form.displaced.end(), best->hashes().begin(), best->hashes().end());
+  } else {
+    const std::size_t place = mix(0, ++form.displacements) % most_displaced;
+    std::copy(best->hashes().begin(), best->hashes().end(), &form.displaced[place * length]);
+  }
+  return best;
+}
+
+bool SegmentCache::may_build(const Request& request) const noexcept {
+  return budget_ > 0 && estimated_executable_bytes(hashes_.size(), request.tape.argument_bytes()) <=
+                            request.memory_limit;
+}
+
+SegmentGraph* SegmentCache::build(const Request& request) {
+  budget_ -= build_cost + (build_cost_per_node * static_cast<std::int64_t>(hashes_.size()));
+  if (count_ >= most_graphs) drop_oldest();
+  std::list<SegmentGraph> fresh(1);
+  if (!fresh.front().build(request.tape, hashes_, request.context, request.inherited))
+    return nullptr;
+  std::list<SegmentGraph>& graphs = forms_[request.form].graphs;
+  graphs.splice(graphs.end(), fresh);
+  ++count_;
+  return &graphs.back();
+}
+
+void SegmentCache::drop(std::size_t form, const SegmentGraph* graph) noexcept {
+  const auto found = forms_.find(form);
+  found->second.graphs.remove_if([&](const SegmentGraph& other) { return &other == graph; });
+  --count_;
+  if (found->second.graphs.empty()) forms_.erase(found);
+}
+
+void SegmentCache::drop_if(const std::function<bool(const SegmentGraph&)>& matches) {
+  for (auto form = forms_.begin(); form != forms_.end();) {
+    std::list<SegmentGraph>& graphs = form->second.graphs;
+    count_ -= graphs.size();
+    graphs.remove_if(std::cref(matches));
+    count_ += graphs.size();
+    form = graphs.empty() ? forms_.erase(form) : std::next(form);
+  }
+}
+
+std::optional<std::uint64_t> SegmentCache::oldest_use() const noexcept {
+  std::optional<std::uint64_t> oldest;
+  for (const auto& form : forms_) {
+    for (const SegmentGraph& graph : form.second.graphs) {
+      oldest = std::min(oldest.value_or(UINT64_MAX), graph.last_used());
+    }
+  }
+  return oldest;
+}
+
+void SegmentCache::drop_oldest() noexcept {
+  const std::optional<std::uint64_t> oldest = oldest_use();
+  for (const auto& form : forms_) {
+    for (const SegmentGraph& graph : form.second.graphs) {
+      if (graph.last_used() == oldest) return drop(form.first, &graph);
+    }
+  }
+}
+
+}  // namespace capgraph::detail

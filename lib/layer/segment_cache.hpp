@@ -1,0 +1,67 @@
+#pragma once
+
+#include "layer/segment_graph.hpp"
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <unordered_map>
+
+namespace capgraph::detail {
+
+/// What came of sending a segment.
+struct SendResult {
+  bool in_graph = false;
+  bool built = false;
+  std::size_t patched = 0;
+  CUresult status = CUDA_SUCCESS;  ///< Of the first launch that the driver refused.
+};
+
+/// One stream's executables, and the choice among them. Its members need a `DriverAccess`.
+class SegmentCache {
+ public:
+  struct Request {
+    Tape& tape;
+    std::size_t form;  ///< A hash of all that a patch can't change.
+    CUcontext context;
+    const AttributeList& inherited;
+    CUstream stream;
+    std::size_t memory_limit;
+  };
+
+  /// Launches the tape as a graph, if it can make one and that is likely to pay.
+  [[nodiscard]] SendResult launch(const Request& request);
+
+  void drop_if(const std::function<bool(const SegmentGraph&)>& matches);
+
+  /// Of the executable that has been unused for longest; empty if there is none.
+  [[nodiscard]] std::optional<std::uint64_t> oldest_use() const noexcept;
+  void drop_oldest() noexcept;
+
+  /// Forgives what has been spent on building.
+  void refill_budget() noexcept { budget_ = full_budget; }
+
+ private:
+  /// The executables that patches can turn into each other.
+  struct Form {
+    std::list<SegmentGraph> graphs;
+    /// Segments that were patched away, one after another. One that comes back earns a graph.
+    StepHashes displaced;
+    std::size_t displacements = 0;
+  };
+
+  [[nodiscard]] SegmentGraph* build(const Request& request);
+  [[nodiscard]] SegmentGraph* choose(Form& form, const Request& request);
+  [[nodiscard]] bool may_build(const Request& request) const noexcept;
+  void drop(std::size_t form, const SegmentGraph* graph) noexcept;
+
+  /// Nanoseconds that may go into building before the graphs have paid any back.
+  static constexpr std::int64_t full_budget = 30'000'000;
+
+  std::unordered_map<std::size_t, Form> forms_;
+  std::size_t count_ = 0;
+  std::int64_t budget_ = full_budget;
+  StepHashes hashes_;  ///< Of the tape that is being sent.
+};
+
+}  // namespace capgraph::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "tape/tape_graph.hpp"
+
+#include <bitset>
+#include <cstdint>
+#include <vector>
+
+namespace capgraph::detail {
+
+/// A hash of each step of a tape, by which the patches between two tapes can be counted quickly.
+using StepHashes = std::vector<std::uint32_t>;
+
+/// The functions of a tape's kernels, which the layer has looked up already.
+extern const FunctionFinder watched_functions;
+
+/// An executable for segments of one length and attributes. All its members, and its destructor,
+/// need a `DriverAccess` to its context.
+class SegmentGraph {
+ public:
+  SegmentGraph() = default;
+  SegmentGraph(const SegmentGraph&) = delete;
+  SegmentGraph& operator=(const SegmentGraph&) = delete;
+  ~SegmentGraph();
+
+  [[nodiscard]] bool build(const Tape& tape, const StepHashes& hashes, CUcontext context,
+                           const AttributeList& inherited);
+
+  /// After a failure, it must be destroyed.
+  [[nodiscard]] bool patch(Tape& tape, const StepHashes& hashes, std::size_t& patched);
+
+  /// Once its kernels have been patched to others, each of its launches takes microseconds
+  /// longer. This tells that they have since stayed the same for long enough to pay for a new one.
+  [[nodiscard]] bool is_worth_rebuilding() const noexcept {
+    return kernels_replaced_ && launches_since_ >= 32;
+  }
+
+  [[nodiscard]] bool launch(CUstream stream) noexcept;
+
+  [[nodiscard]] const StepHashes& hashes() const noexcept { return hashes_; }
+
+  /// True for every function that it has ever held, and for a few others.
+  [[nodiscard]] bool may_name(CUfunction function) const noexcept;
+
+  /// Larger for one that was launched later, give or take the time between two builds.
+  [[nodiscard]] std::uint64_t last_used() const noexcept { return last_used_; }
+
+  [[nodiscard]] static std::size_t total_count() noexcept;
+  [[nodiscard]] static std::size_t total_bytes() noexcept;
+
+ private:
+  void note(const Tape& tape, const StepHashes& hashes);
+
+  CUgraph graph_ = nullptr;
+  CUgraphExec exec_ = nullptr;
+  TapeGraph nodes_;
+  StepHashes hashes_;
+  std::bitset<1024> named_;
+  std::size_t kernels_ = 0;  ///< A hash of them, in order.
+  bool kernels_replaced_ = false;
+  std::size_t launches_since_ = 0;
+  std::size_t bytes_ = 0;
+  std::uint64_t last_used_ = 0;
+};
+
+}  // namespace capgraph::detail

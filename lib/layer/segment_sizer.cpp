@@ -1,0 +1,87 @@
+#include "layer/segment_sizer.hpp"
+
+#include "base/hash.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+constexpr std::size_t least_limit = 2;
+constexpr std::size_t greatest_limit = 128;
+constexpr int lasting_trend = 4;
+
+/// A host that takes longer than this for each launch can't keep ahead of small kernels.
+constexpr std::chrono::nanoseconds slow_pace{1'300};
+constexpr std::size_t shortest_before_wait = 6;
+
+/// The GPU runs a burst's last segment after the host has finished, so long ones pay only in a
+/// long burst. After a wait the GPU is idle, so the first ones are shorter still.
+std::size_t length_after(std::size_t sent, bool after_wait) {
+  if (after_wait && sent < 3) return 3;
+  if (after_wait && sent < 11) return 8;
+  if (sent < (after_wait ? 27U : 16U)) return 16;
+  if (sent < 240) return 32;
+  return sent < 496 ? 64 : greatest_limit;
+}
+
+}  // namespace
+
+void SegmentSizer::start_burst(const void* kernel, bool host_waited) noexcept {
+  histories_[history_].precedes_wait = host_waited;
+  // With the last burst's length, to tell apart the bursts of a loop that begin alike.
+  history_ =
+      mix(mix(0, reinterpret_cast<std::uintptr_t>(kernel)), burst_length_) % histories_.size();
+  burst_length_ = 0;
+  in_burst_ = true;
+  after_wait_ = host_waited;
+}
+
+std::size_t SegmentSizer::next_length() const noexcept {
+  std::size_t length = std::min(length_after(burst_length_, after_wait_), longest_);
+  const History& history = histories_[history_];
+  if (!history.repeated || history.length <= burst_length_) return length;
+  const std::size_t left = history.length - burst_length_;
+  if (slow_host_ && history.precedes_wait) {
+    length = std::min(length, std::max(left / 2, shortest_before_wait));
+  }
+  // Where the burst is expected to end, there is no point in waiting, or in a short last segment.
+  return left <= length + std::max<std::size_t>(length / 2, 2) ? left : length;
+}
+
+void SegmentSizer::sent(std::size_t length, std::chrono::nanoseconds gathering) noexcept {
+  burst_length_ += length;
+  if (length < least_limit) return;
+  if (length >= shortest_before_wait) note_pace(gathering / length);
+  // A slow host would leave the GPU idle through long segments, and gain next to nothing by them.
+  if (gathering > patience_) {
+    if (--trend_ > -lasting_trend) return;
+    while (longest_ >= length && longest_ > least_limit) longest_ /= 2;
+    trend_ = 0;
+  } else if (trend_ < 0) {
+    ++trend_;
+  } else if (length >= longest_ && longest_ < greatest_limit && gathering * 4 < patience_ &&
+             ++trend_ == lasting_trend) {
+    longest_ *= 2;
+    trend_ = 0;
+  }
+}
+
+void SegmentSizer::note_pace(std::chrono::nanoseconds per_launch) noexcept {
+  // Other lengths need other executables, so it takes many segments to change the verdict.
+  constexpr int convincing = 32;
+  slowness_ = std::clamp(slowness_ + (per_launch > slow_pace ? 1 : -1), 0, convincing);
+  if (slowness_ == 0 || slowness_ == convincing) slow_host_ = slowness_ > 0;
+}
+
+void SegmentSizer::end_burst() noexcept {
+  if (!in_burst_) return;
+  in_burst_ = false;
+  History& history = histories_[history_];
+  history.repeated = history.length == burst_length_;
+  history.length = static_cast<std::uint32_t>(burst_length_);
+}
+
+void SegmentSizer::forget() noexcept { *this = SegmentSizer(patience_); }
+
+}  // namespace capgraph::detail

@@ -1,0 +1,57 @@
+# Every file that these tests open is found relative to their program.
+
+capgraph_test_objects(layer_support
+  ../support/allocations.cpp ../support/main.cpp ../support/rig.cpp support/layer_rig.cpp)
+capgraph_test_objects(layer_contract_tests
+  contract/deferral_test.cpp contract/property_test.cpp contract/scopes_test.cpp contract/threads_test.cpp)
+
+function(layer_test_library name file folder)
+  add_library(${name} SHARED ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+  target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  capgraph_warnings(${name})
+endfunction()
+
+# The stand-in as a libcuda.so.1, which binds its own calls to itself as the real one does.
+file(GLOB model CONFIGURE_DEPENDS ../stand_in/*.cpp)
+list(FILTER model EXCLUDE REGEX "(_test|/runtime[a-z_]*)\\.cpp$")
+capgraph_test_objects(stand_in_model ${model} stand_in/libcuda.cpp)
+set_target_properties(stand_in_model PROPERTIES POSITION_INDEPENDENT_CODE ON)
+layer_test_library(stand_in_libcuda cuda driver $<TARGET_OBJECTS:stand_in_model>)
+layer_test_library(inner_driver inner_driver . $<TARGET_OBJECTS:stand_in_model>)
+layer_test_library(wrapper_libcuda cuda wrapper stand_in/wrapper_libcuda.cpp)
+foreach(target stand_in_libcuda inner_driver wrapper_libcuda)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
+endforeach()
+set_target_properties(stand_in_libcuda wrapper_libcuda PROPERTIES SOVERSION 1)
+
+set(plugins "")
+foreach(role lower upper neighbour linked newer interposer)
+  layer_test_library(plugin_${role} ${role} plugins stand_in/plugin.cpp)
+  target_compile_definitions(plugin_${role} PRIVATE ROLE_${role})
+  list(APPEND plugins plugin_${role})
+endforeach()
+target_link_libraries(plugin_upper PRIVATE -Wl,--no-as-needed plugin_lower)
+target_link_libraries(plugin_linked PRIVATE stand_in_libcuda)
+target_link_libraries(plugin_newer PRIVATE stand_in_libcuda)
+
+file(GLOB runtime CONFIGURE_DEPENDS ../stand_in/runtime*.cpp)
+capgraph_test_objects(stand_in_runtime ${runtime})
+target_compile_definitions(stand_in_runtime PRIVATE STAND_IN_IS_LIBCUDA)
+
+capgraph_test_objects(unlinked_program stand_in/unlinked.cpp)
+add_executable(unlinked)
+target_link_libraries(unlinked PRIVATE unlinked_program stand_in_runtime capgraph_host stand_in_libcuda)
+
+capgraph_test_objects(layer_stand_in_tests
+  stand_in/call_rules_test.cpp stand_in/faults_test.cpp stand_in/loader_test.cpp
+  stand_in/segment_sizer_test.cpp
+  # The layer hides these, so their unit tests get a copy.
+  ../../lib/layer/call_rules.cpp ../../lib/layer/segment_sizer.cpp)
+target_compile_definitions(layer_stand_in_tests PRIVATE
+  LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>")
+# libcuda is listed first, as a user might, and --as-needed must drop neither.
+capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
+  layer_stand_in_tests stand_in_runtime capgraph_host stand_in_libcuda capgraph::layer)
+add_dependencies(capgraph_layer_stand_in_tests unlinked inner_driver wrapper_libcuda ${plugins})
