@@ -14,6 +14,16 @@ capgraph_example(three_speeds SOURCES three_speeds.cu)
 capgraph_example(vector_add SOURCES vector_add.cu)
 capgraph_example(hand_built SOURCES hand_built.cu)
 
+# It isn't linked with capgraph, and is tested under capgraph-run.
+add_executable(heat heat.cu)
+capgraph_warnings(heat)
+if(CAPGRAPH_BUILD_TESTS AND CAPGRAPH_BUILD_LAYER)
+  add_test(NAME example_heat COMMAND sh "${PROJECT_SOURCE_DIR}/test/tally.sh"
+           $<TARGET_FILE:capgraph_run> --report $<TARGET_FILE:heat>)
+  set_tests_properties(example_heat PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu
+                       FAIL_REGULAR_EXPRESSION "none of them sent")
+endif()
+
 if(capgraph_has_libraries)
   capgraph_example(decode SOURCES decode/main.cpp decode/model.cu LINK CUDA::cublas)
   capgraph_example(conjugate_gradient SOURCES conjugate_gradient/main.cpp conjugate_gradient/solver.cu

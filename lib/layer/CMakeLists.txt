@@ -37,7 +37,11 @@ add_library(capgraph_layer SHARED
   ../tape/tape_graph.cpp)
 add_library(capgraph::layer ALIAS capgraph_layer)
 
-foreach(target capgraph_layer)
+add_executable(capgraph_run run/main.cpp run/report.cpp run/supervise.cpp ../base/segment_summary.cpp)
+add_executable(capgraph::run ALIAS capgraph_run)
+add_dependencies(capgraph_run capgraph_layer)
+
+foreach(target capgraph_layer capgraph_run)
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_include_directories(${target} PRIVATE .. ../../include)
   capgraph_warnings(${target})
@@ -53,6 +57,10 @@ cmake_path(IS_PREFIX PROJECT_BINARY_DIR "${layer_folder}" inside_build)
 if(NOT inside_build)
   set(layer_folder "${PROJECT_BINARY_DIR}/bin")
 endif()
+set_target_properties(capgraph_run PROPERTIES
+  OUTPUT_NAME capgraph-run EXPORT_NAME run RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>")
+target_compile_definitions(capgraph_run PRIVATE
+  CAPGRAPH_LAYER_FOLDER="${bin_to_lib}" CAPGRAPH_LAYER_FILE="$<TARGET_SONAME_FILE_NAME:capgraph_layer>")
 
 set_target_properties(capgraph_layer PROPERTIES
   EXPORT_NAME layer SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY "$<1:${layer_folder}>"

@@ -46,12 +46,12 @@ target_link_libraries(unlinked PRIVATE unlinked_program stand_in_runtime capgrap
 
 capgraph_test_objects(layer_stand_in_tests
   stand_in/call_rules_test.cpp stand_in/faults_test.cpp stand_in/loader_test.cpp
-  stand_in/segment_sizer_test.cpp
+  stand_in/run_test.cpp stand_in/segment_sizer_test.cpp
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/call_rules.cpp ../../lib/layer/segment_sizer.cpp)
 target_compile_definitions(layer_stand_in_tests PRIVATE
-  LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>")
+  LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>" RUN_PATH="$<TARGET_FILE:capgraph_run>")
 # libcuda is listed first, as a user might, and --as-needed must drop neither.
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
   layer_stand_in_tests stand_in_runtime capgraph_host stand_in_libcuda capgraph::layer)
-add_dependencies(capgraph_layer_stand_in_tests unlinked inner_driver wrapper_libcuda ${plugins})
+add_dependencies(capgraph_layer_stand_in_tests unlinked inner_driver wrapper_libcuda capgraph_run ${plugins})

@@ -1,0 +1,70 @@
+#include "layer/run/report.hpp"
+
+#include "base/segment_summary.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <system_error>
+
+namespace capgraph::detail {
+namespace {
+
+template <std::size_t Capacity>
+std::string read(const RunCounts::Text<Capacity>& text) {
+  return {text.letters.data(), strnlen(text.letters.data(), Capacity)};
+}
+
+std::string line(const std::string& words) { return "capgraph: " + words + "\n"; }
+
+}  // namespace
+
+CountsFile::CountsFile()
+    : path_(std::filesystem::absolute(std::filesystem::temp_directory_path() /
+                                      "capgraph-run-XXXXXX")) {
+  const int file = mkostemp(path_.data(), O_CLOEXEC);
+  int error = file < 0 ? errno : posix_fallocate(file, 0, sizeof(RunCounts));
+  if (error == 0) {
+    void* const memory = mmap(nullptr, sizeof(RunCounts), PROT_READ, MAP_SHARED, file, 0);
+    if (memory == MAP_FAILED) error = errno;
+    counts_ = static_cast<const RunCounts*>(memory);
+  }
+  if (file >= 0) close(file);
+  if (error == 0) return;
+  if (file >= 0) unlink(path_.c_str());
+  throw std::system_error(error, std::generic_category(),
+                          "can't make " + path_ + " for the report");
+}
+
+CountsFile::~CountsFile() { unlink(path_.c_str()); }
+
+std::string CountsFile::report() const {
+  if (!saw_driver()) {
+    return line(
+        "the layer saw no call of the CUDA driver. The command doesn't use CUDA, or it is "
+        "statically "
+        "linked, or it clears LD_PRELOAD.");
+  }
+  const std::string inactive = read(counts_->inactive);
+  if (!inactive.empty() && counts_->launches == 0) return line(inactive);
+
+  Stats stats;
+  stats.launches_seen = counts_->launches;
+  stats.launches_in_graphs = counts_->launches_in_graphs;
+  stats.launches = counts_->graphs;
+  for (const RunCounts::Cut& cut : counts_->cuts) {
+    if (cut.count > 0) add_cut(stats.cuts, read(cut.cause), cut.count);
+  }
+  std::string lines = line(summarize_segments(stats));
+  if (!stats.cuts.empty()) lines += line("segments cut by " + summarize_cuts(stats.cuts));
+  if (counts_->paused) {
+    lines += line(
+        "the layer stopped deferring at times, because the host kept pausing after its launches.");
+  }
+  return inactive.empty() ? lines : lines + line(inactive);
+}
+
+}  // namespace capgraph::detail
