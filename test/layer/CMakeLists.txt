@@ -55,3 +55,24 @@ target_compile_definitions(layer_stand_in_tests PRIVATE
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
   layer_stand_in_tests stand_in_runtime capgraph_host stand_in_libcuda capgraph::layer)
 add_dependencies(capgraph_layer_stand_in_tests unlinked inner_driver wrapper_libcuda capgraph_run ${plugins})
+
+if(CAPGRAPH_TEST_STAND_IN_ONLY)
+  return()
+endif()
+
+set(gpu gpu/kernels.cu gpu/launches_test.cpp gpu/process_test.cpp ../support/gpu_kernels.cu ../support/kernels.cu)
+set(libraries "")
+if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND TARGET CUDA::nvrtc)
+  list(APPEND gpu gpu/libraries_test.cpp)
+  set(libraries CUDA::cublas CUDA::cufft CUDA::curand CUDA::cusolver CUDA::nvrtc)
+endif()
+capgraph_test_objects(layer_gpu_tests ${gpu})
+capgraph_test_program(capgraph_layer_gpu_tests layer_support layer_contract_tests layer_gpu_tests
+  capgraph::capgraph capgraph::layer ${libraries})
+
+layer_test_library(links_driver_plugin links_driver_plugin . gpu/links_driver_plugin.cpp)
+target_link_libraries(links_driver_plugin PRIVATE CUDA::cuda_driver)
+add_executable(links_driver gpu/links_driver.cpp)
+target_link_libraries(links_driver PRIVATE CUDA::cuda_driver capgraph::capgraph capgraph::layer)
+capgraph_warnings(links_driver)
+add_dependencies(capgraph_layer_gpu_tests links_driver links_driver_plugin)
