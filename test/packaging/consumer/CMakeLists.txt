@@ -17,6 +17,11 @@ if(PLAIN_RUNTIME)
   set_target_properties(plain PROPERTIES CUDA_RUNTIME_LIBRARY ${PLAIN_RUNTIME})
 endif()
 
+foreach(program layered scoped)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE -Wl,--as-needed capgraph::capgraph capgraph::layer)
+endforeach()
+
 if(NOT ONLY_CPP)
   set(CMAKE_CUDA_ARCHITECTURES 80)
   enable_language(CUDA)

@@ -1,4 +1,4 @@
-all: plain intercepted
+all: plain intercepted layered scoped from_c
 
 CUDA ?= $(dir $(shell command -v nvcc))..
 CUDA_LIBS ?= -L$(CUDA)/lib64 -lcudart_static -lrt
@@ -11,3 +11,11 @@ intercepted.o: intercepted.cu
 
 intercepted: intercepted.o
 	$(CXX) $< $(shell pkg-config --libs capgraph-intercept) $(CUDA_LIBS) -o $@
+
+LAYER ?= capgraph-layer
+
+layered scoped: %: %.cpp
+	$(CXX) -std=c++17 -O2 -Wl,--as-needed -I$(CUDA)/include $< $(shell pkg-config --cflags --libs capgraph $(LAYER)) $(CUDA_LIBS) -o $@
+
+from_c: from_c.c
+	$(CC) -std=c89 -pedantic -Wall -Werror $< $(shell pkg-config --cflags --libs capgraph-layer) -o $@
