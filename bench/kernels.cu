@@ -4,6 +4,8 @@
 #include <capgraph/launch.hpp>
 #include <capgraph/programmatic.cuh>
 
+#include <array>
+
 namespace bench {
 namespace {
 
@@ -20,7 +22,18 @@ __global__ void slow_step_kernel(unsigned* data, unsigned value, unsigned micros
   step(data, value, words);
 }
 
+template <unsigned Offset>
+__global__ void varied_step_kernel(unsigned* data, unsigned value) {
+  step(data, value + Offset, words);
+}
+
 }  // namespace
+
+void varied_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned which) {
+  const std::array kernels = {varied_step_kernel<0>, varied_step_kernel<1>, varied_step_kernel<2>,
+                              varied_step_kernel<3>};
+  kernels.at(which % 4)<<<blocks, threads, 0, stream>>>(data, value);
+}
 
 __global__ void step_kernel(unsigned* data, unsigned value, unsigned size) {
   step(data, value, size);

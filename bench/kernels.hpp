@@ -13,6 +13,9 @@ __global__ void step_kernel(unsigned* data, unsigned value, unsigned size);
 __global__ void programmatic_step_kernel(unsigned* data, unsigned value, unsigned size);
 __global__ void count_down_kernel(int* left);
 
+/// Launches one of four different small kernels, with `<<<>>>`.
+void varied_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned which);
+
 /// Launches a step that takes this long, with `<<<>>>`.
 void slow_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned microseconds);
 

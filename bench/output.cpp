@@ -13,7 +13,7 @@ std::string version_text(int version) {
 bool missed(const Figure& figure) { return figure.limit >= 0 && figure.value > figure.limit; }
 
 void print(const Figure& figure) {
-  std::printf("  %-54s %9.3f %s", figure.name.c_str(), figure.value, figure.unit.c_str());
+  std::printf("  %-61s %9.3f %s", figure.name.c_str(), figure.value, figure.unit.c_str());
   if (figure.limit >= 0) {
     std::printf("  (at most %g: %s)", figure.limit, missed(figure) ? "MISSED" : "met");
   }
@@ -46,7 +46,7 @@ std::string describe_machine() {
 void print(const Result& result) {
   std::printf("\n%s\n", result.name.c_str());
   for (const Timing& timing : result.timings) {
-    std::printf("  %s  %-20s %9.2f us  +-%4.1f%%  %6.3f x eager\n", to_string(timing.mode),
+    std::printf("  %s  %-27s %9.2f us  +-%4.1f%%  %6.3f x eager\n", to_string(timing.mode),
                 timing.way.c_str(), timing.median, 50 * timing.spread, timing.to_eager);
   }
   for (const Figure& figure : result.figures) print(figure);

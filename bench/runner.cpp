@@ -63,7 +63,11 @@ void add_results(const Workload& workload, Mode mode, const Samples& samples, Re
                               (quantile(times, 0.75) - quantile(times, 0.25)) / median(times),
                               ratio(samples, way.name, workload.ways.front().name)});
   }
-  for (const Ratio& wanted : workload.ratios) {
+  std::vector<Ratio> ratios = workload.ratios;
+  for (const Way& way : workload.ways) {
+    if (!way.without_layer.empty()) ratios.push_back({mode, way.name, way.without_layer, 1.10});
+  }
+  for (const Ratio& wanted : ratios) {
     if (wanted.mode != mode) continue;
     result.figures.push_back({wanted.way + " / " + wanted.baseline + ", " + to_string(mode),
                               ratio(samples, wanted.way, wanted.baseline), "x",

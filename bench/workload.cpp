@@ -5,14 +5,34 @@
 
 namespace bench {
 
+capgraph::Options without_layer() {
+  capgraph::Options options;
+  options.defer = false;
+  return options;
+}
+
 std::shared_ptr<capgraph::CapturedRegion> Workload::add_region(const std::string& name, Path path,
                                                                const Step& step) {
-  const auto region = std::make_shared<capgraph::CapturedRegion>();
+  const auto region = std::make_shared<capgraph::CapturedRegion>(without_layer());
   const auto took_path = [region, path] {
     const capgraph::Stats stats = region->stats();
     const std::array counts = {stats.updates - std::min(stats.updates, stats.taped_runs),
                                stats.taped_runs, stats.replays, stats.eager_runs};
     return counts.at(static_cast<std::size_t>(path)) * 10 >= stats.calls * 9;
+  };
+  ways.push_back(
+      {name, [region, step](unsigned iteration) { step(*region, iteration); }, false, took_path});
+  add_layer_region(name + ", layer", step);
+  ways.back().without_layer = name;
+  return region;
+}
+
+std::shared_ptr<capgraph::CapturedRegion> Workload::add_layer_region(const std::string& name,
+                                                                     const Step& step) {
+  const auto region = std::make_shared<capgraph::CapturedRegion>();
+  const auto took_path = [region] {
+    const capgraph::Stats stats = region->stats();
+    return (stats.deferred_calls + stats.replays) * 10 >= stats.calls * 9;
   };
   ways.push_back(
       {name, [region, step](unsigned iteration) { step(*region, iteration); }, false, took_path});

@@ -22,6 +22,8 @@ struct Way {
   bool constant = false;
   /// Whether it took the path that its name claims; asked after the timing.
   std::function<bool()> took_its_path{};
+  /// The way that does the same without the layer, if there is one.
+  std::string without_layer{};
 };
 
 /// `way` should take at most `limit` times as long as `baseline`. With no limit it is only
@@ -70,9 +72,14 @@ struct Workload {
   enum class Path { recorded, taped, replayed, eager };
   using Step = std::function<void(capgraph::CapturedRegion&, unsigned iteration)>;
 
-  /// Adds a way with a region of its own, nine tenths of whose calls must take `path`.
+  /// Adds a way with a region of its own, nine tenths of whose calls must take `path`. That region
+  /// ignores the layer. A second way, "NAME, layer", uses it, and may be a tenth slower at most.
   std::shared_ptr<capgraph::CapturedRegion> add_region(const std::string& name, Path path,
                                                        const Step& step);
+
+  /// Adds only a way that uses the layer. Nine tenths of its calls must be deferred or replayed.
+  std::shared_ptr<capgraph::CapturedRegion> add_layer_region(const std::string& name,
+                                                             const Step& step);
 
   /// Add a way that runs `body` in a region, without a key or with one that never changes.
   template <class Body>
@@ -86,9 +93,20 @@ struct Workload {
     add_region(name, Path::replayed, [this, body](capgraph::CapturedRegion& region, unsigned) {
       region.run(stream, capgraph::key(iterations, &region), [&] { body(0); });
     });
-    ways.back().constant = true;
+    ways.end()[-1].constant = ways.end()[-2].constant = true;
+  }
+
+  /// Adds the way "CAPTURED, layer", for a body that no capture could hold.
+  template <class Body>
+  auto add_deferred(cudaStream_t on, Body body) {
+    return add_layer_region("CAPTURED, layer", [=](capgraph::CapturedRegion& region, unsigned i) {
+      region.run(on, [&] { body(i); });
+    });
   }
 };
+
+/// The benchmark is linked with the layer. A region with these options behaves as if it weren't.
+capgraph::Options without_layer();
 
 struct Registration {
   struct Entry {

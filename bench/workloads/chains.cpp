@@ -34,7 +34,9 @@ void one_changing(Workload& w, unsigned length) {
               {Mode::synced, "CAPTURED", "hand-written", 1.20 * target},
               {Mode::synced, "tape, launch", "bare launch", 1.12 * target},
               {Mode::synced, "tape, intercepted", "bare launch", 1.25 * target},
-              {Mode::synced, "keyed", "bare launch", 1.02 * target}};
+              {Mode::synced, "keyed", "bare launch", 1.02 * target},
+              {Mode::synced, "CAPTURED, layer", "bare launch", 1.15 * target},
+              {Mode::synced, "CAPTURED, layer", "eager", length == 1 ? 1.05 : 0}};
 }
 
 void all_changing(Workload& w, unsigned length) {
@@ -42,7 +44,8 @@ void all_changing(Workload& w, unsigned length) {
   w.modes = {Mode::synced};
   const double target = length == 100 ? 0.85 : 0;
   w.ratios = {{Mode::synced, "tape, launch", "hand-written", target},
-              {Mode::synced, "tape, intercepted", "hand-written", target}};
+              {Mode::synced, "tape, intercepted", "hand-written", target},
+              {Mode::synced, "CAPTURED, layer", "hand-written", length == 100 ? 0.75 : 0}};
 }
 
 void no_region(Workload& w, unsigned length) {

@@ -15,7 +15,7 @@ using capgraph::CapturedRegion;
 
 std::vector<Figure> keyed_hit(const example::Stream& stream, const Chain& chain) {
   const Way bare = bare_launch(stream, [&](unsigned i) { chain.plain(i); });
-  CapturedRegion region;
+  CapturedRegion region(without_layer());
   const auto hit = [&] {
     region.run(stream, capgraph::key(chain.length, chain.data), [&] { chain.plain(0); });
   };
@@ -39,7 +39,7 @@ void add_first_calls(const example::Stream& stream, const Chain& chain,
                      std::vector<Figure>& figures) {
   std::array<std::vector<double>, 3> times;
   for (int round = 0; round < 9; ++round) {
-    CapturedRegion region;
+    CapturedRegion region(without_layer());
     for (std::vector<double>& call : times) {
       call.push_back(microseconds([&] {
         region.run(stream, [&] { chain.plain(0); });
@@ -72,7 +72,7 @@ Figure memory_per_executable(const Chain& chain, CapturedRegion& keeper) {
 }
 
 Figure recording_growth(const example::Stream& stream, unsigned* data) {
-  CapturedRegion region;
+  CapturedRegion region(without_layer());
   const auto call = [&](unsigned length, unsigned iteration) {
     stream.wait();
     return microseconds(

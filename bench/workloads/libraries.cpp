@@ -54,7 +54,7 @@ void conjugate_gradient(Workload& w) {
 /// launches.
 std::vector<Figure> serve(Model& model, const example::Stream& stream) {
   const auto buckets = capgraph::Buckets::powers_of_two(32);
-  CapturedRegion region;
+  CapturedRegion region(without_layer());
   std::map<std::size_t, RawExec> bare;
   for (const std::size_t bucket : buckets) {
     const auto body = [&] { model.forward(static_cast<int>(bucket)); };
@@ -137,6 +137,7 @@ void decode(Workload& w) {
               {Mode::synced, "keyed, programmatic", "eager, programmatic"},
               {Mode::synced, "CAPTURED by layer", "eager", 1.0},
               {Mode::queued, "CAPTURED by layer", "eager", 1.0},
+              {Mode::synced, "CAPTURED, layer", "eager", 0.75},
               {Mode::synced, "CAPTURED", "eager"},
               {Mode::queued, "CAPTURED", "eager"}};
   w.figures = [&w, model] { return serve(*model, w.stream); };

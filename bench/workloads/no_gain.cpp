@@ -63,7 +63,9 @@ void long_kernels(Workload& w) {
   };
   w.ways = {{"eager", body}};
   w.add_captured("CAPTURED", Path::recorded, body);
-  w.ratios = {{Mode::queued, "CAPTURED", "eager", 1.03}, {Mode::synced, "CAPTURED", "eager", 1.03}};
+  w.ratios = {{Mode::queued, "CAPTURED", "eager", 1.03},
+              {Mode::synced, "CAPTURED", "eager", 1.03},
+              {Mode::synced, "CAPTURED, layer", "eager", 1.02}};
 }
 
 const Registration never("unrecordable", unrecordable);

@@ -56,8 +56,8 @@ class Worker {
   unsigned expected_ = 0;
 };
 
-std::vector<Figure> soak() {
-  capgraph::CapturedRegion region;
+std::vector<Figure> soak(const capgraph::Options& options) {
+  capgraph::CapturedRegion region(options);
   std::list<Worker> workers;
   for (unsigned seed = 0; seed < thread_count; ++seed) workers.emplace_back(seed);
   double host = 0;
@@ -81,7 +81,21 @@ std::vector<Figure> soak() {
           {"device memory growth over them", device_megabytes() - device, "MB", 16}};
 }
 
-const Registration registration("soak", [](Workload& w) { w.figures = soak; }, false);
+/// With a limit that the layer's executables reach, so that those are evicted too.
+std::vector<Figure> soak_with_layer() {
+  constexpr double limit = 32;
+  const double before = device_megabytes();
+  const std::size_t usual = capgraph::set_memory_limit(static_cast<std::size_t>(limit * 1e6));
+  std::vector<Figure> figures = soak({});
+  figures.push_back({"device memory in use at the end, under a limit of 32 MB",
+                     device_megabytes() - before, "MB"});
+  capgraph::set_memory_limit(usual);
+  return figures;
+}
+
+const Registration recorded(
+    "soak", [](Workload& w) { w.figures = [] { return soak(without_layer()); }; }, false);
+const Registration deferred("soak-layer", [](Workload& w) { w.figures = soak_with_layer; }, false);
 
 }  // namespace
 }  // namespace bench

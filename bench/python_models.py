@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""usage: python_models.py CAPGRAPH_RUN
+
+Times two PyTorch models with random weights, alone and under capgraph-run. The two processes take
+turns, so that a drift in the machine's speed doesn't move the ratio."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90}
+ROUNDS = 7
+
+
+def serve() -> None:
+    """For each model's name on standard input, runs it and prints the seconds that it took."""
+    import torch
+    import torchvision
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    torch.manual_seed(1)
+    with torch.device("cuda"):
+        gpt2 = GPT2LMHeadModel(GPT2Config()).eval()
+        resnet = torchvision.models.resnet18().eval()
+        prompt, image = torch.randint(50000, (1, 8)), torch.randn(1, 3, 224, 224)
+
+    def generate() -> None:
+        gpt2.generate(prompt, do_sample=True, min_new_tokens=32, max_new_tokens=32, pad_token_id=0)
+
+    def classify() -> None:
+        for _ in range(100):
+            resnet(image).argmax().item()
+
+    loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, (generate, classify)))
+    with torch.inference_mode():
+        for line in sys.stdin:
+            start = time.perf_counter()
+            loops[line.strip()]()
+            torch.cuda.synchronize()
+            print(time.perf_counter() - start, flush=True)
+
+
+def take_turn(process: subprocess.Popen[str], name: str) -> float:
+    assert process.stdin is not None and process.stdout is not None
+    print(name, file=process.stdin, flush=True)
+    return float(process.stdout.readline() or sys.exit(f"{name} failed"))
+
+
+def start(prefix: list[str]) -> subprocess.Popen[str]:
+    command = [*prefix, sys.executable, __file__, "--serve"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def compare(capgraph_run: str) -> None:
+    with start([]) as alone, start([capgraph_run, "--report"]) as deferred:
+        for name, limit in LIMITS.items():
+            # The first two rounds warm up.
+            turns = [(take_turn(alone, name), take_turn(deferred, name)) for _ in range(2 + ROUNDS)]
+            ratio = statistics.median(ours / theirs for theirs, ours in turns[2:])
+            milliseconds = 1000 * statistics.median(theirs for theirs, _ in turns[2:])
+            verdict = "met" if ratio <= limit else "MISSED"
+            print(f"{name}: {ratio:.3f} x {milliseconds:.0f} ms alone (at most {limit}: {verdict})")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1] in ("-h", "--help"):
+        sys.exit(__doc__)
+    if sys.argv[1] == "--serve":
+        serve()
+    else:
+        compare(sys.argv[1])
