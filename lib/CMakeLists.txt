@@ -71,6 +71,7 @@ add_library(capgraph_host OBJECT
   ops/parallel.cpp
   ops/taping.cpp
   ops/side_streams.cpp
+  ops/stream_attributes.cpp
   ops/value.cpp
   cache/graph_cache.cpp
   cache/key.cpp

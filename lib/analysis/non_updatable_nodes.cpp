@@ -81,7 +81,7 @@ void make_harmless(CUgraphNode node, bool is_copy, const Context& context, Place
 }  // namespace
 
 void replace_non_updatable_nodes(CUgraph graph, const GraphAnalysis& found, const Context& context,
-                                 Place place) {
+                                 int priority, Place place) {
   const ContextScope scope(context);
   const RelaxedScope relaxed;
   // No node of a graph with allocations can be removed.
@@ -102,6 +102,7 @@ void replace_non_updatable_nodes(CUgraph graph, const GraphAnalysis& found, cons
       make_harmless(node, is_copy, context, place);
     }
     CUgraphNode kernel = add_box_kernel(graph, after, box, place);
+    set_priority(kernel, priority, place);
     for (CUgraphNode dependent : dependents.nodes) add_edge(graph, kernel, dependent, place);
   }
 }

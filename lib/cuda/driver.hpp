@@ -19,6 +19,7 @@
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
   X(stream_create, cuStreamCreate, 2000) \
   X(stream_get_attribute, cuStreamGetAttribute, 11000) \
+  X(stream_copy_attributes, cuStreamCopyAttributes, 11000) \
   X(stream_get_ctx, cuStreamGetCtx, 9020) \
   X(stream_get_id, cuStreamGetId, 12000) \
   X(stream_query, cuStreamQuery, 2000) \

@@ -10,6 +10,7 @@
 #include "cuda/recording_stream.hpp"
 #include "ops/deferred_scope.hpp"
 #include "ops/issue.hpp"
+#include "ops/stream_attributes.hpp"
 #include "ops/taping.hpp"
 
 #include <algorithm>
@@ -70,7 +71,12 @@ void run_eagerly(const Construct& construct) {
 
 Branching record_bodies(const Construct& construct, const Context& context) {
   const RecordingStream stream(context, RecordingStream::Kind::non_blocking, construct.place);
-  Branching branching{construct.flow, construct.value, construct.max_passes, {}};
+  inherit_attributes(stream.get(), construct.stream, construct.place);
+  Branching branching{construct.flow,
+                      construct.value,
+                      construct.max_passes,
+                      {},
+                      priority_of(construct.stream, construct.place)};
   for (const BodyRef& body : construct.bodies) {
     branching.bodies.push_back(record_detached(stream.get(), context, body,
                                                DetachedUse::conditional_body, construct.place));

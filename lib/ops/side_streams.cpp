@@ -2,6 +2,7 @@
 
 #include "cuda/layer_link.hpp"
 #include "cuda/per_context.hpp"
+#include "ops/stream_attributes.hpp"
 
 #include <atomic>
 #include <deque>

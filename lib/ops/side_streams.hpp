@@ -15,7 +15,7 @@ class SideStreams {
   /// Joins what `join` hasn't, ignoring errors.
   ~SideStreams();
 
-  /// Adds a stream that waits for the parent's work so far.
+  /// Adds a stream that has the parent's attributes, and waits for its work so far.
   CUstream fork();
 
   /// Makes the parent wait for all of them.

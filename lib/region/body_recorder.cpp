@@ -1,5 +1,6 @@
 #include "region/body_recorder.hpp"
 
+#include "ops/stream_attributes.hpp"
 #include "ops/taping.hpp"
 #include "verify/verify.hpp"
 
@@ -18,6 +19,7 @@ RecordedWork BodyRecorder::record(bool use_tape, unsigned char paint) {
       recording_stream_ =
           substitute_.emplace(request_.context, RecordingStream::Kind::blocking, request_.place)
               .get();
+      inherit_attributes(recording_stream_, request_.stream, request_.place);
     }
     record_body(work, paint);
     if (!work.failure) inspect(work);

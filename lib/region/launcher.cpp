@@ -3,6 +3,7 @@
 #include "analysis/deferred_destroy.hpp"
 #include "analysis/non_updatable_nodes.hpp"
 #include "base/text.hpp"
+#include "ops/stream_attributes.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -98,7 +99,8 @@ void Launcher::note_uncached(const RecordedWork& work) {
 Lease Launcher::executable_for(RecordedWork& work, bool pinned) {
   if (work.whole_tape != nullptr) return executables_.for_tape(*work.whole_tape);
   if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
-    replace_non_updatable_nodes(work.graph.get(), work.found, request_.context, request_.place);
+    replace_non_updatable_nodes(work.graph.get(), work.found, request_.context,
+                                priority_of(request_.stream, request_.place), request_.place);
     // Only with attributes must the shape show exactly how an update will pair the nodes.
     if (!work.found.shape.attributes.empty()) {
       work.found = analyze(work.graph.get(), work.bodies, request_.place);

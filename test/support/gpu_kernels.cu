@@ -77,6 +77,12 @@ Gate::~Gate() {
   cudaFreeHost(const_cast<unsigned*>(flag_));
 }
 
+std::shared_ptr<CUstream_st> stream_with_priority(int priority) {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority);
+  return {stream, cudaStreamDestroy};
+}
+
 const char* store_ptx(int constant) {
   static std::string ptx;
   ptx =

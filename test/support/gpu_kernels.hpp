@@ -2,6 +2,8 @@
 
 #include <cuda_runtime.h>
 
+#include <memory>
+
 // Kernels for the tests that need a real GPU.
 namespace test {
 
@@ -47,6 +49,9 @@ class Gate {
  private:
   volatile unsigned* flag_ = nullptr;
 };
+
+/// A new non-blocking stream.
+std::shared_ptr<CUstream_st> stream_with_priority(int priority);
 
 /// PTX for `store(unsigned* cell, unsigned value)`, which stores `value + constant`.
 const char* store_ptx(int constant);
