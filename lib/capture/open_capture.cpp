@@ -32,7 +32,13 @@ CUresult OpenCapture::end(OwnedGraph& graph) noexcept {
   CUgraph handle = nullptr;
   const CUresult status = driver().end_capture(stream_, &handle);
   if (status == CUDA_SUCCESS) graph = OwnedGraph(handle, context_);
+  lifetime_.reset();
   return status;
+}
+
+std::weak_ptr<const void> OpenCapture::lifetime() {
+  if (!lifetime_) lifetime_ = std::make_shared<char>();
+  return lifetime_;
 }
 
 bool OpenCapture::any() noexcept { return innermost != nullptr; }

@@ -63,6 +63,9 @@ class OpenCapture {
   /// Null once the capture is invalidated.
   [[nodiscard]] CUgraph graph() const noexcept;
 
+  /// Expires once the capture has ended, which any thread may ask it.
+  [[nodiscard]] std::weak_ptr<const void> lifetime();
+
   Tape* tape = nullptr;  ///< Where a region's launches go instead, until foreign work comes.
   bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
   bool inner_fork_may_have_run = false;
@@ -76,6 +79,7 @@ class OpenCapture {
   Context context_;
   CaptureRole role_;
   OpenCapture* outer_ = nullptr;
+  std::shared_ptr<const void> lifetime_;
   bool open_ = true;
 };
 

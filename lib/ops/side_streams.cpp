@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <deque>
+#include <thread>
 
 namespace capgraph::detail {
 namespace {
@@ -15,11 +16,28 @@ constexpr std::size_t full_pool = 256;
 
 }  // namespace
 
+/// A stream that has joined a capture stays in it until that capture ends. Meanwhile no other
+/// thread may so much as ask about the stream: that crashes the driver if the capture is ending.
+struct SideStreams::Membership {
+  cuuint64_t capture;
+  std::optional<std::weak_ptr<const void>> lifetime;  ///< Unknown for other code's capture.
+  CUstream parent;
+  std::thread::id thread = std::this_thread::get_id();
+
+  /// For a caller that is about to fork from `stream`, which isn't in this capture.
+  [[nodiscard]] bool is_over(CUstream stream) const {
+    if (lifetime) return lifetime->expired();
+    return stream == parent &&
+           (stream != CU_STREAM_PER_THREAD || thread == std::this_thread::get_id());
+  }
+};
+
 struct SideStreams::Side {
   Side(CUstream new_stream, CUevent new_event) : stream(new_stream), event(new_event) {}
   CUstream stream;
   CUevent event;
   CUstream last_parent = nullptr;
+  std::optional<Membership> membership;
   std::atomic<bool> borrowed{false};
 };
 
@@ -37,19 +55,16 @@ SideStreams::SideStreams(CUstream parent, Place place)
 SideStreams::~SideStreams() { join_all(); }
 
 bool SideStreams::suits(const Side& side, bool pool_is_full) const {
-  // A stream that has joined a capture stays in it until that capture ends.
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  cuuint64_t id = 0;
-  if (driver().capture_info(side.stream, &status, &id, nullptr, nullptr, nullptr, nullptr) !=
-      CUDA_SUCCESS) {
-    return false;
-  }
-  if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) return false;
-  if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+  if (side.membership && point_.active() && side.membership->capture == point_.id) {
     // It forgets its last branch, which the new one must not wait for.
-    return point_.active() && id == point_.id &&
-           driver().update_capture_dependencies(side.stream, nullptr, nullptr, 0,
+    return driver().update_capture_dependencies(side.stream, nullptr, nullptr, 0,
                                                 CU_STREAM_SET_CAPTURE_DEPENDENCIES) == CUDA_SUCCESS;
+  }
+  if (side.membership && !side.membership->is_over(parent_)) return false;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  if (driver().is_capturing(side.stream, &status) != CUDA_SUCCESS ||
+      status != CU_STREAM_CAPTURE_STATUS_NONE) {
+    return false;
   }
   if (point_.active() || side.last_parent == parent_ || pool_is_full) return true;
   const RelaxedScope relaxed;
@@ -80,7 +95,16 @@ CUstream SideStreams::fork() {
   sides_.reserve(sides_.size() + 1);
   Side& side = borrow();
   sides_.push_back(&side);
-  if (!point_.active()) side.last_parent = parent_;
+  if (!point_.active()) {
+    side.last_parent = parent_;
+    side.membership.reset();
+  } else if (!side.membership || side.membership->capture != point_.id) {
+    side.membership = {point_.id, std::nullopt, parent_};
+    if (OpenCapture* const own = OpenCapture::of(point_.graph)) {
+      side.membership->lifetime = own->lifetime();
+    }
+  }
+  inherit_attributes(side.stream, parent_, place_);
   check(driver().event_record(side.event, parent_, 0), "cudaEventRecord", place_);
   check(driver().stream_wait_event(side.stream, side.event, 0), "cudaStreamWaitEvent", place_);
   return side.stream;

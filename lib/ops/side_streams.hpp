@@ -22,6 +22,7 @@ class SideStreams {
   void join();
 
  private:
+  struct Membership;
   struct Side;
   struct Pool;
 
