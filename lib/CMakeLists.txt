@@ -12,6 +12,7 @@ add_library(capgraph_host OBJECT
   base/error.cpp
   base/host_call.cpp
   base/log.cpp
+  base/module.cpp
   base/segment_summary.cpp
   base/text.cpp
   base/trace.cpp
@@ -105,6 +106,8 @@ foreach(target capgraph_host capgraph capgraph_intercept)
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${capgraph_fmt_headers})
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default CUDA_VISIBILITY_PRESET default)
+  # One "unique" symbol keeps a plugin that holds the library from ever being unloaded.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
   capgraph_warnings(${target})
 endforeach()
 

@@ -24,4 +24,7 @@ std::string text(fmt::string_view format, const Args&... args) {
 /// "solver.cu:88"
 std::string to_text(Place place);
 
+/// The same place, with a name that stays readable after the plugin that it came from is unloaded.
+Place lasting(Place place);
+
 }  // namespace capgraph::detail

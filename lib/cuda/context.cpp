@@ -1,34 +1,14 @@
 #include "cuda/context.hpp"
 
+#include "base/module.hpp"
 #include "cuda/check.hpp"
 #include "cuda/error_watch.hpp"
-
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cstdlib>
 
 namespace capgraph::detail {
 namespace {
 
-std::atomic<bool> exiting{false};
-
-void note_exit() { exiting.store(true, std::memory_order_relaxed); }
-
-// The main thread's thread-local objects die before any static object, whenever that was built.
-const bool main_thread_watched = []() noexcept {
-  struct Sentinel {
-    ~Sentinel() { note_exit(); }
-  };
-  if (syscall(SYS_gettid) != getpid()) return false;
-  [[maybe_unused]] static thread_local const Sentinel sentinel;
-  return true;
-}();
-
 CUresult identify(Context& context) {
-  // For an exit from another thread. Registered after CUDA's own handlers, so it runs first.
-  [[maybe_unused]] static const int registered = std::atexit(note_exit);
+  watch_for_exit();
   if (context.handle == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   const ExpectedErrors expected;
   return driver().ctx_get_id(context.handle, &context.id);
@@ -66,9 +46,7 @@ bool Context::alive() const noexcept {
          status != CUDA_ERROR_DEINITIALIZED;
 }
 
-bool Context::needs_cleanup() const noexcept {
-  return !exiting.load(std::memory_order_relaxed) && alive();
-}
+bool Context::needs_cleanup() const noexcept { return !exiting() && alive(); }
 
 CUdevice current_device(Place place) {
   CUdevice device = 0;

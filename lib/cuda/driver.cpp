@@ -43,6 +43,7 @@ Lookup look_up() noexcept {
   cudaDriverGetVersion(&result.driver.version);
   if (result.driver.version >= 12090) {
     find(result.driver.register_log_callback, "cuLogsRegisterCallback", 12090);
+    find(result.driver.unregister_log_callback, "cuLogsUnregisterCallback", 12090);
   }
   return result;
 }

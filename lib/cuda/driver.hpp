@@ -104,6 +104,7 @@ struct Driver {
   // Spelled out because older toolkits' headers lack it. Null before CUDA 12.9 drivers.
   using LogCallback = void (*)(void* data, int level, char* message, size_t length);
   CUresult (*register_log_callback)(LogCallback, void* data, void** handle) = nullptr;
+  CUresult (*unregister_log_callback)(void* handle) = nullptr;
 
   int version = 0;
 };

@@ -1,6 +1,7 @@
 #include "cuda/error_watch.hpp"
 
 #include "base/log.hpp"
+#include "base/module.hpp"
 #include "base/text.hpp"
 #include "cuda/driver.hpp"
 
@@ -63,9 +64,13 @@ bool enqueues_work(std::string_view name) {
 ErrorWatch::ErrorWatch(Place place)
     : outer_(std::exchange(innermost, this)), place_(place), conflicts_before_(conflicts().count) {
   [[maybe_unused]] static const bool registered = [] {
-    void* handle = nullptr;
-    return driver().register_log_callback != nullptr &&
-           driver().register_log_callback(on_log, nullptr, &handle) == CUDA_SUCCESS;
+    static void* handle = nullptr;
+    if (driver().register_log_callback == nullptr ||
+        driver().register_log_callback(on_log, nullptr, &handle) != CUDA_SUCCESS) {
+      return false;
+    }
+    on_unload([] { driver().unregister_log_callback(handle); });
+    return true;
   }();
 }
 

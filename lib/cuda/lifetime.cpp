@@ -1,5 +1,6 @@
 #include "cuda/lifetime.hpp"
 
+#include "base/module.hpp"
 #include "cuda/check.hpp"
 
 #include <condition_variable>
@@ -80,6 +81,14 @@ void let_go(void* address) {
   if (holder->first != nullptr) HostCall::run(holder->first);
 }
 
+/// A callback can't be taken back from the driver, so its code must stay: the library's, and the
+/// caller's, which may have made the resource.
+std::unique_ptr<Holder> make_holder(Resource resource, HostCall* first, Place caller) {
+  keep_loaded(reinterpret_cast<const void*>(&let_go));
+  keep_loaded(caller.file);
+  return std::make_unique<Holder>(Holder{std::move(resource), first});
+}
+
 }  // namespace
 
 Resource released_elsewhere(Resource resource, const Context& context) {
@@ -94,7 +103,7 @@ Resource released_elsewhere(Resource resource, const Context& context) {
 }
 
 void hold_in_graph(CUgraph graph, Resource resource, Place place) {
-  auto holder = std::make_unique<Holder>(Holder{std::move(resource)});
+  auto holder = make_holder(std::move(resource), nullptr, place);
   CUuserObject object = nullptr;
   check(driver().user_object_create(&object, holder.get(), let_go, 1,
                                     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
@@ -107,7 +116,7 @@ void hold_in_graph(CUgraph graph, Resource resource, Place place) {
 }
 
 void hold_in_stream(CUstream stream, Resource resource, Place place, HostCall* first) {
-  auto holder = std::make_unique<Holder>(Holder{std::move(resource), first});
+  auto holder = make_holder(std::move(resource), first, place);
   check(driver().launch_host_func(stream, let_go, holder.get()), "cudaLaunchHostFunc", place);
   static_cast<void>(holder.release());  // NOLINT(bugprone-unused-return-value): the stream has it.
 }

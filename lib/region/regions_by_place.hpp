@@ -24,11 +24,8 @@ class RegionsByPlace {
   void reset();
 
  private:
-  /// By its own copy of the file's name, since the caller may be a plugin that is later closed.
-  struct Site;
-
   std::mutex mutex_;
-  std::map<std::pair<int, std::string_view>, std::unique_ptr<Site>> sites_;
+  std::map<std::pair<int, std::string_view>, std::unique_ptr<RegionState>> sites_;
 };
 
 }  // namespace capgraph::detail

@@ -4,6 +4,8 @@
 
 #include "analysis/deferred_destroy.hpp"
 #include "base/environment.hpp"
+#include "base/module.hpp"
+#include "base/text.hpp"
 #include "cuda/layer_link.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
@@ -23,7 +25,11 @@ struct Registry {
 };
 
 Registry& registry() {
-  static auto& instance = *new Registry;
+  static auto& instance = []() -> Registry& {
+    // The regions of `CAPTURED` are never destroyed, and their executables would be lost.
+    on_unload(reset_all);
+    return *new Registry;
+  }();
   return instance;
 }
 
@@ -48,7 +54,7 @@ bool reports_at_exit() {
 }  // namespace
 
 RegionState::RegionState(const Options& its_options, Place its_place)
-    : options(its_options), place(its_place), diagnostics(its_place) {
+    : options(its_options), place(lasting(its_place)), diagnostics(place) {
   reports_at_exit();
   const std::lock_guard lock(registry().mutex);
   registry().regions.push_back(this);
