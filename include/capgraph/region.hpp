@@ -65,7 +65,8 @@ class CapturedRegion {
   void freeze(Place place = Place::here());
   void thaw(Place place = Place::here());
 
-  /// Drops the key's graphs, on every stream and even if prepared.
+  /// Drops the key's graphs, on every stream and even if prepared. One that another thread is
+  /// recording is launched for that call, and not kept.
   /// @returns whether there were any.
   bool invalidate(const Key& key, Place place = Place::here());
 

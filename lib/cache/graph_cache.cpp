@@ -3,7 +3,6 @@
 #include "cuda/layer_link.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace capgraph::detail {
 namespace {
@@ -11,17 +10,6 @@ namespace {
 std::atomic<std::size_t> byte_limit{256'000'000};
 std::atomic<std::size_t> bytes_held{0};
 std::atomic<std::uint64_t> clock_ticks{0};
-
-/// Its lock is taken before any cache's.
-struct AllCaches {
-  std::mutex mutex;
-  std::unordered_set<GraphCache*> caches;
-};
-
-AllCaches& all() {
-  static auto& instance = *new AllCaches;
-  return instance;
-}
 
 /// The layer's executables get what the regions' leave of the limit.
 void share_limit_with_layer() {
@@ -31,14 +19,17 @@ void share_limit_with_layer() {
 
 }  // namespace
 
-GraphCache::GraphCache() {
-  const std::lock_guard lock(all().mutex);
-  all().caches.insert(this);
+GraphCache::PendingKey::PendingKey(GraphCache& cache, const Key& key) : cache_(cache), key_(key) {
+  const std::lock_guard lock(cache_.mutex_);
+  cache_.pending_.push_back(this);
+}
+
+GraphCache::PendingKey::~PendingKey() {
+  const std::lock_guard lock(cache_.mutex_);
+  cache_.pending_.erase(std::find(cache_.pending_.begin(), cache_.pending_.end(), this));
 }
 
 GraphCache::~GraphCache() {
-  const std::lock_guard lock(all().mutex);
-  all().caches.erase(this);
   entries_.for_each([](const Pointer& entry) { bytes_held -= entry->bytes(); });
   if (entries_.size() > 0) share_limit_with_layer();
 }
@@ -78,14 +69,12 @@ Lease GraphCache::make_room(int max_graphs) {
   }
 }
 
-bool GraphCache::insert(std::size_t hash, const Lease& entry) {
-  const std::size_t limit = byte_limit;
+bool GraphCache::insert(std::size_t hash, const Lease& entry, const PendingKey* pending) {
   const std::size_t bytes = entry->bytes();
-  if (bytes > limit && !entry->pinned()) return false;
-  trim_all(limit - std::min(bytes, limit));
-  if (bytes_held + bytes > limit && !entry->pinned()) return false;
+  if (bytes_held + bytes > byte_limit && !entry->pinned()) return false;
 
   std::unique_lock lock(mutex_);
+  if (pending != nullptr && pending->invalidated()) return false;
   entry->last_used = tick();
   entries_.insert(hash, entry.shared());
   bytes_held += bytes;
@@ -103,6 +92,16 @@ std::size_t GraphCache::erase(const Match& matches) {
   return dropped.size();
 }
 
+std::size_t GraphCache::invalidate(const Key* key) {
+  // First: a recording that is inserted in between is then erased with the others.
+  std::unique_lock lock(mutex_);
+  for (PendingKey* pending : pending_) {
+    if (key == nullptr || pending->key_ == *key) pending->invalidated_ = true;
+  }
+  lock.unlock();
+  return erase([key](const Entry& entry) { return key == nullptr || entry.bound_to(*key); });
+}
+
 void GraphCache::add_to(Stats& stats) const {
   const std::lock_guard lock(mutex_);
   stats.evictions += evictions_;
@@ -110,31 +109,22 @@ void GraphCache::add_to(Stats& stats) const {
   entries_.for_each([&](const Pointer& entry) { stats.cached_bytes += entry->bytes(); });
 }
 
-Lease GraphCache::evict_oldest_anywhere() {
-  const std::lock_guard all_lock(all().mutex);
-  GraphCache* holder = nullptr;
-  std::uint64_t oldest = 0;
-  for (GraphCache* cache : all().caches) {
-    const std::lock_guard lock(cache->mutex_);
-    const Pointer* const entry = cache->entries_.oldest(evictable);
-    if (entry != nullptr && (holder == nullptr || (*entry)->last_used < oldest)) {
-      holder = cache;
-      oldest = (*entry)->last_used;
-    }
-  }
-  if (holder == nullptr) return {};
-  const std::lock_guard lock(holder->mutex_);
-  return holder->evict_locked();
+std::optional<std::uint64_t> GraphCache::oldest_use() const {
+  const std::lock_guard lock(mutex_);
+  const Pointer* const entry = entries_.oldest(evictable);
+  return entry != nullptr ? std::optional((*entry)->last_used) : std::nullopt;
 }
 
-void GraphCache::trim_all(std::size_t bytes) {
-  while (bytes_held > bytes && evict_oldest_anywhere()) {
-  }
+Lease GraphCache::evict() {
+  const std::lock_guard lock(mutex_);
+  return evict_locked();
 }
+
+std::size_t GraphCache::bytes_in_all() noexcept { return bytes_held; }
+std::size_t GraphCache::limit() noexcept { return byte_limit; }
 
 std::size_t GraphCache::set_limit(std::size_t bytes) {
   const std::size_t previous = byte_limit.exchange(bytes);
-  trim_all(bytes);
   share_limit_with_layer();
   return previous;
 }

@@ -17,7 +17,25 @@ class GraphCache {
  public:
   using Match = std::function<bool(const Entry&)>;
 
-  GraphCache();
+  /// Held while a key's body is recorded. What it records may be stale if the key is invalidated
+  /// meanwhile, so it is then left out of the cache.
+  class PendingKey {
+   public:
+    PendingKey(GraphCache& cache, const Key& key);
+    PendingKey(const PendingKey&) = delete;
+    PendingKey& operator=(const PendingKey&) = delete;
+    ~PendingKey();
+
+    [[nodiscard]] bool invalidated() const noexcept { return invalidated_; }
+
+   private:
+    friend class GraphCache;
+    GraphCache& cache_;
+    const Key& key_;
+    std::atomic<bool> invalidated_{false};
+  };
+
+  GraphCache() = default;
   GraphCache(const GraphCache&) = delete;
   GraphCache& operator=(const GraphCache&) = delete;
   ~GraphCache();
@@ -48,18 +66,27 @@ class GraphCache {
   /// Evicts until there is room for one more, and returns the last to go, for reuse.
   Lease make_room(int max_graphs);
 
-  /// Evicts from any region to stay under the process-wide limit.
-  /// @returns false, and keeps nothing, if there still isn't room and the entry isn't pinned.
-  bool insert(std::size_t hash, const Lease& entry);
+  /// @returns false, and keeps nothing, if `pending` was invalidated, or if the entry isn't pinned
+  ///   and would take all caches together past their limit.
+  bool insert(std::size_t hash, const Lease& entry, const PendingKey* pending);
 
   /// Leased and pinned ones too.
   /// @returns how many.
   std::size_t erase(const Match& matches);
 
+  /// Erases a key's entries, or for null all entries, and what is being recorded for them.
+  std::size_t invalidate(const Key* key);
+
   void add_to(Stats& stats) const;
 
-  /// Evicts from all regions, least recently used first, until they hold at most `bytes`.
-  static void trim_all(std::size_t bytes);
+  /// When the entry that `evict` would take was last used, by a clock that all caches share.
+  [[nodiscard]] std::optional<std::uint64_t> oldest_use() const;
+  Lease evict();
+
+  [[nodiscard]] static std::size_t bytes_in_all() noexcept;
+  [[nodiscard]] static std::size_t limit() noexcept;
+  /// It evicts nothing.
+  /// @returns the previous limit.
   static std::size_t set_limit(std::size_t bytes);
 
  private:
@@ -68,13 +95,13 @@ class GraphCache {
   static bool idle(const Entry& entry) { return !entry.leased.load(std::memory_order_acquire); }
   static bool evictable(const Pointer& entry) { return idle(*entry) && !entry->pinned(); }
   static std::uint64_t tick() noexcept;
-  static Lease evict_oldest_anywhere();
 
   Lease take_locked(const Match& matches);
   Lease evict_locked();
 
   mutable std::mutex mutex_;
   LruCache<Pointer> entries_;
+  std::vector<PendingKey*> pending_;
   std::uint64_t evictions_ = 0;
 };
 

@@ -10,6 +10,10 @@ RecordedWork BodyRecorder::record(bool use_tape, unsigned char paint) {
   RecordedWork work;
   const bool keyed = request_.key != nullptr;
   if (use_tape && !keyed && request_.options.tape) tape_.emplace(region_.tapes);
+  if (keyed && !pending_key_) {
+    request_.pending_key = &pending_key_.emplace(region_.cache, *request_.key);
+  }
+  if (stream_lock_) stream_lock_->set_recording(true);
   try {
     if (request_.context.handle == nullptr) {
       request_.context = Context::of(request_.stream, request_.place);

@@ -33,6 +33,8 @@ class BodyRecorder {
   std::optional<RecordingStream> substitute_;  ///< For the legacy stream, which can't be captured.
   CUstream recording_stream_ = request_.stream;
   std::optional<TapePool::Loan> tape_;
+  std::optional<GraphCache::PendingKey> pending_key_;
+  bool ran_body_ = false;
 };
 
 }  // namespace capgraph::detail

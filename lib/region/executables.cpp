@@ -7,6 +7,7 @@
 #include "base/trace.hpp"
 #include "cuda/kernel_ref.hpp"
 #include "region/dump.hpp"
+#include "region/registry.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -107,6 +108,9 @@ Lease Executables::recycle_victim(const Shape& shape, CUgraph graph) {
 }
 
 const char* Executables::why_built(const Entry& entry) const {
+  if (request_.pending_key != nullptr && request_.pending_key->invalidated()) {
+    return "keys keep being invalidated, or the region reset, while they are recorded.";
+  }
   if (!kept_) {
     return "the graph doesn't fit in memory that the cache may use. See "
            "capgraph::set_memory_limit.";
@@ -161,7 +165,7 @@ Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
     entry->exec = attempt();
   } catch (const Error& error) {
     if (error.code() != cudaErrorMemoryAllocation) throw;
-    GraphCache::trim_all(0);
+    trim_all_caches(0);
     entry->exec = attempt();
   }
   kept_ = false;
@@ -215,7 +219,10 @@ void Executables::keep(const Lease& entry, std::size_t hash) {
   entry->stream = request_.stream_id;
   entry->launches_on_stream = 0;
   entry->fenced = false;
-  kept_ = region_.cache.insert(hash, entry);
+  if (entry->pinned() || entry->bytes() <= GraphCache::limit()) {
+    make_room_in_all_caches(entry->bytes());
+  }
+  kept_ = region_.cache.insert(hash, entry, request_.pending_key);
 }
 
 void Executables::count_build(std::string_view reason_if_wasted) {

@@ -86,8 +86,7 @@ void CapturedRegion::freeze(Place place) { state(place).frozen = true; }
 void CapturedRegion::thaw(Place place) { state(place).frozen = false; }
 
 bool CapturedRegion::invalidate(const Key& key, Place place) {
-  return state(place).cache.erase([&](const detail::Entry& entry) { return entry.bound_to(key); }) >
-         0;
+  return state(place).cache.invalidate(&key) > 0;
 }
 
 void CapturedRegion::reset(Place place) {

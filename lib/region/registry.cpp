@@ -1,5 +1,7 @@
 // The list of live regions, and what is done with all of them at once.
 
+#include "region/registry.hpp"
+
 #include <capgraph/region.hpp>
 
 #include "analysis/deferred_destroy.hpp"
@@ -51,7 +53,32 @@ bool reports_at_exit() {
   return on;
 }
 
+/// The caller destroys the victim, outside the locks.
+Lease evict_oldest_anywhere() {
+  const std::lock_guard lock(registry().mutex);
+  GraphCache* holder = nullptr;
+  std::uint64_t oldest = 0;
+  for (RegionState* region : registry().regions) {
+    const std::optional<std::uint64_t> used = region->cache.oldest_use();
+    if (used && (holder == nullptr || *used < oldest)) {
+      holder = &region->cache;
+      oldest = *used;
+    }
+  }
+  return holder != nullptr ? holder->evict() : Lease();
+}
+
 }  // namespace
+
+void trim_all_caches(std::size_t bytes) {
+  while (GraphCache::bytes_in_all() > bytes && evict_oldest_anywhere()) {
+  }
+}
+
+void make_room_in_all_caches(std::size_t bytes) {
+  const std::size_t limit = GraphCache::limit();
+  trim_all_caches(limit - std::min(bytes, limit));
+}
 
 RegionState::RegionState(const Options& its_options, Place its_place)
     : options(its_options), place(lasting(its_place)), diagnostics(place) {
@@ -68,7 +95,7 @@ RegionState::~RegionState() {
 }
 
 void RegionState::reset() {
-  cache.erase([](const Entry&) { return true; });
+  cache.invalidate(nullptr);
   policy.reset();
   tapes.clear();
   parts.reset();
@@ -92,6 +119,9 @@ void reset_all() {
 
 std::string report() { return detail::to_table(detail::rows(false)); }
 
-std::size_t set_memory_limit(std::size_t bytes) { return detail::GraphCache::set_limit(bytes); }
+std::size_t set_memory_limit(std::size_t bytes) {
+  detail::trim_all_caches(bytes);
+  return detail::GraphCache::set_limit(bytes);
+}
 
 }  // namespace capgraph

@@ -19,6 +19,7 @@ struct Request {
   // Filled in as the call goes.
   unsigned long long stream_id = 0;
   Context context{};
+  const GraphCache::PendingKey* pending_key = nullptr;
 
   [[nodiscard]] Subject subject() const { return {context.id, key}; }
 

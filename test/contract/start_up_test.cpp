@@ -1,5 +1,7 @@
 #include "support/rig.hpp"
 
+#include <thread>
+
 using capgraph::CapturedRegion;
 using capgraph::key;
 using test::folded;
@@ -116,4 +118,29 @@ CUDA_TEST("repeat inside a capture records every pass") {
       stream, [&] { region.repeat(stream, 3, key(), [&] { mix(stream, cell, 1); }); });
   graph.instantiate().launch(stream);
   CHECK(cell.read() == folded({1, 1, 1}));
+}
+
+CUDA_TEST("a key that is invalidated while it is recorded isn't cached", "[no-sanitizer]") {
+  enum class How { invalidate, reset, reset_all, another_key };
+  const How how = GENERATE(How::invalidate, How::reset, How::reset_all, How::another_key);
+  const bool prepares = GENERATE(false, true);
+  CapturedRegion region(test::without_warm_up());
+  unsigned* buffer = cell;
+  const auto swap_buffer = [&] {
+    if (how != How::another_key) buffer = cell + 1;
+    if (how == How::reset) return region.reset();
+    if (how == How::reset_all) return capgraph::reset_all();
+    region.invalidate(key(how == How::invalidate ? 1 : 2));
+  };
+  const auto interrupted = [&] {
+    mix(stream, buffer, 1);
+    std::thread(swap_buffer).join();
+  };
+  prepares ? region.prepare(stream, key(1), interrupted) : region.run(stream, key(1), interrupted);
+  CHECK(region.stats().cached_graphs == (how == How::another_key ? 1 : 0));
+
+  cell.write({0, 0});
+  for (int i = 0; i < 2; ++i) region.run(stream, key(1), [&] { mix(stream, buffer, 1); });
+  CHECK(cell.read(how == How::another_key ? 0 : 1) == folded({1, 1}));
+  CHECK(region.stats().replays == (how == How::another_key ? 2 : 1));
 }
