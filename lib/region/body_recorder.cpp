@@ -30,6 +30,7 @@ RecordedWork BodyRecorder::record(bool use_tape, unsigned char paint) {
   } catch (const Error& error) {
     work.failure = Failure::from(error);
   }
+  if (stream_lock_) stream_lock_->set_recording(false);
   // No error was pending before, so this one is the recording's. A real one recurs in the eager
   // run.
   if (work.failure) cudaGetLastError();

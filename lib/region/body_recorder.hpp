@@ -3,6 +3,7 @@
 #include "capture/recording.hpp"
 #include "cuda/recording_stream.hpp"
 #include "region/request.hpp"
+#include "region/stream_lock.hpp"
 
 namespace capgraph::detail {
 
@@ -17,7 +18,8 @@ struct RecordedWork : Recording {
 /// Records one call's body, and judges the recording. It owns the tape of what it returns.
 class BodyRecorder {
  public:
-  explicit BodyRecorder(Request& request) : request_(request) {}
+  BodyRecorder(Request& request, std::optional<StreamLock>& stream_lock)
+      : request_(request), stream_lock_(stream_lock) {}
 
   /// Never throws `Error`: that is the result's `failure`.
   /// @param paint what to fill the stack with first, when verifying.
@@ -29,6 +31,7 @@ class BodyRecorder {
   [[nodiscard]] const char* why_not_taped();
 
   Request& request_;
+  std::optional<StreamLock>& stream_lock_;
   RegionState& region_ = request_.region;
   std::optional<RecordingStream> substitute_;  ///< For the legacy stream, which can't be captured.
   CUstream recording_stream_ = request_.stream;

@@ -48,7 +48,7 @@ class Call {
   RegionDiagnostics& diagnostics_ = region_.diagnostics;
   std::optional<StreamLock> stream_lock_;
   CaptureGuard capture_guard_;
-  BodyRecorder recorder_{request_};
+  BodyRecorder recorder_{request_, stream_lock_};
   Launcher launcher_{request_};
   bool defers_ = false;
 };

@@ -177,7 +177,8 @@ Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
 
 void Executables::launch(const Lease& entry) {
   const CUresult status = driver().exec_launch(entry->exec.get(), request_.stream);
-  if (status != CUDA_SUCCESS) drop(entry);
+  // A prepared one stays, since a frozen region could never make it again.
+  if (status != CUDA_SUCCESS && !entry->pinned()) drop(entry);
   check(status, "cudaGraphLaunch", request_.place);
   region_.diagnostics.launches.add();
   if (roaming()) set_fence(*entry.shared());

@@ -24,7 +24,7 @@ class Executables {
   /// An executable that no cache holds.
   [[nodiscard]] Lease for_one_launch(CUgraph graph, const Bodies& bodies);
 
-  /// An executable that fails to launch is dropped.
+  /// An executable that fails to launch is dropped, unless it was prepared.
   void launch(const Lease& entry);
 
   void drop(const Lease& entry);

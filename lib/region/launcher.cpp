@@ -51,13 +51,16 @@ void Launcher::prepare(RecordedWork& work) {
 }
 
 std::optional<Failure> Launcher::launch(RecordedWork& work, const Lease& outdated) {
-  if (outdated) executables_.drop(outdated);
+  // A prepared graph goes only once another has taken its place.
+  const bool prepared = outdated && outdated->pinned();
+  if (outdated && !prepared) executables_.drop(outdated);
   const bool empty = work.whole_tape == nullptr && work.found.nodes.empty();
   const bool single_use = work.thrown || !work.found.frees_match_allocations;
   try {
     if (!empty) {
       const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
-                                     : executable_for(work, outdated && outdated->pinned());
+                                     : executable_for(work, prepared);
+      if (prepared && !single_use) executables_.drop(outdated);
       executables_.launch(entry);
       if (executables_.kept()) nodes_cached_ = entry->nodes;
       if (single_use) destroy_once_freed(std::move(entry->exec), std::move(work.found.unfreed));

@@ -12,9 +12,6 @@
 namespace capgraph::detail {
 namespace {
 
-// Long enough for a body that compiles a kernel while it is recorded.
-constexpr std::chrono::seconds longest_recording{10};
-
 constexpr std::chrono::milliseconds longest_wait_for_eager{5};
 
 }  // namespace
@@ -39,8 +36,10 @@ StreamLock::StreamLock(CUstream stream, Place place) : stream_(stream) {
   if (calls_ahead(true) == 0) return;
   alone_ = false;
   while (const int ahead = calls_ahead(false)) {
+    // A slow launch is waited for however long it takes, as this call's own launches would be.
     if (queue_->changed.wait_for(lock, longest_recording,
-                                 [&] { return calls_ahead(false) < ahead; })) {
+                                 [&] { return calls_ahead(false) < ahead; }) ||
+        !recording_ahead()) {
       continue;
     }
     leave();
@@ -78,6 +77,13 @@ void StreamLock::yield() {
   const std::lock_guard lock(queue_->mutex);
   yielded_ = true;
   if (queue_->latest != this) queue_->changed.notify_all();
+}
+
+bool StreamLock::recording_ahead() const {
+  for (const StreamLock* turn = earlier_; turn != nullptr; turn = turn->earlier_) {
+    if (turn->stream_ == stream_ && turn->recording_) return true;
+  }
+  return false;
 }
 
 int StreamLock::calls_ahead(bool counting_yielded) const {
