@@ -41,3 +41,10 @@ target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-l
 set_source_files_properties(gpu/per_thread.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
 capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capgraph ${libraries})
 capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})
+
+# Verification must change no result.
+add_test(NAME capgraph_gpu_tests_verifying COMMAND capgraph_gpu_tests "~[no-verify]")
+set_tests_properties(capgraph_gpu_tests_verifying PROPERTIES
+  ENVIRONMENT CAPGRAPH_VERIFY=1 SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+
+add_subdirectory(plugin)

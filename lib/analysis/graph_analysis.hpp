@@ -2,16 +2,11 @@
 
 #include "analysis/driver_graph.hpp"
 #include "analysis/shape.hpp"
+#include "cuda/memory.hpp"
 
 #include <vector>
 
 namespace capgraph::detail {
-
-struct AddressRange {
-  CUdeviceptr begin;
-  std::size_t bytes;
-  [[nodiscard]] bool contains(CUdeviceptr address) const { return address - begin < bytes; }
-};
 
 /// Memory that an allocation node makes.
 struct GraphAllocation : AddressRange {
@@ -23,6 +18,8 @@ struct GraphAnalysis {
   Shape shape;
   std::vector<CUgraphNode> nodes;  ///< As `IgnoredSetting::node` counts them.
   std::vector<GraphAllocation> allocations;
+  /// Other memory that only this graph uses. No walk can find it, so its recorder fills it in.
+  std::vector<AddressRange> held_memory;
   std::vector<CUdeviceptr> unfreed;  ///< The allocations that it doesn't free.
   /// Of the outermost graph; see `replace_non_updatable_nodes`.
   std::vector<CUgraphNode> non_updatable_nodes;

@@ -3,6 +3,7 @@
 #include "capture/capture_guard.hpp"
 #include "capture/detached_capture.hpp"
 #include "capture/failure.hpp"
+#include "cuda/memory.hpp"
 
 namespace capgraph::detail {
 
@@ -69,6 +70,7 @@ class OpenCapture {
   Tape* tape = nullptr;  ///< Where a region's launches go instead, until foreign work comes.
   bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
   bool inner_fork_may_have_run = false;
+  std::vector<AddressRange> held_memory;  ///< Of the values that died in the body.
   Bodies bodies;
   Placeholders placeholders;
   std::optional<Failure> objection;

@@ -12,6 +12,12 @@ inline void* to_pointer(CUdeviceptr address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+struct AddressRange {
+  CUdeviceptr begin;
+  std::size_t bytes;
+  [[nodiscard]] bool contains(CUdeviceptr address) const { return address - begin < bytes; }
+};
+
 enum class MemoryKind { pageable, pinned, device };
 
 struct Memory {

@@ -42,12 +42,13 @@ OwnedPinnedMemory allocate_pinned(std::size_t bytes, const Context& context, Pla
 
 /// The work that this thread has recorded hasn't run yet, and may use the memory.
 template <class Memory>
-void outlive_recording(Memory& memory) noexcept {
+void outlive_recording(Memory& memory, AddressRange range) noexcept {
   try {
     const std::vector<CUgraph> graphs = OpenCapture::graphs();
     if (graphs.empty()) return;
     const Context context = memory.context();
     keep_recorded_graph();
+    if (OpenCapture* const region = OpenCapture::of_region()) region->held_memory.push_back(range);
     const auto holder = released_elsewhere(std::make_shared<Memory>(std::move(memory)), context);
     for (CUgraph graph : graphs) hold_in_graph(graph, holder, {});
   } catch (const std::exception& error) {
@@ -70,8 +71,8 @@ struct ValueStorage::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (device) outlive_recording(device);
-    if (pinned) outlive_recording(pinned);
+    if (device) outlive_recording(device, {device.get(), bytes});
+    if (pinned) outlive_recording(pinned, {to_address(pinned.get()), bytes});
   }
 
   const Kind kind;

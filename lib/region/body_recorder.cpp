@@ -60,7 +60,9 @@ void BodyRecorder::record_body(RecordedWork& work, unsigned char paint) {
         "had broken. If that was a fork, the other stream's launches have run an extra time. "
         "Check both calls' statuses, or use capgraph::parallel.");
   }
-  work.strayed = detector && detector->finish();
+  // A wait for the whole device sets the detector off too, and has a reason of its own.
+  work.strayed = detector && detector->finish() &&
+                 (!work.failure || work.failure->code == cudaErrorStreamCaptureImplicit);
   if (work.strayed) {
     work.failure = {cudaErrorStreamCaptureImplicit,
                     "work strayed onto the legacy stream while recording, where a graph would miss "
@@ -81,7 +83,15 @@ void BodyRecorder::inspect(RecordedWork& work) {
   }
   work.tape_reason = why_not_taped();
   work.found = analyze(work.graph.get(), work.bodies, place, taped);
-  if (work.found.copies_host_memory && !request_.options.trust_host_memory) {
+  work.found.held_memory = std::move(work.held_memory);
+  if (request_.options.trust_host_memory) return;
+  if (work.found.has_unknown_nodes) {
+    work.failure = {
+        cudaErrorNotSupported,
+        "the body makes a type of node that this release doesn't know, such as a batch of copies, "
+        "which may touch pageable host memory after the body has ended. Use plain copies, or set "
+        "Options::trust_host_memory."};
+  } else if (work.found.copies_host_memory) {
     work.failure = {
         cudaErrorStreamCaptureUnsupported,
         "the body copies to or from pageable host memory, or from host to host, which a "

@@ -50,7 +50,9 @@ bool holds(const std::vector<CUgraphNode>& nodes, CUgraphNode node) {
 class SnapshotBuilder {
  public:
   SnapshotBuilder(const GraphAnalysis& found, const Context& context, Place place)
-      : found_(found), context_(context), place_(place) {}
+      : found_(found), own_memory_(found.held_memory), context_(context), place_(place) {
+    own_memory_.insert(own_memory_.end(), found.allocations.begin(), found.allocations.end());
+  }
 
   Snapshot::Item item(CUgraphNode node) {
     item_ = {describe(node, place_), {}};
@@ -113,16 +115,19 @@ class SnapshotBuilder {
     add_bytes(name, Kind::exact, bytes_at(static_cast<const void*>(&value), sizeof(T)));
   }
 
-  /// An address in one of the graph's own allocations becomes that allocation's number and an
-  /// offset.
+  /// An address in memory that is the graph's own becomes that memory's number and an offset.
   void add_bytes(std::string name, Kind kind, std::vector<std::byte> bytes) {
-    const std::vector<GraphAllocation>& ranges = found_.allocations;
+    const std::vector<AddressRange>& ranges = own_memory_;
     for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= bytes.size(); at += sizeof(CUdeviceptr)) {
       CUdeviceptr word = 0;
       std::memcpy(&word, &bytes[at], sizeof word);
-      const auto range = std::find_if(ranges.begin(), ranges.end(), [&](const AddressRange& r) {
-        return r.contains(word) || word == r.begin + r.bytes;
-      });
+      const auto find = [&](CUdeviceptr address) {
+        return std::find_if(ranges.begin(), ranges.end(),
+                            [&](const AddressRange& r) { return r.contains(address); });
+      };
+      // It may point just past the end, unless the next one happens to begin there.
+      auto range = find(word);
+      if (range == ranges.end()) range = find(word - 1);
       if (range == ranges.end()) continue;
       word = (static_cast<CUdeviceptr>(range - ranges.begin() + 1) << 48U) | (word - range->begin);
       std::memcpy(&bytes[at], &word, sizeof word);
@@ -131,6 +136,7 @@ class SnapshotBuilder {
   }
 
   const GraphAnalysis& found_;
+  std::vector<AddressRange> own_memory_;
   Context context_;
   Place place_;
   Snapshot::Item item_;

@@ -23,7 +23,8 @@ CUDA_TEST("a region warms up, instantiates once, and then updates") {
   CHECK(log.lines().empty());
 }
 
-CUDA_TEST("the macro is one statement, with a region for each call site and any of its arguments") {
+CUDA_TEST("the macro is one statement, with a region for each call site and any of its arguments",
+          "[no-verify]") {
   std::string recorded;
   const auto step = [&](unsigned value) {
     recorded += capgraph::is_capturing(stream) ? 'r' : 'e';
@@ -91,7 +92,7 @@ CUDA_TEST("a change of cluster dimensions gets an executable of its own") {
   CHECK(stats.updates == 9);
 }
 
-CUDA_TEST("a keyed hit skips the body, and each key warms up by itself") {
+CUDA_TEST("a keyed hit skips the body, and each key warms up by itself", "[no-verify]") {
   unsigned runs = 0;
   const Stats stats = compare_keyed(
       30, [](unsigned call) { return call % 3; },

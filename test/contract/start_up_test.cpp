@@ -42,7 +42,7 @@ CUDA_TEST("a frozen region replays its hits and never records") {
   CHECK(cell.read() == folded({1, 2, 2, 1, 3, 2}));
 }
 
-CUDA_TEST("invalidate drops one key, and preparing again replaces it") {
+CUDA_TEST("invalidate drops one key, and preparing again replaces it", "[no-verify]") {
   CapturedRegion region;
   const auto prepare = [&](int name, unsigned value) {
     region.prepare(stream, key(name), [&] { mix(stream, cell, value); });

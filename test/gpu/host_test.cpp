@@ -72,6 +72,7 @@ CUDA_TEST("a DeviceValue that dies in the body lasts as long as its graph") {
   };
   CHECK(compare(5, body).launches == 4);
   CHECK(compare_keyed(5, [](unsigned) { return 1U; }, body).replays == 3);
+  CHECK(compare_keyed(5, [](unsigned) { return 1U; }, body, test::verifying()).replays == 4);
 }
 
 CUDA_TEST("an op on the legacy stream sends a blocking stream's region to eager") {
@@ -120,7 +121,8 @@ CUDA_TEST("uploads of temporaries, of changing sizes, are recorded and queue saf
   CHECK(stats.instantiations == 2);
 }
 
-CUDA_TEST("downloads arrive in stream order, and a keyed hit uploads what was recorded") {
+CUDA_TEST("downloads arrive in stream order, and a keyed hit uploads what was recorded",
+          "[no-verify]") {
   CapturedRegion region;
   const bool keyed = GENERATE(false, true);
   std::vector<unsigned> results;
@@ -188,7 +190,9 @@ CUDA_TEST("an event from record_event orders work inside the body too") {
     test::absorb(side, cells + 1, cells);
     if (joins) test::order(side, stream, done);
   };
-  CapturedRegion region;
+  capgraph::Options options;
+  options.verify = GENERATE(false, true);
+  CapturedRegion region(options);
   unsigned first = 0;
   unsigned second = 0;
   for (unsigned call = 0; call < 5; ++call) {

@@ -307,7 +307,7 @@ CUDA_TEST("launches in flight keep their own arguments and callbacks") {
   CHECK(order.size() == (options.tape ? 0 : 50));
 }
 
-CUDA_TEST("keyed hits and taped calls allocate nothing on the heap") {
+CUDA_TEST("keyed hits and taped calls allocate nothing on the heap", "[no-verify]") {
   capgraph::CapturedRegion region;
   const std::string name(100, 'x');
   std::size_t before = 0;

@@ -102,3 +102,18 @@ CUDA_TEST("verification takes a 48-bit word in a struct for a leftover host addr
   CHECK(weight(0xffff'd234'5670) == Difference::Kind::possible);
   CHECK(weight(0x1'0000'0000'0000) == Difference::Kind::likely);
 }
+
+CUDA_TEST("a node of a type that a newer CUDA has added is never taken on trust") {
+  PATCH_DRIVER(types, node_get_type, [](auto, auto* out) {
+    *out = static_cast<CUgraphNodeType>(14);
+    return CUDA_SUCCESS;
+  });
+  capgraph::Options options = test::verifying();
+  options.trust_host_memory = GENERATE(false, true);
+  CapturedRegion region(options);
+  for (unsigned i = 1; i < 4; ++i) region.run(stream, key(), [&] { test::mix(stream, cell, i); });
+  CHECK(cell.read() == test::folded({1, 2, 3}));
+  CHECK(region.stats().launches == (options.trust_host_memory ? 3 : 0));
+  CHECK_CONTAINS(log.text(), options.trust_host_memory ? "can't verify node 0 (unknown)"
+                                                       : "may touch pageable host memory");
+}

@@ -14,7 +14,8 @@
 #include <vector>
 
 /// A test that needs a GPU or the stand-in. It is skipped without, and has a `Rig`'s members.
-/// One that compute-sanitizer can't run is tagged `[no-sanitizer]`; see docs/contributing.md.
+/// One that compute-sanitizer can't run is tagged `[no-sanitizer]`, and one that needs a keyed hit
+/// to skip its body `[no-verify]`; see docs/contributing.md.
 #define CUDA_TEST(...) TEST_CASE_METHOD(test::Rig, __VA_ARGS__)
 
 #define CHECK_CONTAINS(text, part)                     \
@@ -50,6 +51,7 @@ void skip_without_clusters();
 class Stream {
  public:
   explicit Stream(unsigned flags = cudaStreamNonBlocking);
+  explicit Stream(std::shared_ptr<CUstream_st> handle) : handle_(std::move(handle)) {}
   operator cudaStream_t() const { return handle_.get(); }
 
  private:
