@@ -58,7 +58,8 @@ class LaunchConfig {
   }
 
   /// Lets the kernel start before the one ahead of it has finished. It must call
-  /// `capgraph::wait_for_previous()` before it touches memory that earlier work uses.
+  /// `capgraph::wait_for_previous()` before it touches memory that earlier work uses. That call
+  /// is empty below compute capability 9.0, so this is ignored for a kernel compiled for less.
   LaunchConfig& programmatic(bool on = true) noexcept {
     programmatic_ = on;
     return *this;

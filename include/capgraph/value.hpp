@@ -32,7 +32,8 @@ class ValueStorage {
 
 /// A value in device memory that changes from step to step, while the graph that reads it doesn't.
 ///
-/// It starts as zero bytes, and must outlive the graphs that use it.
+/// It starts as zero bytes, and must outlive the graphs that use it. It lives on the device of the
+/// stream that first sets it, or on the current device if `get` comes first.
 template <class T>
 class DeviceValue {
   static_assert(std::is_trivially_copyable_v<T>, "a DeviceValue must be trivially copyable");

@@ -33,26 +33,6 @@ void read_links(PFN_cuGraphNodeGetDependencies_v12030 getter, CUgraphNode node, 
   }
 }
 
-bool all_devices_share_managed_memory() {
-  int count = 0;
-  if (driver().device_get_count(&count) != CUDA_SUCCESS) return false;
-  for (CUdevice device = 0; device < count; ++device) {
-    int shares = 0;
-    driver().device_get_attribute(&shares, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
-    if (shares == 0) return false;
-  }
-  return true;
-}
-
-/// Where a device lacks concurrent managed access, as under WSL, a copy node may not call managed
-/// memory "unified".
-void name_managed_operand(CUmemorytype& type, CUdeviceptr address) {
-  if (type == CU_MEMORYTYPE_UNIFIED && Memory::at(address).managed &&
-      !all_devices_share_managed_memory()) {
-    type = CU_MEMORYTYPE_DEVICE;
-  }
-}
-
 }  // namespace
 
 OwnedGraph create_graph(const Context& context, Place place) {
@@ -134,9 +114,7 @@ CUgraphNodeParams kernel_params(CUfunction function, dim3 grid, dim3 block, unsi
 CUgraphNodeParams copy_params(const CUDA_MEMCPY3D& copy, const Context& context) {
   CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_MEMCPY);
   params.memcpy.copyCtx = context.handle;
-  CUDA_MEMCPY3D& operands = params.memcpy.copyParams = copy;
-  name_managed_operand(operands.dstMemoryType, operands.dstDevice);
-  name_managed_operand(operands.srcMemoryType, operands.srcDevice);
+  params.memcpy.copyParams = with_legal_operands(copy);
   return params;
 }
 

@@ -33,6 +33,13 @@ CUfunction function_of_symbol(const void* symbol, Place place) {
   return function;
 }
 
+bool can_wait_for_previous(CUfunction function, Place place) {
+  int architecture = 0;
+  check(driver().func_get_attribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, function),
+        "cudaFuncGetAttributes", place);
+  return architecture >= 90;
+}
+
 std::string name_of(CUfunction function) {
   const char* mangled = nullptr;
   if (driver().func_get_name(&mangled, function) != CUDA_SUCCESS) return "(unknown kernel)";

@@ -75,4 +75,27 @@ CUdeviceptr source_of(const CUDA_MEMCPY3D& copy) {
   return base_of(copy.srcMemoryType, copy.srcDevice, copy.srcHost);
 }
 
+bool all_devices_share_managed_memory() {
+  int count = 0;
+  if (driver().device_get_count(&count) != CUDA_SUCCESS) return false;
+  for (CUdevice device = 0; device < count; ++device) {
+    int shares = 0;
+    driver().device_get_attribute(&shares, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
+    if (shares == 0) return false;
+  }
+  return true;
+}
+
+CUDA_MEMCPY3D with_legal_operands(CUDA_MEMCPY3D copy) {
+  const auto correct = [](CUmemorytype& type, CUdeviceptr address) {
+    if (type == CU_MEMORYTYPE_UNIFIED && Memory::at(address).managed &&
+        !all_devices_share_managed_memory()) {
+      type = CU_MEMORYTYPE_DEVICE;
+    }
+  };
+  correct(copy.dstMemoryType, copy.dstDevice);
+  correct(copy.srcMemoryType, copy.srcDevice);
+  return copy;
+}
+
 }  // namespace capgraph::detail

@@ -42,6 +42,13 @@ bool kernels_reach(CUdeviceptr address, Place place);
 CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy);
 CUdeviceptr source_of(const CUDA_MEMCPY3D& copy);
 
+/// Whether every device has concurrent managed access. If not, as under WSL, a copy node may not
+/// call managed memory "unified".
+[[nodiscard]] bool all_devices_share_managed_memory();
+
+/// The copy, with managed operands named as that rule demands.
+CUDA_MEMCPY3D with_legal_operands(CUDA_MEMCPY3D copy);
+
 /// An eager copy of this kind reads or writes the host's bytes before it returns. A recorded one
 /// does so at launch, when they may have changed or gone.
 inline bool touches_host_at_once(MemoryKind to, MemoryKind from) {

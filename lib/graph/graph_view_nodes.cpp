@@ -3,6 +3,7 @@
 #include <capgraph/graph_view.hpp>
 
 #include "base/text.hpp"
+#include "cuda/function.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "graph/conditional_node.hpp"
@@ -92,7 +93,10 @@ Node GraphView::add(const NodeParams& params, NodeList after, Place place) {
   if (converted.owner) detail::hold_in_graph(state.outermost(), converted.owner, place);
 
   const LaunchConfig* const config = converted.config;
-  if (config != nullptr && config->is_programmatic()) make_programmatic(links, place);
+  if (config != nullptr && config->is_programmatic() &&
+      detail::can_wait_for_previous(converted.raw.kernel.func, place)) {
+    make_programmatic(links, place);
+  }
   return state.added(
       *this, config != nullptr && has_attributes(*config)
                  ? add_kernel_with_attributes(handle_, links, converted, state.context(), place)

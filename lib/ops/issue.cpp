@@ -31,6 +31,26 @@ CUresult with_context(CUstream stream, Place place, Call call) {
   return call();
 }
 
+/// The driver takes a `CUkernel` in a function's place, and finds its code for the stream.
+CUfunction handle_to_launch(KernelRef kernel, Place place) {
+  if (kernel.kind != KernelRef::Kind::symbol) {
+    return static_cast<CUfunction>(const_cast<void*>(kernel.handle));
+  }
+  try {
+#if CUDART_VERSION >= 13000
+    cudaKernel_t handle = nullptr;
+    check(cudaGetKernel(&handle, kernel.handle), "cudaGetKernel", place);
+    return reinterpret_cast<CUfunction>(handle);
+#else  // The driver rejects what cudaGetKernel returns under CUDA 12.4.
+    return function_of_symbol(kernel.handle, place);
+#endif
+  } catch (const Error& error) {
+    // As with a launch that fails, a recording lacks it, and it may succeed eagerly.
+    OpenCapture::object(Failure::from(error));
+    throw;
+  }
+}
+
 [[noreturn]] void launch_failed(CUresult status, const LaunchConfig& config, KernelRef kernel,
                                 Place place) {
   throw Error(to_runtime(status),
@@ -46,18 +66,8 @@ CUresult with_context(CUstream stream, Place place, Call call) {
 void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
                   void* const* arguments, Place place) {
   const CUresult status = with_context(stream, place, [&] {
-    // The driver takes a CUkernel in a function's place, and finds its code for the stream.
-    auto* handle = static_cast<CUkernel>(const_cast<void*>(kernel.handle));
-    if (kernel.kind == KernelRef::Kind::symbol) {
-#if CUDART_VERSION >= 13000
-      check(cudaGetKernel(&handle, kernel.handle), "cudaGetKernel", place);
-#else  // The driver rejects what cudaGetKernel returns under CUDA 12.4.
-      handle = reinterpret_cast<CUkernel>(function_of_symbol(kernel.handle, place));
-#endif
-    }
     return KernelLaunch::of(kernel, config)
-        .issue(stream, reinterpret_cast<CUfunction>(handle), const_cast<void**>(arguments),
-               nullptr);
+        .issue(stream, handle_to_launch(kernel, place), const_cast<void**>(arguments), nullptr);
   });
   if (status != CUDA_SUCCESS) launch_failed(status, config, kernel, place);
 }

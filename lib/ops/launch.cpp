@@ -2,6 +2,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/context.hpp"
+#include "cuda/function.hpp"
 #include "cuda/kernel_ref.hpp"
 #include "cuda/memory.hpp"
 #include "ops/issue.hpp"
@@ -25,12 +26,31 @@ void check_arguments_once(KernelRef kernel, const Arguments& arguments, Place pl
   slot = {kernel.handle, arguments.sizes};
 }
 
+/// The answer depends on the card, so each thread remembers it with the context.
+bool may_start_early(KernelRef kernel, Place place) {
+  struct Answer {
+    const void* kernel;
+    unsigned long long context;
+    bool may;
+  };
+  static thread_local std::array<Answer, 61> recent{};
+  const unsigned long long context = Context::current(place).id;
+  Answer& slot = recent[reinterpret_cast<std::uintptr_t>(kernel.handle) % recent.size()];
+  if (slot.kernel != kernel.handle || slot.context != context || kernel.loaded_at_run_time()) {
+    slot = {kernel.handle, context, can_wait_for_previous(function_of(kernel, place), place)};
+  }
+  return slot.may;
+}
+
 }  // namespace
 
 void launch_kernel(const StreamRef& stream, const LaunchConfig& config, KernelRef kernel,
                    const Arguments& arguments) {
   if (kernel.handle == nullptr) misuse("the kernel is null.", stream.place());
   if (config.empty()) return;
+  if (config.is_programmatic() && !may_start_early(kernel, stream.place())) {
+    return launch_kernel(stream, LaunchConfig(config).programmatic(false), kernel, arguments);
+  }
   if (kernel.loaded_at_run_time()) check_arguments_once(kernel, arguments, stream.place());
   if (Tape* const tape = tape_for(stream.get())) {
     tape->add_kernel(KernelLaunch::of(kernel, config), arguments);

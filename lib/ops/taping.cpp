@@ -48,6 +48,8 @@ bool tape_copy(CUstream stream, void* to, const void* from, std::size_t bytes,
   if (touches_host_at_once(target.kind, source.kind) || !agrees(kind, target.kind, source.kind)) {
     return false;
   }
+  // A tape calls both operands "unified".
+  if ((target.managed || source.managed) && !all_devices_share_managed_memory()) return false;
   tape->add_transfer(Tape::Kind::copy, {to_address(to), to_address(from), bytes, target.allocation,
                                         source.allocation});
   return true;

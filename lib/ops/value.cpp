@@ -11,6 +11,7 @@
 
 #include <capgraph/host.hpp>
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 
@@ -56,6 +57,16 @@ void outlive_recording(Memory& memory, AddressRange range) noexcept {
   }
 }
 
+/// Only for another device. A stream of this one may be of a green context, which a value must be
+/// able to outlive.
+void enter_device_of(const StreamRef& stream, std::optional<ContextScope>& scope) {
+  const Context owner = Context::of(stream.get(), stream.place());
+  if (owner.handle == Context::current(stream.place()).handle) return;
+  const CUdevice before = current_device(stream.place());
+  scope.emplace(owner);
+  if (current_device(stream.place()) == before) scope.reset();
+}
+
 template <class Store>
 void launch_store(const StreamRef& stream, const void* kernel, void* to, const void* value,
                   std::size_t bytes) {
@@ -77,6 +88,7 @@ struct ValueStorage::State {
 
   const Kind kind;
   const std::size_t bytes;
+  std::atomic<bool> allocated{false};
   std::mutex mutex;
   Context context;
   OwnedDeviceMemory device;
@@ -93,7 +105,7 @@ void* ValueStorage::get(Place place) const {
   if (!state_) misuse("the value is empty: it was moved from.", place);
   State& state = *state_;
   const std::lock_guard lock(state.mutex);
-  if (!state.device && !state.pinned) {
+  if (!state.allocated) {
     state.context = Context::current(place);
     const RelaxedScope relaxed;
     const EagerOnlyCalls own;
@@ -102,6 +114,7 @@ void* ValueStorage::get(Place place) const {
     } else {
       state.pinned = allocate_pinned(state.bytes, state.context, place);
     }
+    state.allocated = true;
   }
   if (!state.context.alive()) {
     throw Error(cudaErrorContextIsDestroyed, "the value's device was reset. Make a new one.",
@@ -111,6 +124,8 @@ void* ValueStorage::get(Place place) const {
 }
 
 void ValueStorage::store(const StreamRef& stream, const void* value) const {
+  std::optional<ContextScope> scope;
+  if (state_ && !state_->allocated) enter_device_of(stream, scope);
   void* const address = get(stream.place());
   const std::size_t bytes = state_->bytes;
   if (bytes <= sizeof SmallStore::bytes) {
