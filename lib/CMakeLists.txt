@@ -79,6 +79,7 @@ add_library(capgraph_host OBJECT
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
+  region/advice.cpp
   region/body_recorder.cpp
   region/call.cpp
   region/deferred_run.cpp

@@ -33,6 +33,10 @@ struct Options {
   /// With `capgraph::layer`, runs the body exactly once and lets the layer defer its launches.
   /// If false, the region records as it does without the layer.
   bool defer = true;
+
+  /// If false, one dropped recording ends all recording until the region is reset, so a body's host
+  /// code runs twice in one call at most. Keys that are cached already still replay.
+  bool retry_recording = true;
 };
 
 }  // namespace capgraph

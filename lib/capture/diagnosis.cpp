@@ -1,6 +1,8 @@
 #include "capture/diagnosis.hpp"
 
+#include "base/log.hpp"
 #include "base/text.hpp"
+#include "cuda/layer_link.hpp"
 
 #include <array>
 #include <string_view>
@@ -53,7 +55,8 @@ std::string explain(const FailedCall& call) {
   if (call.code == cudaErrorStreamCaptureImplicit) {
     return text(
         "the body called {} on the legacy stream, which can't be recorded. Give that work "
-        "the body's stream.",
+        "the body's stream, with cublasSetStream or its like if a library handle does it; or "
+        "compile with --default-stream per-thread.",
         call.name);
   }
   if (call.code >= cudaErrorStreamCaptureUnsupported &&
@@ -67,6 +70,21 @@ std::string explain(const FailedCall& call) {
 }
 
 }  // namespace
+
+void warn_if_exiting_in_body() {
+  const ErrorWatch* watch = ErrorWatch::of_this_thread();
+  if (watch == nullptr) return;
+  while (!watch->first() && watch->outer() != nullptr) watch = watch->outer();
+  const char* const unless =
+      layer() == nullptr ? " With capgraph::layer, a region needs no recording." : "";
+  log(LogLevel::warn, watch->place(),
+      watch->first()
+          ? text("the process is exiting in a body that is being recorded, after {}{}",
+                 explain(*watch->first()), unless)
+          : text("the process is exiting in a body that is being recorded, so the GPU hasn't done "
+                 "that body's work.{}",
+                 unless));
+}
 
 std::optional<Failure> diagnose(cudaError_t ended, cudaError_t last_error,
                                 const ErrorWatch& watch) {
@@ -87,7 +105,8 @@ std::optional<Failure> diagnose(cudaError_t ended, cudaError_t last_error,
   if (ended == cudaErrorStreamCaptureInvalidated) {
     if (const std::optional<FailedCall> call = watch.elsewhere()) {
       return Failure{ended, text("another thread called {}, which invalidated the capture. Have it "
-                                 "use and wait for its own stream.",
+                                 "use its own stream, and wait for that or for an event that is "
+                                 "recorded after the region.",
                                  both_names(*call))};
     }
     return Failure{ended,

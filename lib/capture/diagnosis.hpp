@@ -12,4 +12,8 @@ namespace capgraph::detail {
 /// @param last_error what the body left as the runtime's last error.
 std::optional<Failure> diagnose(cudaError_t ended, cudaError_t last_error, const ErrorWatch& watch);
 
+/// For an exit handler. A body whose checking macro exits leaves no other chance to say why its
+/// call failed.
+void warn_if_exiting_in_body();
+
 }  // namespace capgraph::detail

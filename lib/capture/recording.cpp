@@ -4,12 +4,16 @@
 #include "capture/diagnosis.hpp"
 #include "cuda/error_watch.hpp"
 
+#include <cstdlib>
+
 namespace capgraph::detail {
 
 Recording record(CUstream stream, const Context& context, BodyRef body, CUstreamCaptureMode mode,
                  CaptureRole role, Place place, Tape* tape) {
   const TraceRange range("capgraph: record");
   const cudaError_t error_before = cudaPeekAtLastError();
+  [[maybe_unused]] static const bool exits_watched =
+      std::atexit(warn_if_exiting_in_body) == 0 && std::at_quick_exit(warn_if_exiting_in_body) == 0;
   const ErrorWatch watch(place);
   OpenCapture capture(stream, context, mode, role, place);
   capture.tape = tape;

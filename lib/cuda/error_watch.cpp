@@ -76,6 +76,8 @@ ErrorWatch::ErrorWatch(Place place)
 
 ErrorWatch::~ErrorWatch() { innermost = outer_; }
 
+const ErrorWatch* ErrorWatch::of_this_thread() noexcept { return innermost; }
+
 std::optional<FailedCall> ErrorWatch::elsewhere() const {
   const std::lock_guard lock(conflicts().mutex);
   if (conflicts().count == conflicts_before_) return std::nullopt;

@@ -27,6 +27,11 @@ class ErrorWatch {
   ErrorWatch& operator=(const ErrorWatch&) = delete;
   ~ErrorWatch();
 
+  /// The innermost one that is open, or null.
+  [[nodiscard]] static const ErrorWatch* of_this_thread() noexcept;
+  [[nodiscard]] const ErrorWatch* outer() const noexcept { return outer_; }
+  [[nodiscard]] Place place() const noexcept { return place_; }
+
   [[nodiscard]] const std::optional<FailedCall>& first() const noexcept { return first_; }
 
   /// Whether recording an event, or waiting for one, failed as it does once a capture is

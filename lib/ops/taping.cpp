@@ -4,8 +4,12 @@
 #include "cuda/kernel_ref.hpp"
 #include "cuda/memory.hpp"
 
+#include <atomic>
+
 namespace capgraph::detail {
 namespace {
+
+std::atomic<bool> shim_linked{false};
 
 bool agrees(cudaMemcpyKind kind, MemoryKind to, MemoryKind from) {
   if (kind == cudaMemcpyDefault) return true;
@@ -30,6 +34,9 @@ Tape* tape_for(CUstream stream) noexcept {
   }
   return capture->tape;
 }
+
+void note_shim() noexcept { shim_linked = true; }
+bool shim_is_linked() noexcept { return shim_linked; }
 
 void close_tape() noexcept {
   if (OpenCapture* const capture = OpenCapture::of_region()) capture->tape = nullptr;

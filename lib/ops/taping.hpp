@@ -12,6 +12,10 @@ namespace capgraph::detail {
 /// The tape for the stream's next operation, or null if that must go to the driver.
 [[nodiscard]] Tape* tape_for(CUstream stream) noexcept;
 
+/// The shim announces itself, so that no message advises linking it.
+void note_shim() noexcept;
+[[nodiscard]] bool shim_is_linked() noexcept;
+
 /// Closes the tape ahead of work that its stream wouldn't show at once, such as a fork.
 void close_tape() noexcept;
 

@@ -2,6 +2,7 @@
 
 #include "ops/stream_attributes.hpp"
 #include "ops/taping.hpp"
+#include "region/advice.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -40,6 +41,7 @@ RecordedWork BodyRecorder::record(bool use_tape, unsigned char paint) {
 void BodyRecorder::record_body(RecordedWork& work, unsigned char paint) {
   const bool verifying = verifies(request_.options);
   const auto body = [&](cudaStream_t stream) {
+    ran_body_ = true;
     if (verifying) paint_stack(paint);
     request_.run_body(stream);
   };
@@ -64,9 +66,11 @@ void BodyRecorder::record_body(RecordedWork& work, unsigned char paint) {
   work.strayed = detector && detector->finish() &&
                  (!work.failure || work.failure->code == cudaErrorStreamCaptureImplicit);
   if (work.strayed) {
-    work.failure = {cudaErrorStreamCaptureImplicit,
-                    "work strayed onto the legacy stream while recording, where a graph would miss "
-                    "it. Give every launch, copy and library handle the region's stream."};
+    work.failure = {
+        cudaErrorStreamCaptureImplicit,
+        "work strayed onto the legacy stream while recording, where a graph would miss "
+        "it. Give every launch and copy the region's stream, and every library handle too, "
+        "with cublasSetStream or its like; or compile with --default-stream per-thread."};
   }
 }
 
@@ -104,10 +108,7 @@ void BodyRecorder::inspect(RecordedWork& work) {
 const char* BodyRecorder::why_not_taped() {
   if (request_.key != nullptr) return "the call has a key, so it needs none.";
   if (!request_.options.tape) return "Options::tape is off.";
-  if (tape_ && tape_->get().steps().empty()) {
-    return "the body doesn't start with a launch that the tape sees. Use capgraph::launch, or link "
-           "capgraph::intercept.";
-  }
+  if (tape_ && tape_->get().steps().empty()) return why_the_tape_is_empty();
   return "the body has foreign work too: a library call, a fork, or a launch or copy that the tape "
          "doesn't see.";
 }

@@ -25,6 +25,8 @@ class BodyRecorder {
   /// @param paint what to fill the stack with first, when verifying.
   [[nodiscard]] RecordedWork record(bool use_tape, unsigned char paint = 0);
 
+  [[nodiscard]] bool ran_body() const noexcept { return ran_body_; }
+
  private:
   void record_body(RecordedWork& work, unsigned char paint);
   void inspect(RecordedWork& work);

@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
+#include "region/advice.hpp"
 #include "region/deferred_run.hpp"
 #include "region/hit_verification.hpp"
 #include "verify/verify.hpp"
@@ -21,9 +22,7 @@ void Call::run() {
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
   const Lease cached = request_.key != nullptr ? launcher_.find_key() : Lease();
-  if (cached && (!verifies(request_.options) || pending_error() || claim_stream())) {
-    return replay(cached);
-  }
+  if (cached && !(verifies(request_.options) && can_verify())) return replay(cached);
 
   // 3. Recording now would be wrong, early or wasted.
   if (!cached && region_.frozen) {
@@ -48,12 +47,17 @@ void Call::run() {
     return recover(*work.failure,
                    work.strayed ? WarningKind::stray_work : WarningKind::failed_recording);
   }
-  if (cached && !work.thrown && matches_cached(request_, cached, work, recorder_))
+  if (cached && !work.thrown && matches_cached(request_, cached, work, recorder_)) {
     return replay(cached);
+  }
 
   // 6 to 8. Launch, from an updated or new executable. If the body threw, so does the call.
   if (const auto failure = launcher_.launch(work, cached)) return recover(*failure);
   if (work.thrown) std::rethrow_exception(work.thrown);
+}
+
+std::string Call::EagerReason::text() const {
+  return error != cudaSuccess ? detail::text(reason, to_text(error)) : reason;
 }
 
 void Call::prepare() {
@@ -64,7 +68,7 @@ void Call::prepare() {
   if (!eager) eager = pending_error();
   if (!eager) eager = claim_stream();
   if (eager) {
-    OpenCapture::refuse(cudaErrorIllegalState, text("can't prepare: {}", eager->reason),
+    OpenCapture::refuse(cudaErrorIllegalState, text("can't prepare: {}", eager->text()),
                         request_.place);
   }
   RecordedWork work = recorder_.record(false);
@@ -93,18 +97,17 @@ std::optional<Call::EagerReason> Call::identify_stream() {
   // Only after `enter_stream`: asking a capturing stream for its id invalidates the capture.
   if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS) return unusable;
   if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
-    return EagerReason{WarningKind::unusable_stream,
-                       "the legacy default stream can't be captured. Create a stream, or give "
-                       "CapturedRegion::run a body that takes its stream as an argument."};
+    return EagerReason{WarningKind::unusable_stream, why_not_the_legacy_stream(request_)};
   }
   return std::nullopt;
 }
 
 std::optional<Call::EagerReason> Call::pending_error() {
-  if (cudaPeekAtLastError() != cudaSuccess) {
+  if (const cudaError_t error = cudaPeekAtLastError(); error != cudaSuccess) {
     return EagerReason{WarningKind::pending_error,
-                       "a CUDA error from before the call is pending, and recording would hide it. "
-                       "Read it with cudaGetLastError."};
+                       "a CUDA error from before the call is pending, {}, and recording would hide "
+                       "it. Read it with cudaGetLastError.",
+                       error};
   }
   return std::nullopt;
 }
@@ -137,6 +140,10 @@ RecordingPolicy::Verdict Call::consult_policy() {
   return region_.policy.admit(request_.subject(), request_.options, warm);
 }
 
+bool Call::can_verify() {
+  return !region_.policy.gave_up(request_.options) && !pending_error() && !claim_stream();
+}
+
 void Call::stop_recording() {
   if (stream_lock_) stream_lock_->yield();
   capture_guard_.release();
@@ -154,7 +161,9 @@ void Call::run_eagerly() {
 }
 
 void Call::run_eagerly(const EagerReason& eager) {
-  diagnostics_.note(eager.kind, eager.reason);
+  // No string is made for the common ones, such as a nested call's.
+  eager.error == cudaSuccess ? diagnostics_.note(eager.kind, eager.reason)
+                             : diagnostics_.note(eager.kind, eager.text());
   run_eagerly();
 }
 
@@ -186,9 +195,17 @@ void Call::warm_up_deferred() {
 
 void Call::replay(const Lease& entry) {
   if (const auto failure = launcher_.replay(entry)) {
-    diagnostics_.note(WarningKind::failed_recording, failure->reason);
-    run_eagerly();
+    run_after(*failure, WarningKind::failed_recording);
   }
+}
+
+void Call::run_after(const Failure& failure, WarningKind kind) {
+  if (recorder_.ran_body()) {
+    diagnostics_.note_second_run(kind, failure.reason, advice_on_running_twice(request_));
+  } else {
+    diagnostics_.note(kind, failure.reason);
+  }
+  run_eagerly();
 }
 
 void Call::recover(const Failure& failure, WarningKind kind) {
@@ -207,8 +224,7 @@ void Call::recover(const Failure& failure, WarningKind kind) {
                      allowed, failure.reason),
                 request_.place);
   }
-  diagnostics_.note(kind, failure.reason);
-  run_eagerly();
+  run_after(failure, kind);
 }
 
 }  // namespace capgraph::detail

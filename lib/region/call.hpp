@@ -23,11 +23,15 @@ class Call {
   struct EagerReason {
     WarningKind kind;
     const char* reason;
+    cudaError_t error = cudaSuccess;  ///< If there is one, its name goes in the reason's "{}".
+
+    [[nodiscard]] std::string text() const;
   };
 
   static constexpr EagerReason unusable{WarningKind::unusable_stream,
                                         "CUDA reports an error for the stream. Check that it is "
-                                        "alive, and that no earlier kernel has faulted."};
+                                        "alive, and that no earlier kernel has faulted.",
+                                        cudaSuccess};
 
   [[nodiscard]] std::optional<EagerReason> enter_stream();
   [[nodiscard]] std::optional<EagerReason> identify_stream();
@@ -35,12 +39,14 @@ class Call {
   [[nodiscard]] std::optional<EagerReason> claim_stream();
   [[nodiscard]] RecordingPolicy::Verdict consult_policy();
 
+  [[nodiscard]] bool can_verify();
   void stop_recording();
   void run_eagerly();
   void run_eagerly(const EagerReason& eager);
   void warm_up(RecordingPolicy::Verdict verdict);
   void warm_up_deferred();
   void replay(const Lease& entry);
+  void run_after(const Failure& failure, WarningKind kind);
   void recover(const Failure& failure, WarningKind kind = WarningKind::failed_recording);
 
   Request request_;

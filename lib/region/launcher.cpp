@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* no_work =
     "the body put no work on the region's stream. If it should have, check which stream its "
-    "launches name.";
+    "launches name, and point library handles at the region's with cublasSetStream or its like.";
 
 }  // namespace
 
@@ -88,8 +88,7 @@ void Launcher::note_uncached(const RecordedWork& work) {
                       "the body keeps throwing, and such a recording is launched only once.");
   } else if (work.found.nodes.empty()) {
     // Never cached: a key would skip a body whose work goes to another stream by mistake.
-    return diagnostics_.note(
-        request_.key != nullptr ? WarningKind::empty_body : WarningKind::harmless, no_work);
+    diagnostics_.note(WarningKind::empty_body, no_work);
   } else {
     diagnostics_.note(
         WarningKind::single_use,

@@ -40,6 +40,7 @@ RecordingPolicy::History& RecordingPolicy::find_or_add(Subject subject, const Op
 RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& options,
                                                 bool warm) {
   const std::lock_guard lock(mutex_);
+  if (gave_up(options)) return Verdict::back_off;
   History& history = find_or_add(subject, options);
   if (!warm && history.warmups < options.warmup_calls) {
     return new_keys_ > std::max(options.max_graphs, 64) ? Verdict::warm_up_endlessly
@@ -57,6 +58,7 @@ void RecordingPolicy::warmed_up(Subject subject) {
 
 int RecordingPolicy::failed(Subject subject, const Options& options) {
   const std::lock_guard lock(mutex_);
+  has_failed_ = true;
   const int in_a_row = find_or_add(subject, options).failures.setback(options.max_backoff);
   // Each key backs off by itself, which is no help against a stream of new ones that all fail.
   if (subject.key != nullptr && in_a_row == 1) add_debt(true, options);
@@ -119,6 +121,7 @@ void RecordingPolicy::tape_broke(const Options& options) {
 void RecordingPolicy::reset() {
   const std::lock_guard lock(mutex_);
   histories_ = {};
+  has_failed_ = false;
   churn_.reset();
   tape_.reset();
   debt_ = 0;

@@ -38,6 +38,11 @@ class RecordingPolicy {
   /// @returns the subject's failures in a row.
   int failed(Subject subject, const Options& options);
 
+  /// Whether `Options::retry_recording` forbids any more recording.
+  [[nodiscard]] bool gave_up(const Options& options) const noexcept {
+    return !options.retry_recording && has_failed_;
+  }
+
   /// An attempt gained nothing, though it didn't fail. It backs off alike, until one leaves a
   /// graph.
   void wasted(Subject subject, const Options& options);
@@ -75,6 +80,7 @@ class RecordingPolicy {
   // Atomic so that a keyed hit can see, without the lock, that it has nothing to do.
   std::atomic<long long> debt_{0};
   std::atomic<long long> new_keys_{0};
+  std::atomic<bool> has_failed_{false};
 };
 
 }  // namespace capgraph::detail

@@ -33,7 +33,7 @@ void RegionDiagnostics::note(WarningKind kind, std::string_view reason) {
     if (!repeated) last_reason_ = reason;
     if (kind != WarningKind::harmless && streak_ < lasting_streak) ++streak_;
     const unsigned bit = 1U << static_cast<unsigned>(kind);
-    if (kind != WarningKind::harmless && (warned_ & bit) == 0 &&
+    if (kind != WarningKind::harmless && (warned_ & bit) == 0 && reason != reason_for_twice_ &&
         (streak_ == lasting_streak || warns_at_once(kind))) {
       warned_ |= bit;
       level = LogLevel::warn;
@@ -45,6 +45,21 @@ void RegionDiagnostics::note(WarningKind kind, std::string_view reason) {
   const bool eager = kind != WarningKind::unverifiable && kind != WarningKind::empty_body &&
                      kind != WarningKind::unrecordable_key;
   log(level, place_, text("{}{}", eager ? "running eagerly: " : "", reason));
+}
+
+void RegionDiagnostics::note_second_run(WarningKind kind, std::string_view reason,
+                                        std::string_view way_out) {
+  std::unique_lock lock(mutex_);
+  const bool first = reason_for_twice_.empty();
+  if (first) reason_for_twice_ = reason;
+  lock.unlock();
+  if (first) {
+    log(LogLevel::warn, place_,
+        text("host code ran twice, since the body's recording was dropped and it is now running "
+             "eagerly: {} {}",
+             reason, way_out));
+  }
+  note(kind, reason);
 }
 
 void RegionDiagnostics::keep_reason(std::string_view reason) {

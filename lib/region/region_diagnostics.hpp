@@ -51,8 +51,11 @@ class RegionDiagnostics {
 
   explicit RegionDiagnostics(Place place) : place_(place) {}
 
-  /// Keeps the reason, and warns if the trouble has lasted: one failed warm-up is normal.
+  /// Keeps the reason, and warns if the trouble has lasted.
   void note(WarningKind kind, std::string_view reason);
+
+  /// The same for a body that is about to run again. The first time, that is warned about at once.
+  void note_second_run(WarningKind kind, std::string_view reason, std::string_view way_out);
 
   /// Keeps the reason for a call that says the rest itself.
   void keep_reason(std::string_view reason);
@@ -77,6 +80,7 @@ class RegionDiagnostics {
   std::atomic<const char*> layer_reason_{""};
   mutable std::mutex mutex_;
   std::string last_reason_;
+  std::string reason_for_twice_;  ///< As it was warned about, so that it isn't again.
   unsigned warned_ = 0;
   std::vector<LayerScope::Cut> cuts_;
 };

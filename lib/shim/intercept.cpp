@@ -14,6 +14,8 @@
 namespace capgraph::detail {
 namespace {
 
+[[gnu::constructor]] void announce() { note_shim(); }
+
 using Sizes = std::vector<std::uint32_t>;
 
 /// Null for what isn't a kernel compiled into the program.

@@ -25,7 +25,7 @@ CUDA_TEST("a body that can never be recorded runs eagerly, backs off, and warns 
   if (test::driver_names_calls()) CHECK_CONTAINS(stats.last_reason, "cuStreamSynchronize");
 }
 
-CUDA_TEST("a body that allocates on first use runs outside capture once, without a warning") {
+CUDA_TEST("a body that allocates on first use runs outside capture once, and is told so") {
   void* buffer = nullptr;
   CapturedRegion region(test::without_warm_up());
   for (unsigned i = 0; i < 4; ++i) {
@@ -40,7 +40,8 @@ CUDA_TEST("a body that allocates on first use runs outside capture once, without
   if (test::driver_names_calls()) {
     CHECK_CONTAINS(region.stats().last_reason, "cuMemAlloc (cudaMalloc)");
   }
-  CHECK(log.lines().empty());
+  CHECK(log.lines().size() == 1);
+  CHECK_CONTAINS(log.text(), "host code ran twice");
   check(cudaFree(buffer));
 }
 

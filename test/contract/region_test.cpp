@@ -212,7 +212,7 @@ CUDA_TEST("an empty recording launches nothing, and is never cached under a key"
   const Stats stats = compare_keyed(
       6, [](unsigned) { return 1U; },
       [&](unsigned* cells, unsigned value) { mix(elsewhere, cells, value); });
-  CHECK(stats.captures == 5);
+  CHECK(stats.captures == 3);  // It backs off.
   CHECK(stats.launches == 0);
   CHECK_CONTAINS(log.text(), "no work on the region's stream");
 }
