@@ -131,6 +131,8 @@ if(BUILD_SHARED_LIBS)
     "$<$<STREQUAL:${wanted},STATIC>:capgraph::shared_library_needs_CUDA_RUNTIME_LIBRARY_Shared>")
   # The driver keeps pointers to the library's callbacks.
   target_link_options(capgraph PRIVATE LINKER:-z,nodelete)
+  target_link_options(capgraph PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  set_target_properties(capgraph PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 else()
   target_link_libraries(capgraph INTERFACE "$<IF:$<STREQUAL:${wanted},SHARED>,CUDA::cudart,CUDA::cudart_static>")
 endif()

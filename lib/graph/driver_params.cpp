@@ -85,7 +85,8 @@ void DriverParams::convert(const MemsetParams& params) {
 void DriverParams::convert(const HostParams& params) {
   require(params.function() != nullptr, "a host node's function is null.");
   raw = blank_params(CU_GRAPH_NODE_TYPE_HOST);
-  raw.host = {params.function(), params.data()};
+  raw.host.fn = params.function();
+  raw.host.userData = params.data();
   if (params.owner_) owner = released_elsewhere(params.owner_, context_);
 }
 
