@@ -50,12 +50,13 @@ bool holds(const std::vector<CUgraphNode>& nodes, CUgraphNode node) {
 class SnapshotBuilder {
  public:
   SnapshotBuilder(const GraphAnalysis& found, const Context& context, Place place)
-      : found_(found), own_memory_(found.held_memory), context_(context), place_(place) {
-    own_memory_.insert(own_memory_.end(), found.allocations.begin(), found.allocations.end());
-  }
+      : found_(found), own_memory_(found.held_memory), context_(context), place_(place) {}
 
   Snapshot::Item item(CUgraphNode node) {
     item_ = {describe(node, place_), {}};
+    if (type_of(node, place_) == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+      own_memory_.push_back(found_.allocations.at(allocations_seen_++));
+    }
     const NodeContents contents = read_contents(
         node, context_, place_, [this](const char* name, const void* value, std::size_t size) {
           add_bytes(name, Kind::exact, bytes_at(value, size));
@@ -121,22 +122,24 @@ class SnapshotBuilder {
     for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= bytes.size(); at += sizeof(CUdeviceptr)) {
       CUdeviceptr word = 0;
       std::memcpy(&word, &bytes[at], sizeof word);
+      // The latest first: an allocation may or may not get the address of one that was freed.
       const auto find = [&](CUdeviceptr address) {
-        return std::find_if(ranges.begin(), ranges.end(),
+        return std::find_if(ranges.rbegin(), ranges.rend(),
                             [&](const AddressRange& r) { return r.contains(address); });
       };
       // It may point just past the end, unless the next one happens to begin there.
       auto range = find(word);
-      if (range == ranges.end()) range = find(word - 1);
-      if (range == ranges.end()) continue;
-      word = (static_cast<CUdeviceptr>(range - ranges.begin() + 1) << 48U) | (word - range->begin);
+      if (range == ranges.rend()) range = find(word - 1);
+      if (range == ranges.rend()) continue;
+      word = (static_cast<CUdeviceptr>(ranges.rend() - range) << 48U) | (word - range->begin);
       std::memcpy(&bytes[at], &word, sizeof word);
     }
     item_.fields.push_back({std::move(name), kind, std::move(bytes)});
   }
 
   const GraphAnalysis& found_;
-  std::vector<AddressRange> own_memory_;
+  std::vector<AddressRange> own_memory_;  ///< As far as the nodes so far have allocated it.
+  std::size_t allocations_seen_ = 0;
   Context context_;
   Place place_;
   Snapshot::Item item_;

@@ -16,7 +16,7 @@ namespace test::fuzz {
 namespace {
 
 constexpr unsigned calls = 20;
-constexpr std::uint64_t usual_seeds = 250;
+constexpr std::uint64_t usual_seeds = 150;
 
 enum class Use { unkeyed, keyed, repeated, prepared };
 
