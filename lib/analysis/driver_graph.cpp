@@ -3,6 +3,7 @@
 #include "cuda/error_watch.hpp"
 #include "cuda/memory.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace capgraph::detail {
@@ -53,6 +54,17 @@ std::size_t count_nodes(CUgraph graph, Place place) {
   std::size_t count = 0;
   check(driver().graph_get_nodes(graph, nullptr, &count), "cudaGraphGetNodes", place);
   return count;
+}
+
+bool nothing_between(const std::vector<NodesInARow>& pairs, CUgraph graph, Place place) {
+  if (pairs.empty()) return true;
+  const std::vector<CUgraphNode> nodes = nodes_of(graph, place);
+  auto at = nodes.begin();
+  for (const NodesInARow& pair : pairs) {
+    at = std::find(at, nodes.end(), pair.first);
+    if (at == nodes.end() || ++at == nodes.end() || *at != pair.second) return false;
+  }
+  return true;
 }
 
 void read_dependencies(CUgraphNode node, Links& links, Place place) {

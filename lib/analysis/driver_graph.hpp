@@ -29,7 +29,16 @@ OwnedGraph create_graph(const Context& context, Place place);
 /// In the order in which they were added.
 std::vector<CUgraphNode> nodes_of(CUgraph graph, Place place);
 std::vector<CUgraphNode> roots_of(CUgraph graph, Place place);
+/// It takes the driver a step for each node.
 std::size_t count_nodes(CUgraph graph, Place place);
+
+struct NodesInARow {
+  CUgraphNode first;
+  CUgraphNode second;
+};
+
+/// Whether no node was added between those of any pair. The pairs are in the order of addition.
+bool nothing_between(const std::vector<NodesInARow>& pairs, CUgraph graph, Place place);
 
 /// Overwrites `links`, reusing its memory.
 void read_dependencies(CUgraphNode node, Links& links, Place place);

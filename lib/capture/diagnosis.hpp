@@ -7,6 +7,10 @@
 
 namespace capgraph::detail {
 
+inline constexpr const char* conditional_body_leaked =
+    "a conditional body put work on the outer stream, where it would run unconditionally. Use "
+    "the stream that the body is given, for library handles too.";
+
 /// Explains a capture that went wrong; empty if nothing did.
 /// @param ended what ending the capture returned.
 /// @param last_error what the body left as the runtime's last error.

@@ -8,6 +8,7 @@
 #include "graph/conditional_node.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace capgraph::detail {
 namespace {
@@ -18,8 +19,8 @@ bool has_else_and_switch() { return CUDA_VERSION >= 12080 && driver().version >=
 
 class BranchingBuilder {
  public:
-  BranchingBuilder(const Branching& branching, const Destination& to, Links after)
-      : branching_(branching), to_(to), tail_(std::move(after)) {}
+  BranchingBuilder(const Branching& branching, const Destination& to, Links after, LateBodies* late)
+      : branching_(branching), to_(to), tail_(std::move(after)), late_(late) {}
 
   CUgraphNode build() {
     const bool is_if = branching_.kind == Flow::if_then;
@@ -91,9 +92,12 @@ class BranchingBuilder {
 
   std::vector<CUgraph> add_conditional(ConditionalType type, CUgraphConditionalHandle handle,
                                        std::size_t count) {
+    LateBodies* const late = std::exchange(late_, nullptr);
+    if (late != nullptr) late->record();
     CUgraphNode node =
         add_conditional_node(to_.graph, tail_, type, handle, static_cast<unsigned>(count),
                              to_.bodies, to_.context, to_.place);
+    if (late != nullptr) late->around = {tail_.nodes.front(), node};
     tail_ = Links::to(node);
     return to_.bodies[node];
   }
@@ -107,6 +111,7 @@ class BranchingBuilder {
   const Branching& branching_;
   const Destination& to_;
   Links tail_;
+  LateBodies* late_;
   long long* passes_ = nullptr;
 };
 
@@ -128,8 +133,9 @@ void also_follow(CUgraphNode node, Links& links) {
 
 }  // namespace
 
-CUgraphNode add_branching(const Branching& branching, const Destination& to, const Links& after) {
-  return BranchingBuilder(branching, to, after).build();
+CUgraphNode add_branching(const Branching& branching, const Destination& to, const Links& after,
+                          LateBodies* late) {
+  return BranchingBuilder(branching, to, after, late).build();
 }
 
 Links copy_into(const std::shared_ptr<const DetachedCapture>& detached, const Destination& to,

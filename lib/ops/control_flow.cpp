@@ -2,6 +2,7 @@
 
 #include "analysis/graph_analysis.hpp"
 #include "base/text.hpp"
+#include "capture/diagnosis.hpp"
 #include "capture/insertion.hpp"
 #include "capture/open_capture.hpp"
 #include "capture/recording.hpp"
@@ -14,6 +15,7 @@
 #include "ops/taping.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace capgraph::detail {
 namespace {
@@ -35,7 +37,12 @@ std::vector<CUgraph> open_graphs(const CapturePoint& point) {
 
 std::size_t count_outer_nodes(const CapturePoint& point, Place place) {
   std::size_t count = 0;
-  for (CUgraph graph : open_graphs(point)) count += count_nodes(graph, place);
+  const OpenCapture* const region = OpenCapture::of_region();
+  CUgraph checked_later =
+      region != nullptr && region->between_such_nodes ? region->graph() : nullptr;
+  for (CUgraph graph : open_graphs(point)) {
+    if (graph != checked_later) count += count_nodes(graph, place);
+  }
   return count;
 }
 
@@ -69,42 +76,60 @@ void run_eagerly(const Construct& construct) {
   }
 }
 
-Branching record_bodies(const Construct& construct, const Context& context) {
-  const RecordingStream stream(context, RecordingStream::Kind::non_blocking, construct.place);
-  inherit_attributes(stream.get(), construct.stream, construct.place);
-  Branching branching{construct.flow,
-                      construct.value,
-                      construct.max_passes,
-                      {},
-                      priority_of(construct.stream, construct.place)};
+/// @throws Error if a body is seen to put work anywhere but on its own stream.
+void record_bodies(const Construct& construct, const CapturePoint& point, const Context& context,
+                   Branching& branching) {
+  const Place place = construct.place;
+  const RecordingStream stream(context, RecordingStream::Kind::non_blocking, place);
+  inherit_attributes(stream.get(), construct.stream, place);
+  const std::size_t outer_nodes = count_outer_nodes(point, place);
+  auto recorded = branching.bodies.begin();
   for (const BodyRef& body : construct.bodies) {
-    branching.bodies.push_back(record_detached(stream.get(), context, body,
-                                               DetachedUse::conditional_body, construct.place));
+    *recorded++ =
+        record_detached(stream.get(), context, body, DetachedUse::conditional_body, place);
   }
-  return branching;
+  const CapturePoint now = CapturePoint::of(construct.stream, place);
+  if (now.tail.nodes != point.tail.nodes || count_outer_nodes(now, place) != outer_nodes) {
+    misuse(conditional_body_leaked, place);
+  }
+}
+
+/// Counting a graph's nodes for each branching would take quadratic time. A region can drop its
+/// recording instead, so it looks once, at the end, for nodes that came while bodies were recorded.
+void add_to_region(const Construct& construct, const CapturePoint& point, Branching& branching,
+                   const Destination& to, OpenCapture& region) {
+  LateBodies late{[&] {
+    const bool was_between = std::exchange(region.between_such_nodes, true);
+    record_bodies(construct, point, to.context, branching);
+    region.between_such_nodes = was_between;
+  }};
+  set_capture_tail(construct.stream, add_branching(branching, to, point.tail, &late), to.place);
+  region.around_bodies.push_back(late.around);
 }
 
 void add_to_capture(const Construct& construct, const CapturePoint& point) {
   const Place place = construct.place;
   const Context context = Context::of(construct.stream, place);
   const ContextScope scope(context);
-  const std::size_t outer_nodes = count_outer_nodes(point, place);
-  Branching branching = record_bodies(construct, context);
-  if (count_outer_nodes(CapturePoint::of(construct.stream, place), place) != outer_nodes) {
-    misuse(
-        "a conditional body put work on the outer stream, where it would run unconditionally. Use "
-        "the stream that the body is given, for library handles too.",
-        place);
-  }
+  Branching branching{construct.flow,
+                      construct.value,
+                      construct.max_passes,
+                      {},
+                      priority_of(construct.stream, place)};
+  branching.bodies.resize(construct.bodies.size());
 
   OpenCapture* const own = OpenCapture::of(point.graph);
+  Bodies unwanted;
+  const Destination to{point.graph, point.graph, own != nullptr ? own->bodies : unwanted, context,
+                       place};
+  if (own != nullptr && own->role() == CaptureRole::region) {
+    return add_to_region(construct, point, branching, to, *own);
+  }
+  record_bodies(construct, point, context, branching);
   if (own != nullptr && own->role() == CaptureRole::detached) {
     own->placeholders[append_empty_node(construct.stream, place)] = std::move(branching);
     return;
   }
-  Bodies unwanted;
-  const Destination to{point.graph, point.graph, own != nullptr ? own->bodies : unwanted, context,
-                       place};
   set_capture_tail(construct.stream, add_branching(branching, to, point.tail), place);
 }
 

@@ -1,5 +1,6 @@
 #include "region/body_recorder.hpp"
 
+#include "capture/diagnosis.hpp"
 #include "ops/stream_attributes.hpp"
 #include "ops/taping.hpp"
 #include "region/advice.hpp"
@@ -76,6 +77,9 @@ void BodyRecorder::record_body(RecordedWork& work, unsigned char paint) {
 
 void BodyRecorder::inspect(RecordedWork& work) {
   const Place place = request_.place;
+  if (!nothing_between(work.around_bodies, work.graph.get(), place)) {
+    misuse(conditional_body_leaked, place);
+  }
   const std::size_t taped = tape_ ? tape_->get().steps().size() : 0;
   if (tape_ && taped > 0) {
     if (!work.thrown && !work.graph_is_needed && count_nodes(work.graph.get(), place) == 0) {

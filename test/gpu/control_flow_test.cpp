@@ -1,3 +1,4 @@
+#include "support/driver_patch.hpp"
 #include "support/gpu_kernels.hpp"
 #include "support/rig.hpp"
 
@@ -186,6 +187,33 @@ TEST_CASE_METHOD(Flow, "a body in a branch that leaks work onto the region's str
         });
   });
   CHECK_CONTAINS(stats.last_reason, "outer stream");
+}
+
+TEST_CASE_METHOD(Flow, "a region doesn't count its nodes for each branch, and still sees a leak") {
+  constexpr unsigned branches = 200;
+  const bool leaks = GENERATE(false, true);
+  const test::Stream side;
+  const test::Event event;
+  std::size_t nodes_listed = 0;
+  PATCH_DRIVER(listing, graph_get_nodes, [&](auto graph, auto* nodes, auto* count) {
+    const CUresult status = listing.real(graph, nodes, count);
+    nodes_listed += *count;
+    return status;
+  });
+  const Stats stats = compare(2, [&](unsigned* cells, unsigned call) {
+    mix(stream, cells, call);
+    test::order(stream, side, event);
+    for (unsigned i = 0; i < branches; ++i) {
+      if_then(stream, flag, [&](cudaStream_t outer) {
+        if_then(outer, flag,
+                [&](cudaStream_t on) { mix(leaks && i == 150 ? side : on, cells, i); });
+      });
+    }
+    test::order(side, stream, event);
+  });
+  CHECK(nodes_listed < 100 * branches);
+  CHECK(stats.launches == (leaks ? 0 : 1));
+  if (leaks) CHECK_CONTAINS(stats.last_reason, "outer stream");
 }
 
 TEST_CASE_METHOD(Flow, "a body that throws only matters if it is taken") {
