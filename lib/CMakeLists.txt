@@ -82,6 +82,7 @@ add_library(capgraph_host OBJECT
   region/advice.cpp
   region/body_recorder.cpp
   region/call.cpp
+  region/call_timer.cpp
   region/deferred_run.cpp
   region/dump.cpp
   region/executables.cpp
@@ -95,6 +96,7 @@ add_library(capgraph_host OBJECT
   region/registry.cpp
   region/report_table.cpp
   region/stream_lock.cpp
+  region/timing_policy.cpp
 )
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
 add_library(capgraph_intercept STATIC shim/intercept.cpp)

@@ -37,6 +37,11 @@ struct Options {
   /// If false, one dropped recording ends all recording until the region is reset, so a body's host
   /// code runs twice in one call at most. Keys that are cached already still replay.
   bool retry_recording = true;
+
+  /// Lets a region time its unkeyed calls, and run them eagerly for as long as that is faster. If
+  /// false, as with `CAPGRAPH_SELF_TIMING=0`, no decision depends on how long a call took. Nor does
+  /// one in a region that is frozen, or that has prepared a key.
+  bool self_timing = true;
 };
 
 }  // namespace capgraph

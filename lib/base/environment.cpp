@@ -61,6 +61,11 @@ bool report() {
   return on;
 }
 
+bool self_timing() {
+  static const bool on = read_switch("CAPGRAPH_SELF_TIMING", true);
+  return on;
+}
+
 LogLevel log_level() {
   static const LogLevel level = read_log_level();
   return level;

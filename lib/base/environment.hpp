@@ -11,6 +11,7 @@ namespace capgraph::detail::environment {
 [[nodiscard]] bool disable();
 [[nodiscard]] bool verify();
 [[nodiscard]] bool report();
+[[nodiscard]] bool self_timing();
 [[nodiscard]] LogLevel log_level();
 
 /// Null for none. Read anew each time.

@@ -16,6 +16,14 @@ std::string advice_on_running_twice(const Request& request) {
   return advice + ". It can recur with each retry, unless Options::retry_recording is false.";
 }
 
+const char* advice_on_slow_recording(const Options& options) {
+  if (layer() == nullptr) {
+    return "Link capgraph::layer, which needs no recording, or give the region a key.";
+  }
+  return options.defer ? "Give the region a key."
+                       : "Give the region a key, or turn Options::defer on.";
+}
+
 const char* why_not_the_legacy_stream(const Request& request) {
   if (layer() == nullptr && request.key == nullptr) {
     return "the legacy default stream can't be captured. Link capgraph::layer, which needs no "

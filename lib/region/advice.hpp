@@ -9,6 +9,8 @@ namespace capgraph::detail {
 
 [[nodiscard]] std::string advice_on_running_twice(const Request& request);
 
+[[nodiscard]] const char* advice_on_slow_recording(const Options& options);
+
 /// The whole reason, for a body that doesn't take its stream and was given the legacy one.
 [[nodiscard]] const char* why_not_the_legacy_stream(const Request& request);
 

@@ -13,11 +13,16 @@ namespace capgraph::detail {
 void Call::run() {
   diagnostics_.calls.add();
 
-  // 1. Graphs are off, or a capture is open already. With the layer, an unkeyed call is deferred,
-  // as is every later step that would run eagerly. Any other needs a stream that can be captured.
+  // 1. Graphs are off or have proved slower, or a capture is open already. With the layer, an
+  // unkeyed call is deferred, as is every later step that would run eagerly. Any other needs a
+  // stream that can be captured.
   if (const auto eager = enter_stream()) return run_eagerly(*eager);
   defers_ = request_.options.defer && !region_.frozen && layer_defers(request_.place);
   if (defers_ && request_.key == nullptr) return run_eagerly();
+  if (timer_.wants_eager_run()) {
+    run_eagerly();
+    return timer_.ran_eagerly();
+  }
   if (const auto eager = identify_stream()) return run_eagerly(*eager);
 
   // 2. A keyed hit. When verifying, it is recorded again and compared first.
@@ -39,8 +44,15 @@ void Call::run() {
   }
   if (const auto eager = claim_stream()) return run_eagerly(*eager);
 
+  timer_.recording_begins();
+  record_and_launch(cached, verdict == RecordingPolicy::Verdict::record);
+  if (launcher_.launched_an_update()) timer_.launched(nodes_cached());
+}
+
+void Call::record_and_launch(const Lease& cached, bool use_tape) {
   // 4. Record.
-  RecordedWork work = recorder_.record(verdict == RecordingPolicy::Verdict::record);
+  RecordedWork work = recorder_.record(use_tape);
+  timer_.recording_ended();
 
   // 5. The recording doesn't hold the work: run the body outside capture.
   if (work.failure) {
@@ -62,6 +74,7 @@ std::string Call::EagerReason::text() const {
 
 void Call::prepare() {
   if (environment::disable()) return;
+  region_.prepared = true;
   std::optional<EagerReason> eager = enter_stream();
   capture_guard_.acquire();
   if (!eager) eager = identify_stream();

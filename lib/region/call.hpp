@@ -1,5 +1,6 @@
 #pragma once
 
+#include "region/call_timer.hpp"
 #include "region/launcher.hpp"
 #include "region/stream_lock.hpp"
 
@@ -40,6 +41,7 @@ class Call {
   [[nodiscard]] RecordingPolicy::Verdict consult_policy();
 
   [[nodiscard]] bool can_verify();
+  void record_and_launch(const Lease& cached, bool use_tape);
   void stop_recording();
   void run_eagerly();
   void run_eagerly(const EagerReason& eager);
@@ -56,6 +58,7 @@ class Call {
   CaptureGuard capture_guard_;
   BodyRecorder recorder_{request_, stream_lock_};
   Launcher launcher_{request_};
+  CallTimer timer_{request_};
   bool defers_ = false;
 };
 

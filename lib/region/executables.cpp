@@ -169,6 +169,7 @@ Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
     entry->exec = attempt();
   }
   kept_ = false;
+  instantiated_ = true;
   region_.diagnostics.instantiations.add();
   if (logs(LogLevel::debug)) log(LogLevel::debug, region_.place, "instantiated a graph.");
   dump_if_asked(graph, bodies, region_.place);

@@ -33,6 +33,7 @@ class Executables {
 
   /// Whether the entry that was last returned stays in the cache.
   [[nodiscard]] bool kept() const { return kept_; }
+  [[nodiscard]] bool instantiated() const { return instantiated_; }
 
  private:
   [[nodiscard]] std::size_t key_hash() const;
@@ -51,6 +52,7 @@ class Executables {
   const Request& request_;
   RegionState& region_;
   bool kept_ = true;
+  bool instantiated_ = false;
   bool refused_ = false;
 };
 

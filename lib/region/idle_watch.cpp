@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cuda/context.hpp"
+#include "region/advice.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 constexpr unsigned sample_period = 16;
 constexpr unsigned samples_needed = 2;
 constexpr std::chrono::microseconds long_recording{150};
+// Recording a launch takes about one microsecond.
+constexpr std::chrono::microseconds slow_node{3};
 
 }  // namespace
 
@@ -33,12 +36,18 @@ void IdleWatch::Sample::finish() {
   }
 }
 
-std::string IdleWatch::advice() const {
+std::string IdleWatch::advice(const Options& options) const {
   if (long_idle_samples_ < samples_needed) return {};
   return text(
-      "the stream is idle for the {} us that each recording takes. Give the region a key, "
-      "or split it (one region a layer), so that recording overlaps execution.",
-      microseconds_.load());
+      "the stream is idle for the {} us that each recording takes. {} Or split it (one region a "
+      "layer), so that recording overlaps execution.",
+      microseconds_.load(), advice_on_slow_recording(options));
+}
+
+bool IdleWatch::becomes_worth_a_warning(std::size_t nodes) noexcept {
+  return long_idle_samples_ >= samples_needed &&
+         microseconds_ >= slow_node.count() * static_cast<long long>(nodes) && !warned_ &&
+         !warned_.exchange(true);
 }
 
 }  // namespace capgraph::detail

@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <capgraph/options.hpp>
+
 #include <atomic>
 #include <chrono>
 #include <string>
@@ -25,12 +27,17 @@ class IdleWatch {
   };
 
   /// Empty unless the last few samples were all long and idle.
-  [[nodiscard]] std::string advice() const;
+  [[nodiscard]] std::string advice(const Options& options) const;
+
+  /// True once at most: when there is advice, and the time goes mostly to the body's own host code.
+  /// A body that does little but launch still gains from its graph.
+  [[nodiscard]] bool becomes_worth_a_warning(std::size_t nodes) noexcept;
 
  private:
   std::atomic<unsigned> recordings_{0};
   std::atomic<unsigned> long_idle_samples_{0};
   std::atomic<long long> microseconds_{0};
+  std::atomic<bool> warned_{false};
 };
 
 }  // namespace capgraph::detail

@@ -25,6 +25,10 @@ class Launcher {
 
   /// The size of the cached graph that was launched; 0 if there was none.
   [[nodiscard]] std::size_t nodes_cached() const { return nodes_cached_; }
+  /// Whether that was a graph which needed no instantiation.
+  [[nodiscard]] bool launched_an_update() const {
+    return nodes_cached_ > 0 && !executables_.instantiated();
+  }
 
  private:
   void note_uncached(const RecordedWork& work);

@@ -20,7 +20,8 @@ constexpr const char* host_pauses =
 bool warns_at_once(WarningKind kind) {
   return kind == WarningKind::new_keys || kind == WarningKind::churn ||
          kind == WarningKind::unverifiable || kind == WarningKind::stray_work ||
-         kind == WarningKind::unchecked_fork;
+         kind == WarningKind::unchecked_fork || kind == WarningKind::slower_than_eager ||
+         kind == WarningKind::idle_stream;
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ void RegionDiagnostics::note(WarningKind kind, std::string_view reason) {
   }
   if (!logs(level)) return;
   const bool eager = kind != WarningKind::unverifiable && kind != WarningKind::empty_body &&
-                     kind != WarningKind::unrecordable_key;
+                     kind != WarningKind::unrecordable_key && kind != WarningKind::idle_stream;
   log(level, place_, text("{}{}", eager ? "running eagerly: " : "", reason));
 }
 

@@ -27,6 +27,8 @@ enum class WarningKind {
   unverifiable,
   stray_work,
   unrecordable_key,
+  slower_than_eager,
+  idle_stream,
 };
 
 /// What a region has done and why, for `stats()`, `report()` and the log. Thread-safe.

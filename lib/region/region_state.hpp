@@ -5,6 +5,7 @@
 #include "region/recording_policy.hpp"
 #include "region/region_diagnostics.hpp"
 #include "region/regions_by_place.hpp"
+#include "region/timing_policy.hpp"
 #include "tape/tape_pool.hpp"
 
 #include <capgraph/options.hpp>
@@ -25,7 +26,9 @@ struct RegionState {
   const Options options;
   const Place place;
   std::atomic<bool> frozen{false};
+  std::atomic<bool> prepared{false};
   RecordingPolicy policy;
+  TimingPolicy timing;
   GraphCache cache;
   RegionDiagnostics diagnostics;
   TapePool tapes;

@@ -36,7 +36,7 @@ Registry& registry() {
 }
 
 ReportRow row_of(const RegionState& region) {
-  return {region.place, region.stats(), region.idle.advice()};
+  return {region.place, region.stats(), region.idle.advice(region.options)};
 }
 
 std::vector<ReportRow> rows(bool with_destroyed) {
@@ -97,6 +97,8 @@ RegionState::~RegionState() {
 void RegionState::reset() {
   cache.invalidate(nullptr);
   policy.reset();
+  timing.reset();
+  prepared = false;
   tapes.clear();
   parts.reset();
   delays_repaid_at = 0;

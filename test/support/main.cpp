@@ -5,6 +5,7 @@
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <string>
 
@@ -46,6 +47,8 @@ CATCH_REGISTER_LISTENER(Tally)
 
 int main(int argc, char** argv) {
   constexpr int all_skipped = 77;
+  // Tests count the calls that took each path. The few that are about timing turn it on in a child.
+  setenv("CAPGRAPH_SELF_TIMING", "0", 0);
   const int status = Catch::Session().run(argc, argv);
   if (counts.skipped > 0 && counts.skipped == counts.total()) return all_skipped;
   return status == 0 ? 0 : 1;

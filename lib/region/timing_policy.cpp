@@ -1,0 +1,112 @@
+#include "region/timing_policy.hpp"
+
+#include "base/hash.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace capgraph::detail {
+namespace {
+
+constexpr double margin = 1.1;
+
+constexpr int window_calls = 32;
+// Calls that take a tenth of a second each can't wait for a full window.
+constexpr int least_window_calls = 2;
+constexpr std::chrono::milliseconds long_window{50};
+
+constexpr int enough_evidence = 8;
+constexpr int weight_of_a_win = 3;
+
+// The round that ends a rest should cost no more than a fiftieth of it.
+constexpr double rest_per_loss = 50;
+constexpr double shortest_rest = 256;
+constexpr double longest_rest = 100'000;
+
+}  // namespace
+
+TimingPolicy::Turn TimingPolicy::next_turn() noexcept {
+  int left = eager_turns_.load(std::memory_order_relaxed);
+  while (left > 0) {
+    if (eager_turns_.compare_exchange_weak(left, left - 1, std::memory_order_relaxed)) {
+      return left == 1 ? Turn::timed_eager : Turn::eager;
+    }
+  }
+  return Turn::record;
+}
+
+void TimingPolicy::ran_eagerly(Microseconds cost) {
+  const std::lock_guard lock(mutex_);
+  if (in_trial_) eager_cost_ = cost;
+}
+
+std::optional<TimingPolicy::Loss> TimingPolicy::recorded(const RecordedCall& call) {
+  const std::lock_guard lock(mutex_);
+  if (!in_trial_) return watch(call);
+  if (const auto eager = std::exchange(eager_cost_, std::nullopt)) return end_round(call, *eager);
+  // The timed call threw, or is still running on another thread.
+  if (eager_turns_ == 0) start_round();
+  return std::nullopt;
+}
+
+std::optional<TimingPolicy::Loss> TimingPolicy::watch(const RecordedCall& call) {
+  window_ = {window_.calls + 1, window_.nodes + call.nodes, window_.cost + call.cost};
+  if (window_.calls < (window_.cost < long_window ? window_calls : least_window_calls)) {
+    return std::nullopt;
+  }
+  const Window window = std::exchange(window_, {});
+  if (window.nodes == static_cast<std::size_t>(window_calls) && window.calls == window_calls) {
+    return give_up({call.cost, call.cost, true});
+  }
+  if (window.cost > margin * tolerated_per_node_ * static_cast<double>(window.nodes)) {
+    evidence_ = 0;
+    start_round();
+  }
+  // What a trial found goes out of date.
+  tolerated_per_node_ = std::max(cheapest_launch, tolerated_per_node_ * 0.99);
+  return std::nullopt;
+}
+
+std::optional<TimingPolicy::Loss> TimingPolicy::end_round(const RecordedCall& call,
+                                                          Microseconds eager) {
+  const bool one_node = call.nodes == 1;
+  const bool lost = one_node || (!call.hidden && call.cost > margin * eager);
+  evidence_ += lost ? 1 : -weight_of_a_win;
+  if (evidence_ >= enough_evidence) return give_up({call.cost, eager, one_node});
+  if (evidence_ >= 0) {
+    start_round();
+    return std::nullopt;
+  }
+  // In steps, so that one disturbed round can't make the region blind.
+  tolerated_per_node_ = std::min(std::max(eager, call.cost) / static_cast<double>(call.nodes),
+                                 4 * tolerated_per_node_);
+  in_trial_ = false;
+  return std::nullopt;
+}
+
+void TimingPolicy::start_round() {
+  // The first eager call may wait for a graph, so it isn't timed. The number varies, so that a
+  // body whose work has a period isn't always recorded at its heaviest.
+  eager_turns_ = 2 + static_cast<int>(mix(mix(0, ++rounds_), 1) % 2);
+  in_trial_ = true;
+}
+
+TimingPolicy::Loss TimingPolicy::give_up(const Loss& loss) {
+  const double calls_lost = loss.eager.count() > 0 ? (loss.recorded / loss.eager) - 1 : 0;
+  eager_turns_ =
+      static_cast<int>(std::clamp(rest_per_loss * calls_lost, shortest_rest, longest_rest));
+  evidence_ = enough_evidence;
+  in_trial_ = true;
+  return loss;
+}
+
+void TimingPolicy::reset() {
+  const std::lock_guard lock(mutex_);
+  eager_turns_ = 0;
+  in_trial_ = false;
+  window_ = {};
+  tolerated_per_node_ = cheapest_launch;
+  eager_cost_.reset();
+}
+
+}  // namespace capgraph::detail
