@@ -12,6 +12,7 @@ add_library(capgraph_host OBJECT
   base/error.cpp
   base/host_call.cpp
   base/log.cpp
+  base/module.cpp
   base/runtime_names.cpp
   base/segment_summary.cpp
   base/text.cpp
@@ -72,14 +73,17 @@ add_library(capgraph_host OBJECT
   ops/parallel.cpp
   ops/taping.cpp
   ops/side_streams.cpp
+  ops/stream_attributes.cpp
   ops/value.cpp
   cache/graph_cache.cpp
   cache/key.cpp
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
+  region/advice.cpp
   region/body_recorder.cpp
   region/call.cpp
+  region/call_timer.cpp
   region/deferred.cpp
   region/deferred_run.cpp
   region/dump.cpp
@@ -94,6 +98,7 @@ add_library(capgraph_host OBJECT
   region/registry.cpp
   region/report_table.cpp
   region/stream_lock.cpp
+  region/timing_policy.cpp
 )
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
 add_library(capgraph_intercept STATIC shim/intercept.cpp)
@@ -106,6 +111,8 @@ foreach(target capgraph_host capgraph capgraph_intercept)
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${capgraph_fmt_headers})
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default CUDA_VISIBILITY_PRESET default)
+  # One "unique" symbol keeps a plugin that holds the library from ever being unloaded.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
   capgraph_warnings(${target})
 endforeach()
 
@@ -128,6 +135,8 @@ if(BUILD_SHARED_LIBS)
     "$<$<STREQUAL:${wanted},STATIC>:capgraph::shared_library_needs_CUDA_RUNTIME_LIBRARY_Shared>")
   # The driver keeps pointers to the library's callbacks.
   target_link_options(capgraph PRIVATE LINKER:-z,nodelete)
+  target_link_options(capgraph PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  set_target_properties(capgraph PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 else()
   target_link_libraries(capgraph INTERFACE "$<IF:$<STREQUAL:${wanted},SHARED>,CUDA::cudart,CUDA::cudart_static>")
 endif()

@@ -19,6 +19,7 @@
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
   X(stream_create, cuStreamCreate, 2000) \
   X(stream_get_attribute, cuStreamGetAttribute, 11000) \
+  X(stream_copy_attributes, cuStreamCopyAttributes, 11000) \
   X(stream_get_ctx, cuStreamGetCtx, 9020) \
   X(stream_get_id, cuStreamGetId, 12000) \
   X(stream_query, cuStreamQuery, 2000) \
@@ -103,6 +104,7 @@ struct Driver {
   // Spelled out because older toolkits' headers lack it. Null before CUDA 12.9 drivers.
   using LogCallback = void (*)(void* data, int level, char* message, size_t length);
   CUresult (*register_log_callback)(LogCallback, void* data, void** handle) = nullptr;
+  CUresult (*unregister_log_callback)(void* handle) = nullptr;
 
   int version = 0;
 };

@@ -12,6 +12,12 @@ inline void* to_pointer(CUdeviceptr address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+struct AddressRange {
+  CUdeviceptr begin;
+  std::size_t bytes;
+  [[nodiscard]] bool contains(CUdeviceptr address) const { return address - begin < bytes; }
+};
+
 enum class MemoryKind { pageable, pinned, device };
 
 struct Memory {
@@ -35,6 +41,13 @@ bool kernels_reach(CUdeviceptr address, Place place);
 /// The base addresses of a copy's sides; 0 for an array.
 CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy);
 CUdeviceptr source_of(const CUDA_MEMCPY3D& copy);
+
+/// Whether every device has concurrent managed access. If not, as under WSL, a copy node may not
+/// call managed memory "unified".
+[[nodiscard]] bool all_devices_share_managed_memory();
+
+/// The copy, with managed operands named as that rule demands.
+CUDA_MEMCPY3D with_legal_operands(CUDA_MEMCPY3D copy);
 
 /// An eager copy of this kind reads or writes the host's bytes before it returns. A recorded one
 /// does so at launch, when they may have changed or gone.

@@ -4,8 +4,12 @@
 #include "cuda/kernel_ref.hpp"
 #include "cuda/memory.hpp"
 
+#include <atomic>
+
 namespace capgraph::detail {
 namespace {
+
+std::atomic<bool> shim_linked{false};
 
 bool agrees(cudaMemcpyKind kind, MemoryKind to, MemoryKind from) {
   if (kind == cudaMemcpyDefault) return true;
@@ -31,6 +35,9 @@ Tape* tape_for(CUstream stream) noexcept {
   return capture->tape;
 }
 
+void note_shim() noexcept { shim_linked = true; }
+bool shim_is_linked() noexcept { return shim_linked; }
+
 void close_tape() noexcept {
   if (OpenCapture* const capture = OpenCapture::of_region()) capture->tape = nullptr;
 }
@@ -48,6 +55,8 @@ bool tape_copy(CUstream stream, void* to, const void* from, std::size_t bytes,
   if (touches_host_at_once(target.kind, source.kind) || !agrees(kind, target.kind, source.kind)) {
     return false;
   }
+  // A tape calls both operands "unified".
+  if ((target.managed || source.managed) && !all_devices_share_managed_memory()) return false;
   tape->add_transfer(Tape::Kind::copy, {to_address(to), to_address(from), bytes, target.allocation,
                                         source.allocation});
   return true;

@@ -3,6 +3,7 @@
 #include "analysis/deferred_destroy.hpp"
 #include "analysis/non_updatable_nodes.hpp"
 #include "base/text.hpp"
+#include "ops/stream_attributes.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -10,7 +11,7 @@ namespace {
 
 constexpr const char* no_work =
     "the body put no work on the region's stream. If it should have, check which stream its "
-    "launches name.";
+    "launches name, and point library handles at the region's with cublasSetStream or its like.";
 
 }  // namespace
 
@@ -50,13 +51,16 @@ void Launcher::prepare(RecordedWork& work) {
 }
 
 std::optional<Failure> Launcher::launch(RecordedWork& work, const Lease& outdated) {
-  if (outdated) executables_.drop(outdated);
+  // A prepared graph goes only once another has taken its place.
+  const bool prepared = outdated && outdated->pinned();
+  if (outdated && !prepared) executables_.drop(outdated);
   const bool empty = work.whole_tape == nullptr && work.found.nodes.empty();
   const bool single_use = work.thrown || !work.found.frees_match_allocations;
   try {
     if (!empty) {
       const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
-                                     : executable_for(work, outdated && outdated->pinned());
+                                     : executable_for(work, prepared);
+      if (prepared && !single_use) executables_.drop(outdated);
       executables_.launch(entry);
       if (executables_.kept()) nodes_cached_ = entry->nodes;
       if (single_use) destroy_once_freed(std::move(entry->exec), std::move(work.found.unfreed));
@@ -84,8 +88,7 @@ void Launcher::note_uncached(const RecordedWork& work) {
                       "the body keeps throwing, and such a recording is launched only once.");
   } else if (work.found.nodes.empty()) {
     // Never cached: a key would skip a body whose work goes to another stream by mistake.
-    return diagnostics_.note(
-        request_.key != nullptr ? WarningKind::empty_body : WarningKind::harmless, no_work);
+    diagnostics_.note(WarningKind::empty_body, no_work);
   } else {
     diagnostics_.note(
         WarningKind::single_use,
@@ -98,7 +101,8 @@ void Launcher::note_uncached(const RecordedWork& work) {
 Lease Launcher::executable_for(RecordedWork& work, bool pinned) {
   if (work.whole_tape != nullptr) return executables_.for_tape(*work.whole_tape);
   if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
-    replace_non_updatable_nodes(work.graph.get(), work.found, request_.context, request_.place);
+    replace_non_updatable_nodes(work.graph.get(), work.found, request_.context,
+                                priority_of(request_.stream, request_.place), request_.place);
     // Only with attributes must the shape show exactly how an update will pair the nodes.
     if (!work.found.shape.attributes.empty()) {
       work.found = analyze(work.graph.get(), work.bodies, request_.place);

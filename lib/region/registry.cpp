@@ -1,9 +1,13 @@
 // The list of live regions, and what is done with all of them at once.
 
+#include "region/registry.hpp"
+
 #include <capgraph/region.hpp>
 
 #include "analysis/deferred_destroy.hpp"
 #include "base/environment.hpp"
+#include "base/module.hpp"
+#include "base/text.hpp"
 #include "cuda/layer_link.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
@@ -23,12 +27,16 @@ struct Registry {
 };
 
 Registry& registry() {
-  static auto& instance = *new Registry;
+  static auto& instance = []() -> Registry& {
+    // The regions of `CAPTURED` are never destroyed, and their executables would be lost.
+    on_unload(reset_all);
+    return *new Registry;
+  }();
   return instance;
 }
 
 ReportRow row_of(const RegionState& region) {
-  return {region.place, region.stats(), region.idle.advice()};
+  return {region.place, region.stats(), region.idle.advice(region.options)};
 }
 
 std::vector<ReportRow> rows(bool with_destroyed) {
@@ -45,10 +53,35 @@ bool reports_at_exit() {
   return on;
 }
 
+/// The caller destroys the victim, outside the locks.
+Lease evict_oldest_anywhere() {
+  const std::lock_guard lock(registry().mutex);
+  GraphCache* holder = nullptr;
+  std::uint64_t oldest = 0;
+  for (RegionState* region : registry().regions) {
+    const std::optional<std::uint64_t> used = region->cache.oldest_use();
+    if (used && (holder == nullptr || *used < oldest)) {
+      holder = &region->cache;
+      oldest = *used;
+    }
+  }
+  return holder != nullptr ? holder->evict() : Lease();
+}
+
 }  // namespace
 
+void trim_all_caches(std::size_t bytes) {
+  while (GraphCache::bytes_in_all() > bytes && evict_oldest_anywhere()) {
+  }
+}
+
+void make_room_in_all_caches(std::size_t bytes) {
+  const std::size_t limit = GraphCache::limit();
+  trim_all_caches(limit - std::min(bytes, limit));
+}
+
 RegionState::RegionState(const Options& its_options, Place its_place)
-    : options(its_options), place(its_place), diagnostics(its_place) {
+    : options(its_options), place(lasting(its_place)), diagnostics(place) {
   reports_at_exit();
   const std::lock_guard lock(registry().mutex);
   registry().regions.push_back(this);
@@ -62,8 +95,10 @@ RegionState::~RegionState() {
 }
 
 void RegionState::reset() {
-  cache.erase([](const Entry&) { return true; });
+  cache.invalidate(nullptr);
   policy.reset();
+  timing.reset();
+  prepared = false;
   tapes.clear();
   parts.reset();
   delays_repaid_at = 0;
@@ -86,6 +121,9 @@ void reset_all() {
 
 std::string report() { return detail::to_table(detail::rows(false)); }
 
-std::size_t set_memory_limit(std::size_t bytes) { return detail::GraphCache::set_limit(bytes); }
+std::size_t set_memory_limit(std::size_t bytes) {
+  detail::trim_all_caches(bytes);
+  return detail::GraphCache::set_limit(bytes);
+}
 
 }  // namespace capgraph
