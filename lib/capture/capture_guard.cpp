@@ -1,5 +1,6 @@
 #include "capture/capture_guard.hpp"
 
+#include "base/wait_until.hpp"
 #include "cuda/check.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/layer_link.hpp"
@@ -7,8 +8,6 @@
 #include <capgraph/synchronize.hpp>
 
 #include <atomic>
-#include <chrono>
-#include <thread>
 
 namespace capgraph {
 namespace detail {
@@ -18,14 +17,6 @@ namespace {
 std::atomic<int> captures{0};
 std::atomic<int> device_waits{0};
 thread_local int own_captures = 0;
-
-template <class Condition>
-void wait_until(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  while (!condition() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-  }
-}
 
 }  // namespace
 
