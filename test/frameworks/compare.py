@@ -50,7 +50,7 @@ def main():
     names = sys.argv[2:] or list(PROGRAMS)
     with ThreadPoolExecutor(len(names)) as pool:
         outcomes = list(pool.map(lambda name: compare(sys.argv[1], name), names))
-    for name, (verdict, detail) in zip(names, outcomes):
+    for name, (verdict, detail) in zip(names, outcomes, strict=True):
         print(f"{name}: {verdict}\n{detail}\n")
     verdicts = [verdict for verdict, _ in outcomes]
     print(", ".join(f"{verdicts.count(word)} {word}" for word in ("passed", "failed", "skipped")))

@@ -51,6 +51,10 @@ capgraph_test_objects(layer_stand_in_tests
   ../../lib/layer/call_rules.cpp ../../lib/layer/segment_sizer.cpp)
 target_compile_definitions(layer_stand_in_tests PRIVATE
   LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>" RUN_PATH="$<TARGET_FILE:capgraph_run>")
+if(TARGET CUDA::cuda_driver)
+  target_sources(layer_stand_in_tests PRIVATE stand_in/function_list_test.cpp)
+  target_compile_definitions(layer_stand_in_tests PRIVATE TOOLKIT_LIBCUDA="$<TARGET_FILE:CUDA::cuda_driver>")
+endif()
 # libcuda is listed first, as a user might, and --as-needed must drop neither.
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
   layer_stand_in_tests stand_in_runtime capgraph_host stand_in_libcuda capgraph::layer)
@@ -70,9 +74,18 @@ capgraph_test_objects(layer_gpu_tests ${gpu})
 capgraph_test_program(capgraph_layer_gpu_tests layer_support layer_contract_tests layer_gpu_tests
   capgraph::capgraph capgraph::layer ${libraries})
 
-layer_test_library(links_driver_plugin links_driver_plugin . gpu/links_driver_plugin.cpp)
-target_link_libraries(links_driver_plugin PRIVATE CUDA::cuda_driver)
-add_executable(links_driver gpu/links_driver.cpp)
-target_link_libraries(links_driver PRIVATE CUDA::cuda_driver capgraph::capgraph capgraph::layer)
-capgraph_warnings(links_driver)
-add_dependencies(capgraph_layer_gpu_tests links_driver links_driver_plugin)
+if(TARGET CUDA::cuda_driver)
+  layer_test_library(links_driver_plugin links_driver_plugin . gpu/links_driver_plugin.cpp)
+  target_link_libraries(links_driver_plugin PRIVATE CUDA::cuda_driver)
+  add_executable(links_driver gpu/links_driver.cpp)
+  target_link_libraries(links_driver PRIVATE CUDA::cuda_driver capgraph::capgraph capgraph::layer)
+  capgraph_warnings(links_driver)
+  add_dependencies(capgraph_layer_gpu_tests links_driver links_driver_plugin)
+endif()
+
+# The fuzzer of the GPU tests, with its regions deferred, and with the whole of it deferred too.
+add_test(NAME fuzzer_with_layer COMMAND capgraph_gpu_tests "[fuzz]")
+add_test(NAME fuzzer_under_capgraph_run COMMAND capgraph_run $<TARGET_FILE:capgraph_intercept_tests> "[fuzz]")
+set_tests_properties(fuzzer_with_layer PROPERTIES ENVIRONMENT "LD_PRELOAD=$<TARGET_FILE:capgraph_layer>")
+set_tests_properties(fuzzer_with_layer fuzzer_under_capgraph_run PROPERTIES
+  SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
