@@ -33,7 +33,7 @@ def serve() -> None:
         for _ in range(100):
             resnet(image).argmax().item()
 
-    loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, (generate, classify)))
+    loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, (generate, classify), strict=True))
     with torch.inference_mode():
         for line in sys.stdin:
             start = time.perf_counter()
