@@ -51,8 +51,9 @@ std::vector<Figure> compare() {
   }
   // The quickest of each, since starting CUDA takes far longer, and varies by more.
   std::array<std::vector<double>, 2> starts;
-  for (std::size_t run = 0; run < 10; ++run)
+  for (std::size_t run = 0; run < 10; ++run) {
     starts.at(run % 2).push_back(start_up_milliseconds(run % 2 == 1));
+  }
   return {
       {"one kernel and a pointer swap / alone", median(ratios.at("swapping")), "x", 0.40},
       {"11 kernels and a dot product to the host / alone", median(ratios.at("solver")), "x", 0.60},

@@ -42,8 +42,9 @@ std::string runtime_name(std::string_view driver_name) {
     if (driver == driver_name) return std::string(runtime);
   }
   for (const std::string family : {"Memcpy", "Memset"}) {
-    if (has(driver_name, "cu" + family))
+    if (has(driver_name, "cu" + family)) {
       return "cuda" + family + (has(driver_name, "Async") ? "Async" : "");
+    }
   }
   for (const std::string_view family : {"cuStream", "cuEvent", "cuGraph", "cuFunc", "cuLaunch"}) {
     if (has(driver_name, family) && !has(driver_name, "Value") && !has(driver_name, "MemOp")) {

@@ -127,8 +127,9 @@ void check_all_libraries() {
     return false;
   });
   for (const std::string& name : unlisted) {
-    if (driver_exports(name.c_str()))
+    if (driver_exports(name.c_str())) {
       cause = "the program links " + name + ", which is newer than the layer.";
+    }
   }
   if (!unlisted.empty()) dlerror();
   if (!cause.empty()) stand_aside(cause.c_str());

@@ -72,6 +72,7 @@ void fill(EntryPoint& entry, std::string_view name, const CallRule& rule, bool p
 /// Finds what an exported stub's callers would have been bound to without the layer.
 bool resolve_exported(std::size_t index) noexcept {
   const std::string_view symbol = listed[index];
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
   void* const real = find_shadowed_function(symbol.data());
   if (real == nullptr) return false;
   try {

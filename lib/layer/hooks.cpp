@@ -20,8 +20,9 @@ void send_before(const DriverCall& call) {
   if (rule.sends == Sends::all) return send_all(call.name());
   send_own(call.name());
   // A blocking copy may wait for the default stream of whichever device its memory is on.
-  if (rule.sends == Sends::stream)
+  if (rule.sends == Sends::stream) {
     send_others_before(call.stream(), rule.stream == CallRule::default_stream);
+  }
 }
 
 /// A wait is made in any case, and then reports what went wrong with the launches before it.
@@ -38,8 +39,9 @@ Outcome wait(const DriverCall& call) {
 Outcome create_stream(const DriverCall& call) {
   const CUresult status = call.forward(3);
   try {
-    if (status == CUDA_SUCCESS)
+    if (status == CUDA_SUCCESS) {
       note_stream_created(*call.argument<CUstream*>(0), call.argument<unsigned>(1));
+    }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it counts as blocking.
   }
   return DriverCall::answer(status);
@@ -75,8 +77,9 @@ Outcome handle(const DriverCall& call) {
     if (hook == Hook::launch || hook == Hook::cooperative_launch || hook == Hook::extended_launch) {
       return handle_launch(call);
     }
-    if (hook == Hook::unreadable)
+    if (hook == Hook::unreadable) {
       stand_aside("the program uses a version of a driver function that is newer than the layer.");
+    }
     if (ThreadTape* const tape = this_thread.tape; tape != nullptr && tape->check) {
       tape->check->see(call, call.stream());
     }

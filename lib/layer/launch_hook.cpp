@@ -138,8 +138,9 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   };
   if (known != nullptr && tape.append(held())) return DriverCall::answer(CUDA_SUCCESS);
 
-  if (fits && tape.was_on_other_stream(asked.stream, kind.context))
+  if (fits && tape.was_on_other_stream(asked.stream, kind.context)) {
     tape.send_own("a launch on another stream");
+  }
   if (!runs_launches(asked.stream)) {
     tape.send_own(nullptr);
     return DriverCall::answer(call.forward(asked.words));
@@ -153,8 +154,9 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
                                  : "a launch with an attribute that graphs lack");
   tape.scopes().count_launch();
   const CUresult status = call.forward(asked.words);
-  if (status == CUDA_SUCCESS && fits && known == nullptr && may_learn(call))
+  if (status == CUDA_SUCCESS && fits && known == nullptr && may_learn(call)) {
     learn_launch(kind, launch);
+  }
   return DriverCall::answer(status);
 }
 

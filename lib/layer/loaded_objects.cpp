@@ -67,8 +67,9 @@ std::vector<std::string> LoadedObject::driver_like_imports() const {
   for (std::uint32_t i = 0; i < static_cast<const std::uint32_t*>(table)[1]; ++i) {
     if (symbols[i].st_shndx != SHN_UNDEF) continue;
     const char* const name = names + symbols[i].st_name;
-    if (name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z')
+    if (name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z') {
       imports.emplace_back(name);
+    }
   }
   return imports;
 }

@@ -28,8 +28,10 @@ bool any_tape(Test test) {
 void sleep_until_held() {
   // Announced before looking, while a launching thread holds before it looks.
   asleep = true;
-  if (any_tape([](const ThreadTape& tape) { return tape.is_holding(); }) && asleep.exchange(false))
+  if (any_tape([](const ThreadTape& tape) { return tape.is_holding(); }) &&
+      asleep.exchange(false)) {
     return;
+  }
   while (sem_wait(&wake_up) != 0) {
   }
 }

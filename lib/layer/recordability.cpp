@@ -51,8 +51,9 @@ void RecordabilityCheck::see_checked(const DriverCall& call, CUstream stream) {
   switch (call.rule().in_capture) {
     case In::harmless: return;
     case In::forbidden:
-      if (starts_with(call.rule().name, "cuEventQuery") && is_from_capture_aware_library(call))
+      if (starts_with(call.rule().name, "cuEventQuery") && is_from_capture_aware_library(call)) {
         return;
+      }
       return refuse(call.name(), "which can't be recorded.");
     case In::event_record: return see_record(call, stream);
     case In::event_wait: return see_wait(call, stream);
@@ -119,14 +120,16 @@ void RecordabilityCheck::see_record(const DriverCall& call, CUstream stream) {
 void RecordabilityCheck::see_wait(const DriverCall& call, CUstream stream) {
   const auto event = events_.find(call.argument<CUevent>(1));
   if (event == events_.end()) {
-    if (!is_from_capture_aware_library(call))
+    if (!is_from_capture_aware_library(call)) {
       refuse(call.name(), "for an event from outside it, which can't be recorded.");
+    }
     return;
   }
   event->second.needed_outside = false;
   Position& position = streams_[stream];
-  for (const auto& [other, count] : event->second.position)
+  for (const auto& [other, count] : event->second.position) {
     position[other] = std::max(position[other], count);
+  }
 }
 
 void RecordabilityCheck::finish() noexcept {

@@ -32,8 +32,9 @@ void Scopes::close(LayerScope& scope) noexcept {
 }
 
 void Scopes::count_launch() const noexcept {
-  for (LayerScope* scope = innermost_; scope != nullptr; scope = scope->outer)
+  for (LayerScope* scope = innermost_; scope != nullptr; scope = scope->outer) {
     ++scope->launches_seen;
+  }
   report_launch();
 }
 
@@ -90,8 +91,9 @@ bool Scopes::should_pause() noexcept {
   }
   const std::int64_t remaining = repaid_at - now();
   if (remaining <= 0) repaid_at = 0;
-  if (remaining <= std::chrono::nanoseconds(environment::hold_limit()).count() * repayment_factor)
+  if (remaining <= std::chrono::nanoseconds(environment::hold_limit()).count() * repayment_factor) {
     return false;
+  }
   launches_until_clock_ = 15;
   for (LayerScope* scope = innermost_; scope != nullptr; scope = scope->outer) scope->paused = true;
   report_pause();

@@ -82,8 +82,9 @@ SegmentGraph* SegmentCache::choose(Form& form, const Request& request) {
     if (patches == 0) break;
   }
   constexpr std::size_t least_gain = 3;
-  if (best == nullptr || patches < least_gain || form.graphs.size() >= most_of_one_form)
+  if (best == nullptr || patches < least_gain || form.graphs.size() >= most_of_one_form) {
     return best;
+  }
 
   for (std::size_t at = 0; at < form.displaced.size(); at += length) {
     const std::size_t differences = count_differences(&form.displaced[at], hashes_);
@@ -112,8 +113,9 @@ SegmentGraph* SegmentCache::build(const Request& request) {
   budget_ -= build_cost + (build_cost_per_node * static_cast<std::int64_t>(hashes_.size()));
   if (count_ >= most_graphs) drop_oldest();
   std::list<SegmentGraph> fresh(1);
-  if (!fresh.front().build(request.tape, hashes_, request.context, request.inherited))
+  if (!fresh.front().build(request.tape, hashes_, request.context, request.inherited)) {
     return nullptr;
+  }
   std::list<SegmentGraph>& graphs = forms_[request.form].graphs;
   graphs.splice(graphs.end(), fresh);
   ++count_;

@@ -147,8 +147,9 @@ void drop_executables_if(const std::function<bool(const SegmentGraph&)>& matches
 }
 
 void drop_all_executables() {
-  for (const Pointer& stream : all_streams())
+  for (const Pointer& stream : all_streams()) {
     stream->with_cache([](SegmentCache& cache) { cache = {}; });
+  }
 }
 
 std::size_t memory_limit() noexcept { return byte_limit.load(std::memory_order_relaxed); }

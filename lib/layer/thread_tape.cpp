@@ -75,8 +75,10 @@ bool ThreadTape::begin_segment(const HeldLaunch& held) noexcept {
     blocking_.store(stream_->blocking, std::memory_order_relaxed);
     // Published before the checks, so that whoever changes their answer finds it held.
     held_on_ = held.stream;
-    if (!stream_->is_closed() && why_stood_aside() == nullptr && !is_exiting() && watch_progress())
+    if (!stream_->is_closed() && why_stood_aside() == nullptr && !is_exiting() &&
+        watch_progress()) {
       return true;
+    }
   }
   send(true);
   return true;
@@ -162,8 +164,9 @@ void ThreadTape::retire() noexcept {
 bool ThreadTape::precedes(CUstream stream, bool any_device) const noexcept {
   CUstream held = held_on_.load(std::memory_order_acquire);
   if (held == nullptr) return false;
-  if (!is_default(stream))
+  if (!is_default(stream)) {
     return stream == held || (held == CU_STREAM_LEGACY && is_blocking(stream));
+  }
   if (stream == CU_STREAM_LEGACY ? !blocking_.load(std::memory_order_relaxed)
                                  : held != CU_STREAM_LEGACY) {
     return false;

@@ -75,8 +75,9 @@ void send_own(const char* cause) noexcept {
 void send_others_before(CUstream stream, bool any_device) noexcept {
   for (ThreadTape* tape = first.load(std::memory_order_acquire); tape != nullptr;
        tape = tape->next) {
-    if (tape != this_thread.tape && tape->precedes(stream, any_device))
+    if (tape != this_thread.tape && tape->precedes(stream, any_device)) {
       tape->send_from_elsewhere(by_other_thread);
+    }
   }
 }
 

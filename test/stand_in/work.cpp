@@ -189,8 +189,9 @@ void list_kernel_functions(Functions& functions) {
   functions["cuFuncSetAttribute"] =
       erased([](CUfunction function, CUfunction_attribute which, int value) {
         return call("cuFuncSetAttribute", [&] {
-          if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+          if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
             shared_limit(find_kernel(function)) = value;
+          }
           return CUDA_SUCCESS;
         });
       });

@@ -102,8 +102,9 @@ int run(char** words) {
                   CAPGRAPH_VERSION_PATCH);
       return 0;
     }
-    if (option != "--report")
+    if (option != "--report") {
       throw std::runtime_error("unknown option " + option + ". See capgraph-run --help.");
+    }
     report = true;
   }
   if (*words == nullptr) throw std::runtime_error("no command was given. See capgraph-run --help.");

@@ -48,8 +48,9 @@ int supervise(const std::function<int()>& child) {
     siginfo_t info{};
     const int number = sigwaitinfo(&signals, &info);
     // The terminal signals the whole process group by itself.
-    if (number > 0 && number != SIGCHLD && info.si_code <= 0 && info.si_pid != pid)
+    if (number > 0 && number != SIGCHLD && info.si_code <= 0 && info.si_pid != pid) {
       kill(pid, number);
+    }
   }
   return status;
 }

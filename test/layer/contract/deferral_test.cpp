@@ -100,8 +100,9 @@ LAYER_TEST("an event of the body can be waited for or queried outside it") {
     });
     if (call % 3 == 0) MUST(cudaEventSynchronize(event));
     if (call % 3 == 1) MUST(cudaStreamWaitEvent(other, event, 0));
-    if (call % 3 == 2)
+    if (call % 3 == 2) {
       REQUIRE(test::eventually([&] { return cudaEventQuery(event) == cudaSuccess; }));
+    }
     CHECK(test::read_on(other, cell) == (expected = after_chain(expected, 5, call)));
   }
   CHECK(region.stats().launches >= 16);

@@ -107,6 +107,7 @@ LAYER_TEST("threads with a stream and a region each don't cut each other's segme
   constexpr unsigned thread_count = 8;
   const std::vector<test::Stream> streams(thread_count - 2);
   std::vector<std::future<Stats>> results;
+  results.reserve(thread_count);
   for (unsigned t = 0; t < thread_count; ++t) {
     results.push_back(std::async(std::launch::async, [&, t] {
       cudaStream_t own =

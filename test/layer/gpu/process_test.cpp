@@ -26,8 +26,9 @@ std::string own_tests(const std::string& names) {
 }
 
 std::string links_driver() {
-  if (!std::filesystem::exists(test::path_of("links_driver")))
+  if (!std::filesystem::exists(test::path_of("links_driver"))) {
     SKIP("the toolkit has no libcuda to link");
+  }
   return test::path_of("links_driver") + " " + test::path_of("liblinks_driver_plugin.so");
 }
 

@@ -18,8 +18,9 @@ namespace {
 std::string progress_thread_switches() {
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::string line;
-    if (!std::getline(std::ifstream(task.path() / "comm"), line) || line != "capgraph-layer")
+    if (!std::getline(std::ifstream(task.path() / "comm"), line) || line != "capgraph-layer") {
       continue;
+    }
     for (std::ifstream status(task.path() / "status"); std::getline(status, line);) {
       if (line.rfind("voluntary_ctxt_switches", 0) == 0) return line;
     }
@@ -110,8 +111,9 @@ LAYER_TEST("unloading a module drops the executables that have held its kernels,
   const test::Stream other;
   for (int call = 0; call < 3; ++call) {
     CAPTURED(stream) {
-      for (int i = 0; i < 4; ++i)
+      for (int i = 0; i < 4; ++i) {
         call < 2 ? test::product(stream, cell, 1, 1) : test::mix(stream, cell, 1);
+      }
       for (int i = 0; i < 4; ++i) test::absorb(other, cell + 1, cell + 2);
     };
   }

@@ -26,7 +26,8 @@ TEST_CASE("the layer exports every function that the toolkit's libcuda does") {
   std::set_difference(theirs.begin(), theirs.end(), ours.begin(), ours.end(),
                       std::back_inserter(missing));
   CHECK(theirs.size() > 400);
-  CHECK(missing == std::vector<std::string>());
+  CAPTURE(missing);
+  CHECK(missing.empty());
 }
 
 #endif

@@ -83,8 +83,7 @@ LAYER_TEST("a driver function sends held launches, however the program came by i
   using Wait = CUresult();
   CHECK(sent_by([] {}) == 0);
   CHECK(sent_by([] { MUST(cuCtxSynchronize()); }) == 5);
-  for (void* handle :
-       {dlopen("libcuda.so.1", RTLD_NOW), static_cast<void*>(RTLD_DEFAULT), RTLD_NEXT}) {
+  for (void* handle : {dlopen("libcuda.so.1", RTLD_NOW), RTLD_DEFAULT, RTLD_NEXT}) {
     CHECK(sent_by([&] { MUST(find<Wait>(handle, "cuCtxSynchronize")()); }) == 5);
   }
   auto* const in_plugin = find<int()>(open_plugin("linked"), "wait_for_device");

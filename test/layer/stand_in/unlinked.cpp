@@ -38,11 +38,13 @@ int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
   if (mode == "late" && dlopen(argv[2], RTLD_NOW | RTLD_GLOBAL) == nullptr) return 1;
   if (reinterpret_cast<decltype(&cuInit)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"))(0) !=
-      CUDA_SUCCESS)
+      CUDA_SUCCESS) {
     return 1;
+  }
   // Registered first, so it runs after the layer's.
-  if (mode == "exit")
+  if (mode == "exit") {
     std::atexit([] { std::printf("%zu launches arrived\n", stand_in::kernels_launched()); });
+  }
   cudaMalloc(&cell, sizeof *cell);
   cudaMemcpy(cell, &expected, sizeof expected, cudaMemcpyHostToDevice);
 
