@@ -164,8 +164,9 @@ void stand_aside(const char* cause) noexcept {
   if (stood_aside != nullptr) return;
   const char* reason = "the layer has stopped deferring, because memory ran out.";
   try {
-    reason = (new std::string(std::string("the layer has stopped deferring, because ") + cause))
-                 ->c_str();
+    static const auto& words =
+        *new std::string(std::string("the layer has stopped deferring, because ") + cause);
+    reason = words.c_str();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that is the reason, then.
   }
   stood_aside = reason;
