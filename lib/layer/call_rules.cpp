@@ -120,6 +120,11 @@ constexpr CallRule rules[] = {
     slow("cuFuncLoad", In::harmless),
 
     global("cuCtxSynchronize", Hook::device_wait),
+    // An executable keeps what these were when it was made, such as the size of the stack.
+    global("cuCtxSetLimit", Hook::context_setting),
+    global("cuCtxSetCacheConfig", Hook::context_setting),
+    global("cuCtxSetSharedMemConfig", Hook::context_setting),
+    global("cuFuncSetSharedMemConfig", Hook::context_setting),
     global("cuCtxDestroy", Hook::context_end),
     global("cuCtxDetach", Hook::context_end),
     global("cuGreenCtxDestroy", Hook::context_end),

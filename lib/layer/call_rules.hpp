@@ -42,6 +42,7 @@ struct CallRule {
     function_attribute,
     kernel_attribute,
     cache_config,
+    context_setting,
     module_unload,
     library_unload,
     context_end,

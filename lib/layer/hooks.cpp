@@ -56,6 +56,7 @@ Outcome run_hook(const DriverCall& call) {
     case Hook::function_attribute:
     case Hook::kernel_attribute: return handle_attribute_change(call);
     case Hook::cache_config: return handle_cache_config(call);
+    case Hook::context_setting: return handle_context_setting(call);
     case Hook::module_unload:
     case Hook::library_unload: return handle_unload(call);
     case Hook::context_end: return handle_context_end(call);

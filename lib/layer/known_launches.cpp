@@ -80,7 +80,7 @@ void widen(KnownLaunch& known, const KernelLaunch& launch) {
 bool KnownLaunch::covers(const KernelLaunch& launch) const noexcept {
   const dim3 grid = launch.grid;
   if (grid.x - 1 >= INT32_MAX || grid.y - 1 >= UINT16_MAX || grid.z - 1 >= UINT16_MAX ||
-      launch.shared_bytes > most_shared_bytes) {
+      launch.shared_bytes > most_shared_bytes || most_blocks == 0) {
     return false;
   }
   // A cooperative grid must fit on the card all at once.
@@ -133,8 +133,17 @@ void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
   }
 }
 
-std::vector<CUfunction> forget_launches(
-    const std::function<bool(const LaunchKind&, const KnownLaunch&)>& matches) {
+void doubt_launches(const LaunchMatch& matches) {
+  const std::lock_guard lock(record().mutex);
+  for (auto& [kind, known] : record().launches) {
+    if (!matches(kind, known)) continue;
+    ++generation;
+    known.most_shared_bytes = 0;
+    known.most_blocks = 0;
+  }
+}
+
+std::vector<CUfunction> forget_launches(const LaunchMatch& matches) {
   Record& all = record();
   const std::lock_guard lock(all.mutex);
   std::vector<CUfunction> functions;

@@ -31,7 +31,7 @@ struct KnownLaunch {
   const std::uint32_t* sizes = nullptr;  ///< Of its parameters.
   std::uint32_t count = 0;
   std::uint32_t most_shared_bytes = 0;
-  std::uint64_t most_blocks = 0;
+  std::uint64_t most_blocks = 0;  ///< 0 while none is known to be legal.
   dim3 required_cluster;
   CUmodule module = nullptr;
   CUlibrary library = nullptr;  ///< Null if it isn't known to have one.
@@ -58,8 +58,13 @@ class KnownLaunches {
 /// Notes a launch that has just succeeded, in the current context.
 void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept;
 
-/// Forgets the launches that match, and returns their functions.
-std::vector<CUfunction> forget_launches(
-    const std::function<bool(const LaunchKind&, const KnownLaunch&)>& matches);
+using LaunchMatch = std::function<bool(const LaunchKind&, const KnownLaunch&)>;
+
+/// Forgets the launches that match, and returns their functions. The record is also how an unloaded
+/// module's functions are found, so the caller must drop every executable that names one.
+[[nodiscard]] std::vector<CUfunction> forget_launches(const LaunchMatch& matches);
+
+/// Makes the launches that match succeed once more before any is held.
+void doubt_launches(const LaunchMatch& matches);
 
 }  // namespace capgraph::detail

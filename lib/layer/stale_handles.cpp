@@ -11,7 +11,6 @@ namespace capgraph::detail {
 namespace {
 
 using Hook = CallRule::Hook;
-using Match = std::function<bool(const LaunchKind&, const KnownLaunch&)>;
 
 /// The driver doesn't tell a kernel's cache configuration, so the last one that was set is kept.
 struct CacheConfigs {
@@ -29,9 +28,11 @@ void forget_cache_configs() {
   cache_configs().by_handle.clear();
 }
 
-void forget(const Match& matches, bool with_executables) {
+bool any_launch(const LaunchKind& /*kind*/, const KnownLaunch& /*known*/) { return true; }
+
+void forget(const LaunchMatch& matches) {
   const std::vector<CUfunction> functions = forget_launches(matches);
-  if (functions.empty() || !with_executables) return;
+  if (functions.empty()) return;
   drop_executables_if([&](const SegmentGraph& graph) {
     return std::any_of(functions.begin(), functions.end(),
                        [&](CUfunction function) { return graph.may_name(function); });
@@ -40,16 +41,16 @@ void forget(const Match& matches, bool with_executables) {
 
 /// Forgets before the call, while the handles are valid, and again after it, in case another
 /// thread launched in between.
-Outcome forward_forgetting(const DriverCall& call, int words, const Match& matches,
-                           bool with_executables = true) {
-  forget(matches, with_executables);
+Outcome forward_forgetting(const DriverCall& call, int words, const LaunchMatch& matches,
+                           void (*action)(const LaunchMatch&) = forget) {
+  action(matches);
   const CUresult status = call.forward(words);
-  forget(matches, with_executables);
+  action(matches);
   return DriverCall::answer(status);
 }
 
 /// A kernel may be launched by its `CUkernel` and changed by its `CUfunction`, or the reverse.
-Match launches_of(const void* handle, bool is_kernel) {
+LaunchMatch launches_of(const void* handle, bool is_kernel) {
   return [=](const LaunchKind& kind, const KnownLaunch& known) {
     return kind.handle == handle || known.function == handle ||
            (is_kernel && kind.handle == known.function);
@@ -79,8 +80,9 @@ Outcome handle_attribute_change(const DriverCall& call) {
   // This limit only decides which launches are legal, and a node is patched to match its launch.
   const bool is_limit = call.argument<CUfunction_attribute>(is_kernel ? 0 : 1) ==
                         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  return forward_forgetting(
-      call, 4, launches_of(call.argument<const void*>(is_kernel ? 2 : 0), is_kernel), !is_limit);
+  return forward_forgetting(call, 4,
+                            launches_of(call.argument<const void*>(is_kernel ? 2 : 0), is_kernel),
+                            is_limit ? doubt_launches : forget);
 }
 
 Outcome handle_cache_config(const DriverCall& call) {
@@ -95,6 +97,10 @@ Outcome handle_cache_config(const DriverCall& call) {
   lock.unlock();
   send_all(call.name());
   return forward_forgetting(call, 3, launches_of(handle, is_kernel));
+}
+
+Outcome handle_context_setting(const DriverCall& call) {
+  return forward_forgetting(call, 2, any_launch);
 }
 
 Outcome handle_unload(const DriverCall& call) {
@@ -113,7 +119,7 @@ Outcome handle_context_end(const DriverCall& call) {
   const std::vector<std::shared_ptr<StreamState>> streams = close_all_streams();
   send_all(call.name());
   for (const auto& stream : streams) stream->release();
-  return forward_forgetting(call, 1, [](const LaunchKind&, const KnownLaunch&) { return true; });
+  return forward_forgetting(call, 1, any_launch);
 }
 
 }  // namespace capgraph::detail

@@ -9,6 +9,7 @@ namespace capgraph::detail {
 [[nodiscard]] Outcome handle_cache_config(const DriverCall& call);
 
 /// These expect every held launch to have been sent.
+[[nodiscard]] Outcome handle_context_setting(const DriverCall& call);
 [[nodiscard]] Outcome handle_unload(const DriverCall& call);
 [[nodiscard]] Outcome handle_context_end(const DriverCall& call);
 

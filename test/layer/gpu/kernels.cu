@@ -14,6 +14,13 @@ __device__ unsigned long long nanoseconds() {
   return now;
 }
 
+__device__ __noinline__ unsigned sum_up_to(unsigned depth) {  // NOLINT(misc-no-recursion)
+  volatile unsigned frame[32];                                // NOLINT(modernize-avoid-c-arrays)
+  frame[depth % 32] = depth;
+  const unsigned below = depth == 0 ? 0 : sum_up_to(depth - 1);
+  return below + frame[depth % 32];
+}
+
 struct Scramble {
   unsigned salt;
   __host__ __device__ unsigned operator()(unsigned value) const {
@@ -40,6 +47,8 @@ __global__ void timed_kernel(unsigned microseconds, unsigned long long* ended) {
   }
   if (threadIdx.x == 0) atomicMax(ended, nanoseconds());
 }
+
+__global__ void recursive_kernel(unsigned* cell, unsigned depth) { *cell += sum_up_to(depth); }
 
 void thrust_scramble(cudaStream_t stream, unsigned* values, unsigned count, unsigned salt) {
   thrust::transform(thrust::cuda::par_nosync.on(stream), values, values + count, values,

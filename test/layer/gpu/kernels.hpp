@@ -10,6 +10,9 @@ __global__ void meet_kernel(volatile unsigned* mine, const volatile unsigned* ot
 /// Each block takes this long, and the latest end of any is kept in `*ended`.
 __global__ void timed_kernel(unsigned microseconds, unsigned long long* ended);
 
+/// Adds the numbers up to `depth`, by a recursion that takes over 100 bytes of stack a level.
+__global__ void recursive_kernel(unsigned* cell, unsigned depth);
+
 // Thrust, as programs use it: it allocates, waits and frees.
 void thrust_scramble(cudaStream_t stream, unsigned* values, unsigned count, unsigned salt);
 void thrust_sort(cudaStream_t stream, unsigned* values, unsigned count);

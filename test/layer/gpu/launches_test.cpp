@@ -167,6 +167,10 @@ LAYER_TEST("a module may be unloaded and replaced, in the body and between calls
   CUmodule module = nullptr;
   CUfunction store = nullptr;
   const auto replace = [&](unsigned constant) {
+    // A new limit makes the layer doubt launches, but it mustn't lose track of their modules.
+    MUST(cudaFuncSetAttribute(reinterpret_cast<const void*>(test::timed_kernel),
+                              cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              static_cast<int>(constant)));
     if (module != nullptr) MUST(DRIVER_FUNCTION(cuModuleUnload)(module));
     MUST(DRIVER_FUNCTION(cuModuleLoadData)(&module, test::store_ptx(static_cast<int>(constant))));
     MUST(DRIVER_FUNCTION(cuModuleGetFunction)(&store, module, "store"));

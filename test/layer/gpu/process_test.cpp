@@ -1,6 +1,9 @@
 // What a whole process may do: spin, exit, fork, reset the device, and run under NVIDIA's tools.
 
+#include "layer/gpu/kernels.hpp"
 #include "layer/support/layer_rig.hpp"
+#include "support/driver_function.hpp"
+#include "support/gpu_kernels.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -145,4 +148,23 @@ LAYER_TEST("Nsight Compute profiles kernels that the layer sent in graphs", "[no
       own_tests("'a plain body is sent*'"));
   CHECK_CONTAINS(output, "tally 1 0 0");
   CHECK_CONTAINS(output, "mix_kernel");
+}
+
+LAYER_TEST("a larger stack", "[.]") {
+  capgraph::CapturedRegion region;
+  for (const unsigned depth : {3U, 3U, 3U, 150U, 150U}) {
+    region.run(stream, [&] {
+      if (depth > 3 && cell.read(1) == 0) MUST(cudaDeviceSetLimit(cudaLimitStackSize, 32'768));
+      for (int i = 0; i < 4; ++i) {
+        capgraph::launch(stream, {1, 1}, test::recursive_kernel, cell + (depth > 3 ? 1 : 0), depth);
+      }
+      MUST(cudaStreamSynchronize(stream));
+    });
+  }
+  CHECK(cell.read(1) == 8 * (150 * 151 / 2));
+  CHECK(region.stats().launches_in_graphs >= 18);
+}
+
+LAYER_TEST("a new limit on the stack reaches kernels that were sent before", "[no-sanitizer]") {
+  test::pass_in_child("a larger stack");
 }
