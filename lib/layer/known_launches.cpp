@@ -63,6 +63,11 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
        read_parameters(known.function, parameters) != CUDA_SUCCESS)) {
     return std::nullopt;
   }
+  // What follows a graph doesn't wait for kernels that its last node launches. No attribute tells
+  // such a node, but its module has the device runtime, which defines this variable.
+  CUdeviceptr address = 0;
+  known.may_launch_kernels = cuda.module_get_global(&address, nullptr, known.module,
+                                                    "__CNPRT_VERSION_NUMBER__") == CUDA_SUCCESS;
   for (const ParameterInfo& parameter : parameters) {
     sizes.push_back(static_cast<std::uint32_t>(parameter.size));
   }

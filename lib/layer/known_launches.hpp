@@ -32,6 +32,7 @@ struct KnownLaunch {
   std::uint32_t count = 0;
   std::uint32_t most_shared_bytes = 0;
   std::uint64_t most_blocks = 0;  ///< 0 while none is known to be legal.
+  bool may_launch_kernels = false;
   dim3 required_cluster;
   CUmodule module = nullptr;
   CUlibrary library = nullptr;  ///< Null if it isn't known to have one.

@@ -132,6 +132,8 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
                     kind.context != nullptr;
   const KnownLaunch* known = fits ? tape.known.find(kind, launch) : nullptr;
   if (known != nullptr && !has_all_arguments(asked, *known)) known = nullptr;
+  const bool is_new = fits && known == nullptr;
+  if (known != nullptr && known->may_launch_kernels) known = nullptr;
   const auto held = [&] {
     return HeldLaunch{asked.stream, kind.context,    launch,
                       *known,       asked.arguments, asked.packed_bytes};
@@ -150,11 +152,12 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   }
 
   tape.send_own(known != nullptr ? nullptr
-                : fits           ? "the first launch of a kernel"
+                : is_new         ? "the first launch of a kernel"
+                : fits           ? "a kernel that may launch kernels"
                                  : "a launch with an attribute that graphs lack");
   tape.scopes().count_launch();
   const CUresult status = call.forward(asked.words);
-  if (status == CUDA_SUCCESS && fits && known == nullptr && may_learn(call)) {
+  if (status == CUDA_SUCCESS && is_new && may_learn(call)) {
     learn_launch(kind, launch);
   }
   return DriverCall::answer(status);

@@ -74,6 +74,12 @@ capgraph_test_objects(layer_gpu_tests ${gpu})
 capgraph_test_program(capgraph_layer_gpu_tests layer_support layer_contract_tests layer_gpu_tests
   capgraph::capgraph capgraph::layer ${libraries})
 
+add_executable(launches_kernels gpu/launches_kernels.cu)
+set_target_properties(launches_kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_link_libraries(launches_kernels PRIVATE capgraph::capgraph capgraph::layer)
+capgraph_warnings(launches_kernels)
+add_dependencies(capgraph_layer_gpu_tests launches_kernels)
+
 if(TARGET CUDA::cuda_driver)
   layer_test_library(links_driver_plugin links_driver_plugin . gpu/links_driver_plugin.cpp)
   target_link_libraries(links_driver_plugin PRIVATE CUDA::cuda_driver)

@@ -168,3 +168,9 @@ LAYER_TEST("a larger stack", "[.]") {
 LAYER_TEST("a new limit on the stack reaches kernels that were sent before", "[no-sanitizer]") {
   test::pass_in_child("a larger stack");
 }
+
+LAYER_TEST("what follows a kernel waits for the kernels that it launches", "[no-sanitizer]") {
+  const test::ChildRun run = test::run_command(test::path_of("launches_kernels"));
+  INFO(run.output);
+  CHECK(run.status == 0);
+}
