@@ -69,12 +69,13 @@ constexpr CallRule rules[] = {
     on_stream("cuMemsetD16", no_argument, In::forbidden),
     on_stream("cuMemsetD32", no_argument, In::forbidden),
 
-    on_stream("cuMemAllocAsync", 2, In::allocation),
-    on_stream("cuMemAllocFromPoolAsync", 3, In::allocation),
+    on_stream("cuMemAllocAsync", 2, In::allocation, Hook::allocate),
+    on_stream("cuMemAllocFromPoolAsync", 3, In::allocation, Hook::allocate),
     on_stream("cuMemFreeAsync", 1, In::release),
-    slow("cuMemAlloc", In::forbidden),
-    slow("cuMemAllocPitch", In::forbidden),
-    slow("cuMemAllocManaged", In::forbidden),
+    slow("cuMemAlloc", In::forbidden, Hook::allocate),
+    slow("cuMemAllocPitch", In::forbidden, Hook::allocate),
+    slow("cuMemAllocManaged", In::forbidden, Hook::allocate),
+    slow("cuMemCreate", In::forbidden, Hook::allocate),
     slow("cuMemAllocHost", In::forbidden),
     slow("cuMemHostAlloc", In::forbidden),
 
@@ -104,6 +105,9 @@ constexpr CallRule rules[] = {
     query("cuStreamEndCapture"),
     query("cuStreamUpdateCaptureDependencies"),
     query("cuStreamIsCapturing"),
+    unordered("cuStreamGetFlags"),
+    unordered("cuStreamGetId"),
+    unordered("cuStreamGetDevice"),
     query("cuStreamGet*"),
 
     hooked("cuFuncSetAttribute", Hook::function_attribute),
@@ -161,7 +165,7 @@ constexpr CallRule rules[] = {
     query("cuLogs*"),
     query("cuMemGet*"),
     query("cuMemHostGet*"),
-    query("cuMemPoolGet*"),
+    unordered("cuMemPoolGet*"),
     query("cuModuleGet*"),
     query("cuModuleEnumerateFunctions"),
     query("cuOccupancy*"),
@@ -193,12 +197,17 @@ const CallRule& rule_for(std::string_view name) noexcept {
 const CallRule& rule_for_unknown(std::string_view name) noexcept {
   // Sending everything doesn't make up for a hook that can't read the call's arguments.
   static constexpr CallRule unreadable = global("*", Hook::unreadable);
-  const Hook hook = rule_for(name).hook;
-  return hook == Hook::none || hook == Hook::launch || hook == Hook::cooperative_launch ||
-                 hook == Hook::extended_launch || hook == Hook::wait || hook == Hook::device_wait ||
-                 hook == Hook::stream_create
-             ? unknown
-             : unreadable;
+  switch (rule_for(name).hook) {
+    case Hook::none:
+    case Hook::launch:
+    case Hook::cooperative_launch:
+    case Hook::extended_launch:
+    case Hook::wait:
+    case Hook::device_wait:
+    case Hook::allocate:
+    case Hook::stream_create: return unknown;
+    default: return unreadable;
+  }
 }
 
 }  // namespace capgraph::detail

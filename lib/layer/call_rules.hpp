@@ -37,6 +37,7 @@ struct CallRule {
     extended_launch,
     wait,
     device_wait,
+    allocate,
     stream_create,
     stream_destroy,
     function_attribute,

@@ -36,6 +36,21 @@ Outcome wait(const DriverCall& call) {
   return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
 }
 
+/// The layer's executables take device memory that the program would otherwise have had.
+Outcome allocate(const DriverCall& call) {
+  CUresult status = call.forward(5);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY && SegmentGraph::total_count() > 0) {
+    drop_all_executables();
+    status = call.forward(5);
+  }
+  ThreadTape* const tape = this_thread.tape;
+  if (status == CUDA_SUCCESS && tape != nullptr && tape->check &&
+      call.rule().in_capture == CallRule::InCapture::allocation) {
+    tape->check->see_allocated(*call.argument<CUdeviceptr*>(0));
+  }
+  return DriverCall::answer(status);
+}
+
 Outcome create_stream(const DriverCall& call) {
   const CUresult status = call.forward(3);
   try {
@@ -51,6 +66,7 @@ Outcome run_hook(const DriverCall& call) {
   switch (call.rule().hook) {
     case Hook::wait:
     case Hook::device_wait: return wait(call);
+    case Hook::allocate: return allocate(call);
     case Hook::stream_create: return create_stream(call);
     case Hook::stream_destroy: note_stream_destroyed(call.argument<CUstream>(0)); break;
     case Hook::function_attribute:

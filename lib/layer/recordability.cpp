@@ -51,13 +51,14 @@ void RecordabilityCheck::see_checked(const DriverCall& call, CUstream stream) {
   switch (call.rule().in_capture) {
     case In::harmless: return;
     case In::forbidden:
-      if (starts_with(call.rule().name, "cuEventQuery") && is_from_capture_aware_library(call)) {
+      if (call.rule().sends == CallRule::Sends::nothing && is_from_capture_aware_library(call)) {
         return;
       }
       return refuse(call.name(), "which can't be recorded.");
     case In::event_record: return see_record(call, stream);
     case In::event_wait: return see_wait(call, stream);
-    case In::work: break;
+    case In::work:
+    case In::allocation: break;
     case In::copy:
       see_copy(call, call.argument<CUdeviceptr>(0), call.argument<CUdeviceptr>(1));
       break;
@@ -71,9 +72,11 @@ void RecordabilityCheck::see_checked(const DriverCall& call, CUstream stream) {
         see_copy(call, destination_of(*copy), source_of(*copy));
       }
       break;
-    case In::allocation: ++unfreed_; break;
     case In::release:
-      if (--unfreed_ < 0) refuse(call.name(), "on memory that was allocated outside it.");
+      if (const auto address = call.argument<CUdeviceptr>(0);
+          address != 0 && unfreed_.erase(address) == 0) {
+        refuse(call.name(), "on memory that was allocated outside it.");
+      }
       break;
   }
   see_work(call, stream);
@@ -125,15 +128,20 @@ void RecordabilityCheck::see_wait(const DriverCall& call, CUstream stream) {
     }
     return;
   }
+  if (stream == CU_STREAM_LEGACY && stream != scope_.checked_stream) {
+    return refuse(call.name(), "on the legacy stream, which a recording can't fork to.");
+  }
   event->second.needed_outside = false;
   Position& position = streams_[stream];
+  // The wait counts as work, since it orders whatever the stream is given after the body.
+  if (this_thread.exemptions == 0 && !is_from_capture_aware_library(call)) ++position[stream];
   for (const auto& [other, count] : event->second.position) {
     position[other] = std::max(position[other], count);
   }
 }
 
 void RecordabilityCheck::finish() noexcept {
-  if (unfreed_ > 0) refuse("cudaMallocAsync", "for memory that outlives it.");
+  if (!unfreed_.empty()) refuse("cudaMallocAsync", "for memory that outlives it.");
   for (const auto& event : events_) {
     if (event.second.needed_outside) {
       refuse("cudaEventRecord",

@@ -4,6 +4,7 @@
 #include "layer/driver_call.hpp"
 
 #include <map>
+#include <set>
 
 namespace capgraph::detail {
 
@@ -19,6 +20,9 @@ class RecordabilityCheck {
 
   /// @param stream the call's, if it has one.
   void see(const DriverCall& call, CUstream stream) noexcept;
+
+  /// Follows `see` for a stream-ordered allocation that has succeeded.
+  void see_allocated(CUdeviceptr address) { unfreed_.insert(address); }
 
   /// Checks what can be judged only at the body's end.
   void finish() noexcept;
@@ -42,7 +46,7 @@ class RecordabilityCheck {
   LayerScope& scope_;
   std::map<CUstream, Position> streams_;
   std::map<CUevent, Event> events_;
-  std::int64_t unfreed_ = 0;
+  std::set<CUdeviceptr> unfreed_;
 };
 
 }  // namespace capgraph::detail

@@ -106,11 +106,17 @@ LAYER_TEST("a keyed body that a capture would change stays deferred, and says wh
       {"wasn't forked", [](unsigned* cells) { launch_chain(nullptr, cells + 1, 1); }},
       {"capgraph::record_event", [&](unsigned*) { MUST(cudaEventRecord(event, stream)); }},
       {"from outside", [&](unsigned*) { MUST(cudaStreamWaitEvent(stream, event, 0)); }},
+      {"never joined", [&](unsigned*) { test::order(stream, side, event); }},
+      {"legacy stream",
+       [&](unsigned*) {
+         test::order(stream, nullptr, event);
+         test::order(nullptr, stream, event);
+       }},
       {"never joined", [&](unsigned* cells) {
          test::order(stream, side, event);
          launch_chain(side, cells + 1, 1);
        }}};
-  const Case& chosen = cases.at(GENERATE(0U, 1U, 2U, 3U, 4U, 5U, 6U));
+  const Case& chosen = cases.at(GENERATE(0U, 1U, 2U, 3U, 4U, 5U, 6U, 7U, 8U));
   unsigned runs = 0;
   const Stats stats = compare_keyed(
       6, [](unsigned) { return 1U; },

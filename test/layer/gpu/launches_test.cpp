@@ -193,3 +193,37 @@ LAYER_TEST("a module may be unloaded and replaced, in the body and between calls
   CHECK(region.stats().launches >= 12);
   MUST(DRIVER_FUNCTION(cuModuleUnload)(module));
 }
+
+LAYER_TEST("a keyed body that replaces a buffer, or asks what a capture refuses, stays deferred") {
+  const bool replaces = GENERATE(false, true);
+  unsigned* buffer = nullptr;
+  MUST(cudaMallocAsync(&buffer, 4, stream));
+  const Stats stats = compare_keyed(
+      5, [](unsigned) { return 1U; },
+      [&](unsigned* cells, unsigned) {
+        launch_chain(stream, cells, 4);
+        unsigned flags = 0;
+        if (!replaces) return MUST(cudaStreamGetFlags(stream, &flags));
+        unsigned* const old = buffer;
+        MUST(cudaMallocAsync(&buffer, 4, stream));
+        MUST(cudaFreeAsync(old, stream));
+      });
+  CHECK(stats.deferred_calls == 5);
+  CHECK_CONTAINS(stats.last_reason, replaces ? "cudaFreeAsync" : "cudaStreamGetFlags");
+  MUST(cudaFreeAsync(buffer, stream));
+}
+
+LAYER_TEST("an allocation that runs out of memory gets what the layer's executables held") {
+  capgraph::CapturedRegion region;
+  const auto instantiations = [&] {
+    region.run(stream, [&] { launch_chain(stream, cell, 3); });
+    return region.stats().instantiations;
+  };
+  instantiations();
+  const std::uint64_t before = instantiations();
+  CHECK(instantiations() == before);
+  void* memory = nullptr;
+  CHECK(cudaMalloc(&memory, std::size_t{1} << 44U) == cudaErrorMemoryAllocation);
+  cudaGetLastError();
+  CHECK(instantiations() == before + 1);
+}
