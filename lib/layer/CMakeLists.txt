@@ -10,6 +10,7 @@ add_library(capgraph_layer SHARED
   interface.cpp
   known_launches.cpp
   launch_hook.cpp
+  lazy_loading.cpp
   loaded_objects.cpp
   loader_routes.cpp
   look_ups.cpp

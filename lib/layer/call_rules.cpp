@@ -33,6 +33,14 @@ constexpr CallRule hooked(std::string_view name, Hook hook) {
   return {name, Sends::nothing, In::harmless, no_argument, hook};
 }
 
+/// A query, but for loading one of its arguments the first time.
+constexpr CallRule loading(std::string_view name, int argument, Hook hook = Hook::load) {
+  return {name, Sends::nothing, In::harmless, no_argument, hook, argument};
+}
+
+/// It loads something, which waits for the kernels that are running.
+constexpr CallRule loads(std::string_view name) { return {name, Sends::all}; }
+
 // The first match counts. A function that matches none sends everything.
 // NOLINTNEXTLINE(modernize-avoid-c-arrays)
 constexpr CallRule rules[] = {
@@ -110,18 +118,28 @@ constexpr CallRule rules[] = {
     unordered("cuStreamGetDevice"),
     query("cuStreamGet*"),
 
-    hooked("cuFuncSetAttribute", Hook::function_attribute),
-    hooked("cuKernelSetAttribute", Hook::kernel_attribute),
-    hooked("cuFuncSetCacheConfig", Hook::cache_config),
-    hooked("cuKernelSetCacheConfig", Hook::cache_config),
+    loading("cuFuncSetAttribute", 0, Hook::function_attribute),
+    loading("cuKernelSetAttribute", 2, Hook::kernel_attribute),
+    loading("cuFuncSetCacheConfig", 0, Hook::cache_config),
+    loading("cuKernelSetCacheConfig", 0, Hook::cache_config),
     global("cuModuleUnload", Hook::module_unload),
     global("cuLibraryUnload", Hook::library_unload),
     global("cuModuleGetTexRef", Hook::texture_reference),
     global("cuModuleGetSurfRef", Hook::texture_reference),
-    slow("cuModuleLoad*", In::harmless),
-    slow("cuLibraryLoad*", In::harmless),
     slow("cuLink*", In::harmless),
-    slow("cuFuncLoad", In::harmless),
+    loads("cuModuleLoad*"),
+    loads("cuLibraryLoad*"),
+    loads("cuFuncLoad"),
+    loading("cuModuleGetFunction", 1, Hook::load_by_name),
+    loading("cuModuleGetGlobal", 2),
+    loading("cuLibraryGetGlobal", 2),
+    loading("cuLibraryGetManaged", 2),
+    loading("cuLibraryGetModule", 1),
+    loading("cuKernelGetFunction", 1),
+    loading("cuKernelGetAttribute", 2),
+    loading("cuFuncGetAttribute", 2),
+    loading("cuOccupancyMaxPotentialBlockSize*", 2),
+    loading("cuOccupancy*", 1),
 
     global("cuCtxSynchronize", Hook::device_wait),
     // An executable keeps what these were when it was made, such as the size of the stack.
@@ -168,7 +186,6 @@ constexpr CallRule rules[] = {
     unordered("cuMemPoolGet*"),
     query("cuModuleGet*"),
     query("cuModuleEnumerateFunctions"),
-    query("cuOccupancy*"),
     query("cuPointerGet*"),
     query("cuTensorMap*"),
     query("cuArrayGet*"),
@@ -205,6 +222,8 @@ const CallRule& rule_for_unknown(std::string_view name) noexcept {
     case Hook::wait:
     case Hook::device_wait:
     case Hook::allocate:
+    case Hook::load:
+    case Hook::load_by_name:
     case Hook::stream_create: return unknown;
     default: return unreadable;
   }

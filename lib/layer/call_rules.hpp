@@ -40,6 +40,8 @@ struct CallRule {
     allocate,
     stream_create,
     stream_destroy,
+    load,
+    load_by_name,  ///< The name follows the module.
     function_attribute,
     kernel_attribute,
     cache_config,
@@ -58,6 +60,7 @@ struct CallRule {
   InCapture in_capture = InCapture::harmless;
   int stream = default_stream;  ///< Which argument it is.
   Hook hook = Hook::none;
+  int loaded = -1;  ///< Which argument is a kernel or module that the call may load, if any.
 
   /// The layer needn't see it at all.
   [[nodiscard]] bool is_query() const noexcept {

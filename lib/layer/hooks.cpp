@@ -3,6 +3,7 @@
 #include "layer/availability.hpp"
 #include "layer/capture_gate.hpp"
 #include "layer/launch_hook.hpp"
+#include "layer/lazy_loading.hpp"
 #include "layer/look_ups.hpp"
 #include "layer/stale_handles.hpp"
 #include "layer/streams.hpp"
@@ -16,6 +17,7 @@ using Sends = CallRule::Sends;
 
 void send_before(const DriverCall& call) {
   const CallRule& rule = call.rule();
+  if (rule.loaded >= 0) send_before_first_use(call);
   if (rule.sends == Sends::nothing) return;
   if (rule.sends == Sends::all) return send_all(call.name());
   send_own(call.name());

@@ -2,6 +2,7 @@
 
 #include "cuda/memory.hpp"
 #include "layer/availability.hpp"
+#include "layer/lazy_loading.hpp"
 #include "layer/loaded_objects.hpp"
 #include "layer/messages.hpp"
 #include "layer/threads.hpp"
@@ -143,6 +144,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   if (fits && tape.was_on_other_stream(asked.stream, kind.context)) {
     tape.send_own("a launch on another stream");
   }
+  if (known == nullptr) send_before_first_use(kind.handle);
   if (!runs_launches(asked.stream)) {
     tape.send_own(nullptr);
     return DriverCall::answer(call.forward(asked.words));
@@ -152,7 +154,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   }
 
   tape.send_own(known != nullptr ? nullptr
-                : is_new         ? "the first launch of a kernel"
+                : is_new         ? first_use_of_kernel
                 : fits           ? "a kernel that may launch kernels"
                                  : "a launch with an attribute that graphs lack");
   tape.scopes().count_launch();
@@ -172,7 +174,11 @@ Outcome handle_launch(const DriverCall& call) {
     if (const CUresult error = this_thread.tape->take_error()) return DriverCall::answer(error);
   }
   ThreadTape* const tape = deferring_tape();
-  if (tape == nullptr) return call.pass();
+  if (tape == nullptr) {
+    send_before_first_use(
+        call.argument<const void*>(call.rule().hook == Hook::extended_launch ? 1 : 0));
+    return call.pass();
+  }
   if (!driver_is_usable()) {
     stand_aside("the driver is older than CUDA 12.4.");
     may_hold(*tape);

@@ -1,5 +1,6 @@
 #include "layer/stale_handles.hpp"
 
+#include "layer/lazy_loading.hpp"
 #include "layer/streams.hpp"
 #include "layer/threads.hpp"
 
@@ -104,6 +105,7 @@ Outcome handle_context_setting(const DriverCall& call) {
 }
 
 Outcome handle_unload(const DriverCall& call) {
+  forget_uses();
   forget_cache_configs();
   const auto* const unloaded = call.argument<const void*>(0);
   const bool is_library = call.rule().hook == Hook::library_unload;

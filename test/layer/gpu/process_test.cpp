@@ -5,12 +5,15 @@
 #include "support/driver_function.hpp"
 #include "support/gpu_kernels.hpp"
 
+#include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 using test::after_chain;
 using test::launch_chain;
@@ -173,4 +176,25 @@ LAYER_TEST("what follows a kernel waits for the kernels that it launches", "[no-
   const test::ChildRun run = test::run_command(test::path_of("launches_kernels"));
   INFO(run.output);
   CHECK(run.status == 0);
+}
+
+LAYER_TEST("loading beside a waiting kernel", "[.]") {
+  const test::Stream other;
+  const capgraph::Deferred scope;
+  capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 3, cell + 3, cell + 4);
+  MUST(cudaDeviceSynchronize());
+  capgraph::reset_all();
+  capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 1, cell + 2, cell.get());
+  capgraph::launch(other, {1, 1}, test::meet_kernel, cell + 2, cell + 1, cell.get());
+  if (std::getenv("BY_THREAD") != nullptr) {
+    std::thread([&] { test::product(cudaStreamPerThread, cell + 5, 1, 1); }).join();
+  } else {
+    cudaFuncAttributes attributes{};
+    MUST(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(test::product_kernel)));
+  }
+  CHECK(cell.read() == 2);
+}
+
+LAYER_TEST("loading a kernel doesn't wait for one that waits for a held launch", "[no-sanitizer]") {
+  test::pass_in_child("loading beside a waiting kernel", GENERATE("", "BY_THREAD=1"));
 }

@@ -1,0 +1,44 @@
+#include "layer/lazy_loading.hpp"
+
+#include "base/hash.hpp"
+#include "layer/threads.hpp"
+
+#include <array>
+
+namespace capgraph::detail {
+namespace {
+
+/// Hashes of uses, each in one of two places. One that is pushed out only causes another cut.
+std::array<std::atomic<std::size_t>, 1U << 14U> uses{};
+
+}  // namespace
+
+void send_before_first_use(const void* handle, std::size_t use) noexcept {
+  CUcontext context = nullptr;
+  if (first_tape() == nullptr || !driver_is_usable()) return;
+  driver().ctx_get_current(&context);
+  const std::size_t hash = mix(mix(use, reinterpret_cast<std::uintptr_t>(handle)),
+                               reinterpret_cast<std::uintptr_t>(context));
+  std::atomic<std::size_t>& first = uses[hash % uses.size()];
+  std::atomic<std::size_t>& second = uses[(hash >> 32U) % uses.size()];
+  if (first == hash || second == hash) return;
+  send_all(first_use_of_kernel);
+  (first == 0 ? first : second) = hash;
+}
+
+void send_before_first_use(const DriverCall& call) noexcept {
+  const CallRule& rule = call.rule();
+  std::size_t use = mix(0, reinterpret_cast<std::uintptr_t>(&rule));
+  if (rule.hook == CallRule::Hook::load_by_name) {
+    if (const auto* const name = call.argument<const char*>(rule.loaded + 1)) {
+      use = mix_bytes(use, name, std::strlen(name));
+    }
+  }
+  send_before_first_use(call.argument<const void*>(rule.loaded), use);
+}
+
+void forget_uses() noexcept {
+  for (std::atomic<std::size_t>& use : uses) use.store(0, std::memory_order_relaxed);
+}
+
+}  // namespace capgraph::detail
