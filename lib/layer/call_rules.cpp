@@ -151,9 +151,9 @@ constexpr CallRule rules[] = {
     global("cuCtxDetach", Hook::context_end),
     global("cuGreenCtxDestroy", Hook::context_end),
     global("cuDevicePrimaryCtxReset", Hook::context_end),
-    global("cuDevicePrimaryCtxRelease", Hook::context_end),
+    unordered("cuDevicePrimaryCtxRelease", Hook::context_release),
     slow("cuInit", In::harmless),
-    slow("cuDevicePrimaryCtxRetain", In::harmless),
+    slow("cuDevicePrimaryCtxRetain", In::harmless, Hook::context_retain),
     // Held launches remember their context.
     query("cuCtxSetCurrent"),
     query("cuCtxPushCurrent"),

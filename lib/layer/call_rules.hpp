@@ -48,6 +48,8 @@ struct CallRule {
     context_setting,
     module_unload,
     library_unload,
+    context_retain,
+    context_release,
     context_end,
     texture_reference,
     unreadable,  ///< A newer version of a function whose arguments the layer needs to read.

@@ -77,6 +77,8 @@ Outcome run_hook(const DriverCall& call) {
     case Hook::context_setting: return handle_context_setting(call);
     case Hook::module_unload:
     case Hook::library_unload: return handle_unload(call);
+    case Hook::context_retain: return handle_context_retain(call);
+    case Hook::context_release: return handle_context_release(call);
     case Hook::context_end: return handle_context_end(call);
     case Hook::texture_reference:
       stand_aside("the program uses texture references, whose bindings a graph would freeze.");

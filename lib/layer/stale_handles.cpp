@@ -5,6 +5,7 @@
 #include "layer/threads.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -27,6 +28,13 @@ CacheConfigs& cache_configs() {
 void forget_cache_configs() {
   const std::lock_guard lock(cache_configs().mutex);
   cache_configs().by_handle.clear();
+}
+
+/// How often each device's primary context is retained, at least. Other devices count as 0.
+std::atomic<int>* retains_of(CUdevice device) {
+  static std::array<std::atomic<int>, 64> counts{};
+  const auto index = static_cast<std::size_t>(device);
+  return index < counts.size() ? &counts[index] : nullptr;
 }
 
 bool any_launch(const LaunchKind& /*kind*/, const KnownLaunch& /*known*/) { return true; }
@@ -115,7 +123,26 @@ Outcome handle_unload(const DriverCall& call) {
   });
 }
 
+Outcome handle_context_retain(const DriverCall& call) {
+  const CUresult status = call.forward(2);
+  std::atomic<int>* const retains = retains_of(call.argument<CUdevice>(1));
+  if (status == CUDA_SUCCESS && retains != nullptr) ++*retains;
+  return DriverCall::answer(status);
+}
+
+Outcome handle_context_release(const DriverCall& call) {
+  if (std::atomic<int>* const retains = retains_of(call.argument<CUdevice>(0))) {
+    int count = *retains;
+    while (count > 0 && !retains->compare_exchange_weak(count, count - 1)) {
+    }
+    if (count > 1) return call.pass();
+  }
+  return handle_context_end(call);
+}
+
 Outcome handle_context_end(const DriverCall& call) {
+  send_all(call.name());
+  forget_uses();
   forget_cache_configs();
   // The call may end another context than theirs, or none, so other threads may still be launching.
   const std::vector<std::shared_ptr<StreamState>> streams = close_all_streams();

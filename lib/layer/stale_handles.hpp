@@ -11,6 +11,8 @@ namespace capgraph::detail {
 /// These expect every held launch to have been sent.
 [[nodiscard]] Outcome handle_context_setting(const DriverCall& call);
 [[nodiscard]] Outcome handle_unload(const DriverCall& call);
+[[nodiscard]] Outcome handle_context_retain(const DriverCall& call);
+[[nodiscard]] Outcome handle_context_release(const DriverCall& call);
 [[nodiscard]] Outcome handle_context_end(const DriverCall& call);
 
 }  // namespace capgraph::detail

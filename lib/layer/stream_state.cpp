@@ -45,6 +45,7 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
     result.status = released_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED
                               : driver().stream_wait_event(stream, marker_, 0);
     if (result.status != CUDA_SUCCESS) return result;
+    awaits_rejoin_ = true;
   }
 
   // Changing a stream's attributes sends what it holds, so these are what the launches had.
@@ -73,6 +74,7 @@ CUresult StreamState::rejoin() noexcept {
   const std::lock_guard lock(mutex_);
   if (released_) return CUDA_SUCCESS;
   const DriverAccess access(context);
+  awaits_rejoin_ = false;
   if (mark(substitute_) && driver().stream_wait_event(handle, marker_, 0) == CUDA_SUCCESS) {
     return CUDA_SUCCESS;
   }
@@ -105,8 +107,8 @@ void StreamState::release() noexcept {
   with_cache([&](SegmentCache& cache) {
     cache = {};
     if (substitute_ != nullptr) {
-      // The owner may not have rejoined yet, and now can't.
-      driver().stream_synchronize(substitute_);
+      // The owner can't rejoin from now on.
+      if (awaits_rejoin_) driver().stream_synchronize(substitute_);
       layer_driver().stream_destroy(substitute_);
     }
     if (marker_ != nullptr) driver().event_destroy(marker_);

@@ -65,6 +65,7 @@ class StreamState {
   SegmentCache cache_;
   CUevent marker_ = nullptr;
   CUstream substitute_ = nullptr;
+  bool awaits_rejoin_ = false;
   bool released_ = false;
 };
 

@@ -198,3 +198,14 @@ LAYER_TEST("loading beside a waiting kernel", "[.]") {
 LAYER_TEST("loading a kernel doesn't wait for one that waits for a held launch", "[no-sanitizer]") {
   test::pass_in_child("loading beside a waiting kernel", GENERATE("", "BY_THREAD=1"));
 }
+
+LAYER_TEST("a retain and release of the primary context cost no executable, and wait for nothing") {
+  capgraph::CapturedRegion region;
+  for (int call = 0; call < 2; ++call) region.run(stream, [&] { launch_chain(stream, cell, 3); });
+  const std::uint64_t before = region.stats().instantiations;
+  CUcontext context = nullptr;
+  MUST(DRIVER_FUNCTION(cuDevicePrimaryCtxRetain)(&context, 0));
+  MUST(DRIVER_FUNCTION(cuDevicePrimaryCtxRelease_v2)(0));
+  region.run(stream, [&] { launch_chain(stream, cell, 3); });
+  CHECK(region.stats().instantiations == before);
+}
