@@ -35,6 +35,7 @@ add_library(capgraph_host OBJECT
   analysis/driver_graph.cpp
   analysis/executable.cpp
   analysis/graph_analysis.cpp
+  analysis/graph_memory.cpp
   analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
   analysis/node_reader.cpp
@@ -89,6 +90,7 @@ add_library(capgraph_host OBJECT
   region/hit_verification.cpp
   region/idle_watch.cpp
   region/launcher.cpp
+  region/memory_budget.cpp
   region/recording_policy.cpp
   region/region.cpp
   region/region_diagnostics.cpp

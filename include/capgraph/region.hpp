@@ -94,8 +94,9 @@ void reset_all();
 /// A table of every region: place, counters, cached graphs, and why it isn't faster.
 [[nodiscard]] std::string report();
 
-/// Bounds the estimated device memory of all regions' executables, and evicts down to it at once.
-/// The default is 256 MB. Prepared graphs count, but are never evicted.
+/// Bounds the estimated memory of all regions' executables, on the device and on the host, and
+/// evicts down to it at once. A region whose graph finds no room runs eagerly. The default is
+/// 256 MB. Prepared graphs count, but are never evicted.
 /// @returns the previous limit.
 std::size_t set_memory_limit(std::size_t bytes);
 

@@ -27,7 +27,7 @@ struct Stats {
   std::uint64_t patched_nodes = 0;
 
   std::size_t cached_graphs = 0;
-  std::size_t cached_bytes = 0;  ///< Their device memory, estimated from their nodes.
+  std::size_t cached_bytes = 0;  ///< Their memory, estimated from nodes, arguments and staging.
 
   /// Why a call last ran eagerly or slowly, other than to warm up; empty if none has.
   std::string last_reason;

@@ -20,6 +20,7 @@ struct GraphAnalysis {
   std::vector<GraphAllocation> allocations;
   /// Other memory that only this graph uses. No walk can find it, so its recorder fills it in.
   std::vector<AddressRange> held_memory;
+  std::size_t staged_bytes = 0;      ///< Likewise, for its uploads and downloads.
   std::vector<CUdeviceptr> unfreed;  ///< The allocations that it doesn't free.
   /// Of the outermost graph; see `replace_non_updatable_nodes`.
   std::vector<CUgraphNode> non_updatable_nodes;

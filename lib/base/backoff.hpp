@@ -22,6 +22,9 @@ class Backoff {
     return setbacks_;
   }
 
+  /// Skips this many turns, whatever came before.
+  void pause(int turns) noexcept { pause_ = turns; }
+
   void reset() noexcept { *this = {}; }
 
  private:

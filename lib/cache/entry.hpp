@@ -26,12 +26,14 @@ struct TapedGraph {
   TapeGraph nodes;
 };
 
-/// A cached executable. While it is in a cache only `tape`'s contents and the fence change, and
+/// A cached executable. While it is in a cache only its tape, `updates` and the fence change, and
 /// only under a lease.
 struct Entry {
   OwnedExec exec;
   Shape shape;  ///< Empty for a tape.
   std::size_t nodes = 0;
+  std::size_t data_bytes = 0;  ///< The copies of its kernels' arguments, and its staging buffers.
+  unsigned updates = 0;
   unsigned long long stream = 0;  ///< Its id, which no other stream or context ever has.
   std::variant<std::monostate, KeyBinding, TapedGraph> owner;
 
@@ -50,7 +52,7 @@ struct Entry {
   }
   [[nodiscard]] bool pinned() const { return binding() != nullptr && binding()->pinned; }
 
-  [[nodiscard]] std::size_t bytes() const { return estimated_executable_bytes(nodes); }
+  [[nodiscard]] std::size_t bytes() const { return estimated_executable_bytes(nodes, data_bytes); }
 };
 
 /// The sole right to use an entry. The entry outlives a reset that happens meanwhile.

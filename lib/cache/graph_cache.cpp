@@ -1,5 +1,6 @@
 #include "cache/graph_cache.hpp"
 
+#include "analysis/deferred_destroy.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <algorithm>
@@ -14,7 +15,8 @@ std::atomic<std::uint64_t> clock_ticks{0};
 /// The layer's executables get what the regions' leave of the limit.
 void share_limit_with_layer() {
   const std::size_t limit = byte_limit;
-  if (layer() != nullptr) layer()->set_memory_limit(limit - std::min(limit, bytes_held.load()));
+  if (layer() != nullptr)
+    layer()->set_memory_limit(limit - std::min(limit, GraphCache::bytes_in_all()));
 }
 
 }  // namespace
@@ -33,6 +35,8 @@ GraphCache::~GraphCache() {
   entries_.for_each([](const Pointer& entry) { bytes_held -= entry->bytes(); });
   if (entries_.size() > 0) share_limit_with_layer();
 }
+
+std::uint64_t GraphCache::now() noexcept { return clock_ticks.load(std::memory_order_relaxed); }
 
 std::uint64_t GraphCache::tick() noexcept {
   return clock_ticks.fetch_add(1, std::memory_order_relaxed);
@@ -71,7 +75,7 @@ Lease GraphCache::make_room(int max_graphs) {
 
 bool GraphCache::insert(std::size_t hash, const Lease& entry, const PendingKey* pending) {
   const std::size_t bytes = entry->bytes();
-  if (bytes_held + bytes > byte_limit && !entry->pinned()) return false;
+  if (bytes_in_all() + bytes > byte_limit && !entry->pinned()) return false;
 
   std::unique_lock lock(mutex_);
   if (pending != nullptr && pending->invalidated()) return false;
@@ -120,7 +124,7 @@ Lease GraphCache::evict() {
   return evict_locked();
 }
 
-std::size_t GraphCache::bytes_in_all() noexcept { return bytes_held; }
+std::size_t GraphCache::bytes_in_all() noexcept { return bytes_held + bytes_awaiting_free(); }
 std::size_t GraphCache::limit() noexcept { return byte_limit; }
 
 std::size_t GraphCache::set_limit(std::size_t bytes) {

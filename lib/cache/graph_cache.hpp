@@ -83,6 +83,10 @@ class GraphCache {
   [[nodiscard]] std::optional<std::uint64_t> oldest_use() const;
   Lease evict();
 
+  /// By that clock, later than every use so far.
+  [[nodiscard]] static std::uint64_t now() noexcept;
+
+  /// With what the executables hold that wait for an allocation to be freed.
   [[nodiscard]] static std::size_t bytes_in_all() noexcept;
   [[nodiscard]] static std::size_t limit() noexcept;
   /// It evicts nothing.

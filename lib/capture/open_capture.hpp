@@ -71,6 +71,7 @@ class OpenCapture {
   bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
   bool inner_fork_may_have_run = false;
   std::vector<AddressRange> held_memory;  ///< Of the values that died in the body.
+  std::size_t staged_bytes = 0;
   /// A region's nodes from just before and after each recording of conditional bodies.
   std::vector<NodesInARow> around_bodies;
   bool between_such_nodes = false;

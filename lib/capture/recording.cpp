@@ -33,6 +33,7 @@ Recording record(CUstream stream, const Context& context, BodyRef body, CUstream
   }
   result.graph_is_needed = capture.graph_is_needed;
   result.held_memory = std::move(capture.held_memory);
+  result.staged_bytes = capture.staged_bytes;
   result.around_bodies = std::move(capture.around_bodies);
   result.bodies = std::move(capture.bodies);
   result.placeholders = std::move(capture.placeholders);

@@ -15,6 +15,7 @@ struct Recording {
   OwnedGraph graph;  ///< Empty if the capture failed.
   Bodies bodies;
   std::vector<AddressRange> held_memory;
+  std::size_t staged_bytes = 0;
   std::vector<NodesInARow> around_bodies;
   Placeholders placeholders;  ///< Only in a detached capture.
   /// Set if the capture failed, or a call in it did and so may be missing from the graph.

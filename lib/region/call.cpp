@@ -6,6 +6,7 @@
 #include "region/advice.hpp"
 #include "region/deferred_run.hpp"
 #include "region/hit_verification.hpp"
+#include "region/memory_budget.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -150,7 +151,12 @@ RecordingPolicy::Verdict Call::consult_policy() {
       request_.key != nullptr && region_.cache.has(*request_.key, [&](const Entry& entry) {
         return entry.exec.context().id == request_.context.id;
       });
-  return region_.policy.admit(request_.subject(), request_.options, warm);
+  const RecordingPolicy::Verdict verdict =
+      region_.policy.admit(request_.subject(), request_.options, warm, GraphCache::now());
+  const bool records = verdict == RecordingPolicy::Verdict::record ||
+                       verdict == RecordingPolicy::Verdict::record_without_tape;
+  return records && retired_executables_leave_no_room(request_) ? RecordingPolicy::Verdict::back_off
+                                                                : verdict;
 }
 
 bool Call::can_verify() {

@@ -1,12 +1,14 @@
 #include "region/executables.hpp"
 
 #include "analysis/executable.hpp"
+#include "analysis/graph_memory.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "cuda/kernel_ref.hpp"
 #include "region/dump.hpp"
+#include "region/memory_budget.hpp"
 #include "region/registry.hpp"
 
 namespace capgraph::detail {
@@ -20,6 +22,18 @@ constexpr int fenced_launches = 64;
 
 // Graphs that are always refused must not pile up, to be tried one by one on every call.
 constexpr std::size_t most_of_one_shape = 8;
+
+// An update can bring kernels with larger arguments, and counting them costs a walk.
+constexpr unsigned updates_between_counts = 64;
+
+// On the host, which holds more than the device does: measured on an H200.
+std::size_t data_bytes_of(CUgraph graph, const Bodies& bodies, const GraphAnalysis& found,
+                          Place place) {
+  return (argument_bytes(graph, bodies, place) * 5 / 4) + found.staged_bytes;
+}
+
+// The tape, the entry's copy of it and its graph hold the arguments too.
+std::size_t data_bytes_of(const Tape& tape) { return tape.argument_bytes() * 4; }
 
 bool finished(const Entry& entry) {
   const RelaxedScope relaxed;
@@ -62,11 +76,15 @@ Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis&
     return has_owner(entry, request_.key, request_.passes) && entry.shape == found.shape;
   };
   if (Lease cached = binding ? Lease() : update_cached(hash, suits, graph)) {
+    if (++cached->updates % updates_between_counts == 0) {
+      recount(cached, hash, data_bytes_of(graph, bodies, found, request_.place));
+    }
     count_reuse();
     return cached;
   }
 
   const bool pinned = binding && binding->pinned;
+  const std::size_t data_bytes = data_bytes_of(graph, bodies, found, request_.place);
   Lease entry = take_from_older_stream(suits);
   const bool moved = entry && update(entry, graph);
   if (!moved) entry = pinned ? Lease() : recycle_victim(found.shape, graph);
@@ -74,13 +92,14 @@ Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis&
 
   entry->shape = std::move(found.shape);
   entry->nodes = found.nodes.size();
+  entry->data_bytes = data_bytes;
   entry->owner = std::monostate();
   if (binding) entry->owner = std::move(*binding);
   keep(entry, hash);
   if (moved) {
     count_reuse();
   } else if (!pinned) {
-    count_build(why_built(*entry.shared()));
+    count_build(*entry.shared());
   }
   return entry;
 }
@@ -111,10 +130,6 @@ const char* Executables::why_built(const Entry& entry) const {
   if (request_.pending_key != nullptr && request_.pending_key->invalidated()) {
     return "keys keep being invalidated, or the region reset, while they are recorded.";
   }
-  if (!kept_) {
-    return "the graph doesn't fit in memory that the cache may use. See "
-           "capgraph::set_memory_limit.";
-  }
   if (request_.key != nullptr) {
     return "keys aren't used again while they are cached. Round sizes up with capgraph::Buckets, "
            "or raise Options::max_graphs.";
@@ -140,6 +155,7 @@ Lease Executables::for_tape(Tape& tape) {
   const bool moved = !entry && (entry = take_from_older_stream(std::cref(fits)));
   if (entry && patch(entry, tape)) {
     if (moved) keep(entry, hash);
+    recount(entry, hash, data_bytes_of(tape));
     count_reuse();
     return entry;
   }
@@ -148,9 +164,10 @@ Lease Executables::for_tape(Tape& tape) {
   region_.cache.make_room(request_.options.max_graphs);
   entry = for_one_launch(taped.graph.get(), {});
   entry->nodes = tape.steps().size();
+  entry->data_bytes = data_bytes_of(tape);
   entry->owner = std::move(taped);
   keep(entry, hash);
-  count_build(why_built(*entry.shared()));
+  count_build(*entry.shared());
   return entry;
 }
 
@@ -185,8 +202,9 @@ void Executables::launch(const Lease& entry) {
   if (roaming()) set_fence(*entry.shared());
 }
 
-void Executables::drop(const Lease& entry) {
-  region_.cache.erase([&](const Entry& cached) { return &cached == entry.shared().get(); });
+bool Executables::drop(const Lease& entry) {
+  return region_.cache.erase([&](const Entry& cached) { return &cached == entry.shared().get(); }) >
+         0;
 }
 
 bool Executables::update(const Lease& entry, CUgraph graph) {
@@ -221,15 +239,28 @@ void Executables::keep(const Lease& entry, std::size_t hash) {
   entry->stream = request_.stream_id;
   entry->launches_on_stream = 0;
   entry->fenced = false;
-  if (entry->pinned() || entry->bytes() <= GraphCache::limit()) {
-    make_room_in_all_caches(entry->bytes());
-  }
+  make_room_for(*entry.shared(), request_);
   kept_ = region_.cache.insert(hash, entry, request_.pending_key);
+  lacked_room_ =
+      !kept_ && (request_.pending_key == nullptr || !request_.pending_key->invalidated());
+  if (lacked_room_) {
+    stand_aside_for_memory(request_,
+                           "the graph doesn't fit in the memory that all regions share, beside the "
+                           "graphs that are in use. See capgraph::set_memory_limit.");
+  }
 }
 
-void Executables::count_build(std::string_view reason_if_wasted) {
-  if (!region_.policy.built(request_.key != nullptr, request_.options)) return;
-  region_.diagnostics.note(WarningKind::churn, reason_if_wasted);
+void Executables::recount(const Lease& entry, std::size_t hash, std::size_t data_bytes) {
+  // Only upwards: the driver has no reason to give memory back.
+  if (data_bytes <= entry->data_bytes + (entry->bytes() / 16) || !drop(entry)) return;
+  entry->data_bytes = data_bytes;
+  keep(entry, hash);
+}
+
+void Executables::count_build(const Entry& entry) {
+  if (region_.policy.built(request_.key != nullptr, request_.options) && !lacked_room_) {
+    region_.diagnostics.note(WarningKind::churn, why_built(entry));
+  }
 }
 
 void Executables::count_reuse() {

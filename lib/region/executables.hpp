@@ -27,7 +27,8 @@ class Executables {
   /// An executable that fails to launch is dropped, unless it was prepared.
   void launch(const Lease& entry);
 
-  void drop(const Lease& entry);
+  /// @returns whether it was still cached.
+  bool drop(const Lease& entry);
 
   void count_reuse();
 
@@ -46,12 +47,14 @@ class Executables {
                                     CUgraph graph);
   [[nodiscard]] Lease recycle_victim(const Shape& shape, CUgraph graph);
   [[nodiscard]] const char* why_built(const Entry& entry) const;
-  void count_build(std::string_view reason_if_wasted);
+  void recount(const Lease& entry, std::size_t hash, std::size_t data_bytes);
+  void count_build(const Entry& entry);
   void set_fence(Entry& entry);
 
   const Request& request_;
   RegionState& region_;
   bool kept_ = true;
+  bool lacked_room_ = false;
   bool instantiated_ = false;
   bool refused_ = false;
 };

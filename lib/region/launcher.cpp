@@ -1,9 +1,9 @@
 #include "region/launcher.hpp"
 
-#include "analysis/deferred_destroy.hpp"
 #include "analysis/non_updatable_nodes.hpp"
 #include "base/text.hpp"
 #include "ops/stream_attributes.hpp"
+#include "region/memory_budget.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -63,7 +63,7 @@ std::optional<Failure> Launcher::launch(RecordedWork& work, const Lease& outdate
       if (prepared && !single_use) executables_.drop(outdated);
       executables_.launch(entry);
       if (executables_.kept()) nodes_cached_ = entry->nodes;
-      if (single_use) destroy_once_freed(std::move(entry->exec), std::move(work.found.unfreed));
+      if (single_use) retire(request_, entry, std::move(work.found.unfreed));
     }
   } catch (const Error& error) {
     // The tape may have hidden an error from the body, which must see it if it is recorded again.
@@ -96,6 +96,8 @@ void Launcher::note_uncached(const RecordedWork& work) {
         "is launched only once. Allocate and free inside one call, or outside.");
   }
   region_.policy.wasted(request_.subject(), request_.options);
+  // Calls with a cached graph in between end that back-off, so the instantiation counts as well.
+  if (!work.found.nodes.empty()) region_.policy.built(request_.key != nullptr, request_.options);
 }
 
 Lease Launcher::executable_for(RecordedWork& work, bool pinned) {
@@ -108,6 +110,7 @@ Lease Launcher::executable_for(RecordedWork& work, bool pinned) {
       work.found = analyze(work.graph.get(), work.bodies, request_.place);
     }
   }
+  work.found.staged_bytes = work.staged_bytes;
   if (!work.found.ambiguous_leaves.empty()) {
     CUgraphNodeParams join = blank_params(CU_GRAPH_NODE_TYPE_EMPTY);
     add_node(work.graph.get(), {work.found.ambiguous_leaves, {}}, join, request_.place);

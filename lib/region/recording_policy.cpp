@@ -2,6 +2,8 @@
 
 #include "base/hash.hpp"
 
+#include <utility>
+
 namespace capgraph::detail {
 namespace {
 
@@ -37,17 +39,30 @@ RecordingPolicy::History& RecordingPolicy::find_or_add(Subject subject, const Op
   return histories_.insert(hash_of(subject), std::move(history));
 }
 
-RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& options,
-                                                bool warm) {
+RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& options, bool warm,
+                                                std::uint64_t now) {
   const std::lock_guard lock(mutex_);
   if (gave_up(options)) return Verdict::back_off;
   History& history = find_or_add(subject, options);
-  if (!warm && history.warmups < options.warmup_calls) {
+  const bool warms_up = !warm && history.warmups < options.warmup_calls;
+  if (!warms_up && (history.failures.skip() || history.waste.skip() || churn_.skip())) {
+    return Verdict::back_off;
+  }
+  // An evicted key's new warm-up would hide how long it had gone unused.
+  if (!warms_up || !history.had_graph) {
+    history.previous_turn = std::exchange(history.latest_turn, now);
+  }
+  if (warms_up) {
     return new_keys_ > std::max(options.max_graphs, 64) ? Verdict::warm_up_endlessly
                                                         : Verdict::warm_up;
   }
-  if (history.failures.skip() || history.waste.skip() || churn_.skip()) return Verdict::back_off;
   return tape_.skip() ? Verdict::record_without_tape : Verdict::record;
+}
+
+std::uint64_t RecordingPolicy::previous_turn(Subject subject) {
+  const std::lock_guard lock(mutex_);
+  const History* const history = find(subject);
+  return history != nullptr ? history->previous_turn : UINT64_MAX;
 }
 
 void RecordingPolicy::warmed_up(Subject subject) {
@@ -70,12 +85,18 @@ void RecordingPolicy::wasted(Subject subject, const Options& options) {
   find_or_add(subject, options).waste.setback(options.max_backoff);
 }
 
+void RecordingPolicy::lacked_room(Subject subject, const Options& options) {
+  const std::lock_guard lock(mutex_);
+  find_or_add(subject, options).waste.pause(options.max_backoff);
+}
+
 void RecordingPolicy::recorded(Subject subject, bool has_graph) {
   const std::lock_guard lock(mutex_);
   new_keys_ = 0;
   History* const history = find(subject);
   if (history == nullptr) return;
   history->failures.reset();
+  history->had_graph |= has_graph;
   if (has_graph) history->waste.reset();
   if (subject.key != nullptr && has_graph) history->warmups = 0;
 }

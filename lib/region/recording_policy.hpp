@@ -7,6 +7,7 @@
 #include <capgraph/options.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 #include <optional>
 
@@ -30,7 +31,12 @@ class RecordingPolicy {
   };
 
   /// @param warm the subject is known to be warmed up, whatever was counted.
-  Verdict admit(Subject subject, const Options& options, bool warm);
+  /// @param now any time that only grows, for `previous_turn`.
+  Verdict admit(Subject subject, const Options& options, bool warm, std::uint64_t now = 0);
+
+  /// When the subject last recorded before its latest call, or else when it warmed up. The end of
+  /// time if it did neither.
+  [[nodiscard]] std::uint64_t previous_turn(Subject subject);
 
   /// Called once the body has ended, so that no thread records while the set-up is under way.
   void warmed_up(Subject subject);
@@ -46,6 +52,9 @@ class RecordingPolicy {
   /// An attempt gained nothing, though it didn't fail. It backs off alike, until one leaves a
   /// graph.
   void wasted(Subject subject, const Options& options);
+
+  /// The subject's graph can't be kept. That won't change soon, so it takes the longest pause.
+  void lacked_room(Subject subject, const Options& options);
 
   /// A key that gets a graph has its count forgotten, and so warms up again after eviction.
   void recorded(Subject subject, bool has_graph);
@@ -67,6 +76,9 @@ class RecordingPolicy {
     int warmups = 0;
     Backoff failures;
     Backoff waste;
+    bool had_graph = false;
+    std::uint64_t latest_turn = UINT64_MAX;
+    std::uint64_t previous_turn = UINT64_MAX;
   };
 
   History* find(Subject subject);

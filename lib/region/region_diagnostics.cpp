@@ -18,10 +18,17 @@ constexpr const char* host_pauses =
 
 /// These are noted only once they are beyond doubt.
 bool warns_at_once(WarningKind kind) {
-  return kind == WarningKind::new_keys || kind == WarningKind::churn ||
-         kind == WarningKind::unverifiable || kind == WarningKind::stray_work ||
-         kind == WarningKind::unchecked_fork || kind == WarningKind::slower_than_eager ||
-         kind == WarningKind::idle_stream;
+  switch (kind) {
+    case WarningKind::new_keys:
+    case WarningKind::churn:
+    case WarningKind::unverifiable:
+    case WarningKind::stray_work:
+    case WarningKind::unchecked_fork:
+    case WarningKind::slower_than_eager:
+    case WarningKind::idle_stream:
+    case WarningKind::lack_of_memory: return true;
+    default: return false;
+  }
 }
 
 }  // namespace

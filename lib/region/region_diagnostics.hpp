@@ -29,6 +29,7 @@ enum class WarningKind {
   unrecordable_key,
   slower_than_eager,
   idle_stream,
+  lack_of_memory,
 };
 
 /// What a region has done and why, for `stats()`, `report()` and the log. Thread-safe.

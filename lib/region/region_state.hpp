@@ -27,6 +27,7 @@ struct RegionState {
   const Place place;
   std::atomic<bool> frozen{false};
   std::atomic<bool> prepared{false};
+  std::atomic<bool> leaves_allocations{false};  ///< Some have outlived its graphs.
   RecordingPolicy policy;
   TimingPolicy timing;
   GraphCache cache;

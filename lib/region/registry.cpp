@@ -13,8 +13,10 @@
 #include "region/report_table.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <queue>
 
 namespace capgraph {
 namespace detail {
@@ -53,32 +55,35 @@ bool reports_at_exit() {
   return on;
 }
 
-/// The caller destroys the victim, outside the locks.
-Lease evict_oldest_anywhere() {
-  const std::lock_guard lock(registry().mutex);
-  GraphCache* holder = nullptr;
-  std::uint64_t oldest = 0;
-  for (RegionState* region : registry().regions) {
-    const std::optional<std::uint64_t> used = region->cache.oldest_use();
-    if (used && (holder == nullptr || *used < oldest)) {
-      holder = &region->cache;
-      oldest = *used;
-    }
-  }
-  return holder != nullptr ? holder->evict() : Lease();
-}
+std::atomic<bool> room_was_lacking{false};
 
 }  // namespace
 
-void trim_all_caches(std::size_t bytes) {
-  while (GraphCache::bytes_in_all() > bytes && evict_oldest_anywhere()) {
+void trim_all_caches(std::size_t bytes, std::uint64_t unused_since) {
+  if (GraphCache::bytes_in_all() <= bytes) return;
+  std::vector<Lease> victims;  // Destroyed outside the locks.
+  const std::lock_guard lock(registry().mutex);
+  using Candidate = std::pair<std::uint64_t, GraphCache*>;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> oldest_first;
+  const auto consider = [&](GraphCache& cache) {
+    const std::optional<std::uint64_t> used = cache.oldest_use();
+    if (used && *used < unused_since) oldest_first.emplace(*used, &cache);
+  };
+  for (RegionState* region : registry().regions) consider(region->cache);
+  while (GraphCache::bytes_in_all() > bytes && !oldest_first.empty()) {
+    GraphCache& cache = *oldest_first.top().second;
+    oldest_first.pop();
+    victims.push_back(cache.evict());
+    consider(cache);
   }
 }
 
-void make_room_in_all_caches(std::size_t bytes) {
+void make_room_in_all_caches(std::size_t bytes, std::uint64_t unused_since) {
   const std::size_t limit = GraphCache::limit();
-  trim_all_caches(limit - std::min(bytes, limit));
+  trim_all_caches(limit - std::min(bytes, limit), unused_since);
 }
+
+bool first_to_lack_room() noexcept { return !room_was_lacking.exchange(true); }
 
 RegionState::RegionState(const Options& its_options, Place its_place)
     : options(its_options), place(lasting(its_place)), diagnostics(place) {
@@ -99,6 +104,7 @@ void RegionState::reset() {
   policy.reset();
   timing.reset();
   prepared = false;
+  leaves_allocations = false;
   tapes.clear();
   parts.reset();
   delays_repaid_at = 0;
@@ -122,6 +128,8 @@ void reset_all() {
 std::string report() { return detail::to_table(detail::rows(false)); }
 
 std::size_t set_memory_limit(std::size_t bytes) {
+  detail::room_was_lacking = false;
+  detail::destroy_freed_executables();
   detail::trim_all_caches(bytes);
   return detail::GraphCache::set_limit(bytes);
 }

@@ -149,6 +149,7 @@ CUDA_TEST("allocations that outlive their graphs keep their memory while others 
   capgraph::Options options = test::without_warm_up();
   options.max_backoff = 0;
   capgraph::CapturedRegion region(options);
+  const test::MemoryLimit room_for_all(SIZE_MAX);
   const bool in_region = GENERATE(true, false);
   const auto run = [&](cudaStream_t on, const std::function<void()>& body) {
     in_region ? region.run(on, body) : capgraph::capture(on, body).instantiate().launch(on);

@@ -53,6 +53,10 @@ __global__ void programmatic_kernel(unsigned* cell, unsigned value) {
   *cell = (before * 31) + value;
 }
 
+__global__ void bulky_kernel(unsigned* cell, Bulky bulky) {
+  *cell = (*cell * 31) + bulky.words[999];
+}
+
 __global__ void add_kernel(int* target, int amount) { *target += amount; }
 
 __global__ void set_condition_kernel(cudaGraphConditionalHandle condition, const int* value) {

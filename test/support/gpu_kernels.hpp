@@ -37,6 +37,13 @@ struct Padded {
 };
 __global__ void padded_kernel(Padded arguments);
 
+struct Bulky {
+  unsigned words[1000];  // NOLINT(modernize-avoid-c-arrays): device code indexes it.
+};
+
+/// Folds in the last word.
+__global__ void bulky_kernel(unsigned* cell, Bulky bulky);
+
 /// Holds a stream up, so that a test can queue work behind it.
 class Gate {
  public:

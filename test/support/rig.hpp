@@ -113,6 +113,20 @@ class Log {
   capgraph::LogLevel old_level_;
 };
 
+/// Starts from empty caches, and sets their limit for a scope.
+class MemoryLimit {
+ public:
+  explicit MemoryLimit(std::size_t bytes) : previous_(capgraph::set_memory_limit(0)) {
+    capgraph::set_memory_limit(bytes);
+  }
+  MemoryLimit(const MemoryLimit&) = delete;
+  MemoryLimit& operator=(const MemoryLimit&) = delete;
+  ~MemoryLimit() { capgraph::set_memory_limit(previous_); }
+
+ private:
+  std::size_t previous_;
+};
+
 struct NeedsGpu {
   NeedsGpu() { skip_without_gpu(); }
 };
