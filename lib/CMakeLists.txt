@@ -74,6 +74,7 @@ add_library(capgraph_host OBJECT
   ops/taping.cpp
   ops/side_streams.cpp
   ops/stream_attributes.cpp
+  ops/transfers.cpp
   ops/value.cpp
   cache/graph_cache.cpp
   cache/key.cpp

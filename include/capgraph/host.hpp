@@ -13,11 +13,15 @@ void on_host(const StreamRef& stream, const std::shared_ptr<HostCall>& call);
 }  // namespace detail
 
 /// Copies `host` to the device, as it is now: it may be a temporary. A keyed hit, or another launch
-/// of a captured graph, uploads the bytes that were recorded.
+/// of a captured graph, uploads the bytes that were recorded. Outside capture, an upload of over
+/// 64 MB waits for the stream, rather than pin a copy of it all.
 void upload(StreamRef stream, void* device, const void* host, std::size_t bytes);
 
 /// Copies to ordinary host memory, in stream order and without blocking. `host` must stay valid
 /// until then. A keyed hit writes the device's present bytes to the address that was recorded.
+///
+/// Unless `host` is pinned, this needs a host callback, which costs tens of microseconds. For a
+/// result of every step, prefer `HostValue` or pinned memory.
 void download(StreamRef stream, void* host, const void* device, std::size_t bytes);
 
 /// Runs `callable()` in stream order, on a driver thread; it must not call CUDA. A keyed hit runs

@@ -1,17 +1,31 @@
 #include "cuda/block_pool.hpp"
 
 #include "cuda/check.hpp"
+#include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/per_context.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace capgraph::detail {
 namespace {
 
-constexpr unsigned smallest_class = 8;
-constexpr unsigned largest_class = 48;
+constexpr std::size_t smallest_block = 256;
+constexpr std::size_t largest_block = std::size_t{1} << 48U;
 constexpr std::size_t smallest_slab = std::size_t{1} << 20U;
+
+constexpr std::size_t bytes_kept = std::size_t{32} << 20U;
+constexpr std::chrono::milliseconds trim_period{1000};
+
+/// A power of two, or for a block that is a whole slab, a multiple of a sixteenth of one.
+std::size_t block_size_for(std::size_t bytes) {
+  std::size_t power = smallest_block;
+  while (power < bytes) power *= 2;
+  if (power <= smallest_slab) return power;
+  const std::size_t step = power / 16;
+  return (bytes + step - 1) / step * step;
+}
 
 }  // namespace
 
@@ -27,30 +41,30 @@ BlockPool& BlockPool::of(const Context& context, Kind kind) {
 }
 
 BlockPool::Block BlockPool::take(std::size_t bytes, Place place) {
-  if (bytes > std::size_t{1} << largest_class) {
+  if (bytes > largest_block) {
     call_failed(cudaErrorMemoryAllocation, "allocating a staging buffer", place);
   }
-  unsigned size_class = smallest_class;
-  while (std::size_t{1} << size_class < bytes) ++size_class;
-  collect_finished();
+  const std::size_t block_bytes = block_size_for(bytes);
 
+  collect_finished(2);
   std::unique_lock lock(mutex_);
-  while (free_[size_class].empty()) {
+  SizeClass& blocks = classes_[block_bytes];
+  while (blocks.free.empty()) {
     lock.unlock();
-    grow(size_class, place);
+    grow(block_bytes, place);
     lock.lock();
   }
-  void* const address = free_[size_class].back();
-  free_[size_class].pop_back();
+  void* const address = blocks.free.back();
+  blocks.free.pop_back();
+  blocks.idle = std::min(blocks.idle, blocks.free.size());
   lock.unlock();
-  return {address, [this, size_class](void* block) {
+  return {address, [this, &blocks](void* block) {
             const std::lock_guard guard(mutex_);
-            free_[size_class].push_back(block);
+            blocks.free.push_back(block);
           }};
 }
 
-void BlockPool::grow(unsigned size_class, Place place) {
-  const std::size_t block_bytes = std::size_t{1} << size_class;
+void BlockPool::grow(std::size_t block_bytes, Place place) {
   const std::size_t bytes = std::max(block_bytes, smallest_slab);
   const ContextScope scope(context_);
   const RelaxedScope relaxed;
@@ -64,9 +78,48 @@ void BlockPool::grow(unsigned size_class, Place place) {
     memory = to_pointer(address);
   }
   auto* const begin = static_cast<std::byte*>(memory);
-  const std::lock_guard lock(mutex_);
-  slabs_.push_back({begin, bytes});
-  for (std::size_t at = 0; at < bytes; at += block_bytes) free_[size_class].push_back(begin + at);
+  {
+    const std::lock_guard lock(mutex_);
+    slabs_[begin] = bytes;
+    if (block_bytes == bytes) large_bytes_ += bytes;
+    std::vector<void*>& free = classes_[block_bytes].free;
+    for (std::size_t at = 0; at < bytes; at += block_bytes) free.push_back(begin + at);
+  }
+  trim_later();
+}
+
+void BlockPool::trim_later() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (large_bytes_ <= bytes_kept || std::exchange(trim_is_due_, true)) return;
+  }
+  call_later([this] { trim(); }, context_, trim_period);
+}
+
+// On the library's own thread, since freeing waits for the whole device.
+void BlockPool::trim() noexcept try {
+  if (!context_.needs_cleanup()) return;
+  collect_finished(SIZE_MAX);
+  std::vector<void*> unwanted;
+  {
+    const std::lock_guard lock(mutex_);
+    trim_is_due_ = false;
+    for (auto it = classes_.rbegin(); it != classes_.rend() && it->first >= smallest_slab; ++it) {
+      auto& [bytes, blocks] = *it;
+      for (; blocks.idle > 0 && large_bytes_ > bytes_kept; --blocks.idle) {
+        unwanted.push_back(blocks.free.front());
+        blocks.free.erase(blocks.free.begin());
+        slabs_.erase(unwanted.back());
+        large_bytes_ -= bytes;
+      }
+      blocks.idle = blocks.free.size();
+    }
+  }
+  for (void* block : unwanted) {
+    kind_ == Kind::pinned ? driver().mem_free_host(block) : driver().mem_free(to_address(block));
+  }
+  trim_later();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the memory only stays pooled.
 }
 
 void BlockPool::hold_in_stream(CUstream stream, Block block, Place place) {
@@ -82,27 +135,29 @@ void BlockPool::hold_in_stream(CUstream stream, Block block, Place place) {
   spare_events_.pop_back();
 }
 
-void BlockPool::collect_finished() {
+void BlockPool::collect_finished(std::size_t most_unfinished) {
   const std::lock_guard lock(held_mutex_);
   if (held_.empty()) return;
   const RelaxedScope relaxed;
   // An unfinished block goes to the back, so that one stalled stream doesn't hide the others'.
-  for (int unfinished = 0; unfinished < 2 && !held_.empty(); held_.pop_front()) {
+  for (std::size_t left = std::min(most_unfinished, held_.size()); left > 0 && !held_.empty();
+       held_.pop_front()) {
     Held& oldest = held_.front();
     if (driver().event_query(oldest.done) == CUDA_SUCCESS) {
       spare_events_.push_back(oldest.done);
     } else {
       held_.push_back(std::move(oldest));
-      ++unfinished;
+      --left;
     }
   }
 }
 
 bool BlockPool::contains(const void* address) const {
   const std::lock_guard lock(mutex_);
-  return std::any_of(slabs_.begin(), slabs_.end(), [&](const Slab& slab) {
-    return to_address(address) - to_address(slab.begin) < slab.bytes;
-  });
+  const auto next = slabs_.upper_bound(address);
+  if (next == slabs_.begin()) return false;
+  const auto& [begin, bytes] = *std::prev(next);
+  return AddressRange{to_address(begin), bytes}.contains(to_address(address));
 }
 
 }  // namespace capgraph::detail

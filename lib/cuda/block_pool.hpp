@@ -2,16 +2,17 @@
 
 #include "cuda/context.hpp"
 
-#include <array>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 namespace capgraph::detail {
 
-/// Pinned or device memory for the library's own use, in sizes that are powers of two. It grows to
-/// its high-water mark, and is freed with its context. Thread-safe, and safe in mid-capture.
+/// Pinned or device memory for the library's own use. Past its first 32 MB, it gives back blocks of
+/// a megabyte or more that have been idle for a second. The rest is freed with its context.
+/// Thread-safe, and safe in mid-capture.
 class BlockPool {
  public:
   enum class Kind { pinned, device };
@@ -37,21 +38,25 @@ class BlockPool {
     Block block;
     CUevent done;
   };
-  struct Slab {
-    const std::byte* begin;
-    std::size_t bytes;
+  struct SizeClass {
+    std::vector<void*> free;  ///< A stack, so the blocks at its bottom have been idle longest.
+    std::size_t idle = 0;     ///< How many of them haven't been taken since the last trim.
   };
 
-  void collect_finished();
-  void grow(unsigned size_class, Place place);
+  void collect_finished(std::size_t most_unfinished);
+  void grow(std::size_t block_bytes, Place place);
+  void trim_later();
+  void trim() noexcept;
 
   const Context context_;
   const Kind kind_;
 
   // No CUDA call is made under this lock, which driver threads take.
   mutable std::mutex mutex_;
-  std::array<std::vector<void*>, 64> free_;
-  std::vector<Slab> slabs_;
+  std::map<std::size_t, SizeClass> classes_;  ///< By the size of a block.
+  std::map<const void*, std::size_t> slabs_;  ///< Their sizes.
+  std::size_t large_bytes_ = 0;               ///< Of the blocks that are whole slabs.
+  bool trim_is_due_ = false;
 
   std::mutex held_mutex_;
   std::deque<Held> held_;

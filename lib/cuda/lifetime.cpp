@@ -19,6 +19,7 @@ class Releaser {
   struct Job {
     Resource resource;
     Context context;
+    std::chrono::steady_clock::time_point due{};
   };
 
   static Releaser& instance() {
@@ -28,7 +29,7 @@ class Releaser {
 
   void take(std::list<Job>& jobs) noexcept {
     const std::lock_guard lock(mutex_);
-    jobs_.splice(jobs_.end(), jobs);
+    jobs_.merge(jobs, [](const Job& a, const Job& b) { return a.due < b.due; });
     changed_.notify_all();
   }
 
@@ -42,6 +43,10 @@ class Releaser {
     for (;;) {
       changed_.wait(lock, [this] { return stopped_ || !jobs_.empty(); });
       if (stopped_) return;
+      if (const auto due = jobs_.front().due; due > std::chrono::steady_clock::now()) {
+        changed_.wait_until(lock, due);
+        continue;
+      }
       Job job = std::move(jobs_.front());
       jobs_.pop_front();
       lock.unlock();
@@ -100,6 +105,14 @@ Resource released_elsewhere(Resource resource, const Context& context) {
   auto handover = std::make_shared<Handover>();
   handover->job.push_back({std::move(resource), context});
   return handover;
+}
+
+void call_later(std::function<void()> action, const Context& context,
+                std::chrono::milliseconds delay) {
+  std::list<Releaser::Job> job;
+  job.push_back({Resource(nullptr, [action = std::move(action)](const void*) { action(); }),
+                 context, std::chrono::steady_clock::now() + delay});
+  Releaser::instance().take(job);
 }
 
 void hold_in_graph(CUgraph graph, Resource resource, Place place) {

@@ -4,6 +4,8 @@
 
 #include <capgraph/detail/host_call.hpp>
 
+#include <chrono>
+#include <functional>
 #include <memory>
 
 // Ties a host object's life to work on the GPU.
@@ -13,6 +15,10 @@ namespace capgraph::detail {
 /// library's, where its destructor may call CUDA. Past the start of exit it is leaked instead.
 std::shared_ptr<const void> released_elsewhere(std::shared_ptr<const void> resource,
                                                const Context& context);
+
+/// Has that thread call `action`, which must not throw, unless the process exits first.
+void call_later(std::function<void()> action, const Context& context,
+                std::chrono::milliseconds delay);
 
 /// Holds `resource` until the graph, its clones, its executables and their launches are all gone.
 /// A driver thread lets go of it, so its destructor must not call CUDA.

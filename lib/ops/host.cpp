@@ -1,21 +1,13 @@
 #include <capgraph/host.hpp>
 
-#include "base/text.hpp"
 #include "capture/open_capture.hpp"
-#include "cuda/block_pool.hpp"
 #include "cuda/layer_link.hpp"
 #include "cuda/lifetime.hpp"
-#include "cuda/memory.hpp"
-#include "ops/issue.hpp"
-
-#include <cstring>
+#include "ops/host_calls.hpp"
 
 namespace capgraph {
 namespace detail {
-namespace {
-
-/// @param owner keeps `call` alive.
-void enqueue(const StreamRef& stream, HostCall& call, std::shared_ptr<const void> owner) {
+void enqueue_host_call(const StreamRef& stream, HostCall& call, std::shared_ptr<const void> owner) {
   const Place place = stream.place();
   if (const CapturePoint point = CapturePoint::of(stream.get(), place); point.active()) {
     hold_in_graph(point.graph, std::move(owner), place);
@@ -26,59 +18,15 @@ void enqueue(const StreamRef& stream, HostCall& call, std::shared_ptr<const void
   }
 }
 
-void check_ends(const char* function, const void* device, const void* host, Place place) {
-  if (device == nullptr || host == nullptr) {
-    misuse(text("{} was given a null pointer.", function), place);
-  }
-  load_driver(place);
-  if (const Memory memory = Memory::at(to_address(host));
-      memory.kind == MemoryKind::device && !memory.managed) {
-    misuse(text("{}'s host pointer is device memory. The destination comes first.", function),
-           place);
-  }
-}
-
-}  // namespace
-
 void on_host(const StreamRef& stream, const std::shared_ptr<HostCall>& call) {
-  enqueue(stream, *call, released_elsewhere(call, Context::of(stream.get(), stream.place())));
+  enqueue_host_call(stream, *call,
+                    released_elsewhere(call, Context::of(stream.get(), stream.place())));
 }
 
 }  // namespace detail
 
-using detail::BlockPool;
 using detail::CapturePoint;
 using detail::Context;
-using detail::to_address;
-
-void upload(StreamRef stream, void* device, const void* host, std::size_t bytes) {
-  if (bytes == 0) return;
-  const Place place = stream.place();
-  detail::check_ends("upload", device, host, place);
-  const CapturePoint point = CapturePoint::of(stream.get(), place);
-  const detail::EagerOnlyCalls own;
-  BlockPool& pool = BlockPool::of(Context::of(stream.get(), place), BlockPool::Kind::pinned);
-  const BlockPool::Block staging = pool.take(bytes, place);
-  std::memcpy(staging.get(), host, bytes);
-
-  if (point.active()) detail::hold_in_graph(point.graph, staging, place);
-  detail::issue_copy(stream.get(), to_address(device), to_address(staging.get()), bytes, place);
-  if (!point.active()) pool.hold_in_stream(stream.get(), staging, place);
-}
-
-void download(StreamRef stream, void* host, const void* device, std::size_t bytes) {
-  if (bytes == 0) return;
-  const Place place = stream.place();
-  detail::check_ends("download", device, host, place);
-  const detail::EagerOnlyCalls own;
-  const BlockPool::Block staging =
-      BlockPool::of(Context::of(stream.get(), place), BlockPool::Kind::pinned).take(bytes, place);
-  const auto deliver =
-      detail::HostCall::make([=] { std::memcpy(host, staging.get(), bytes); }, place);
-  deliver->target = host;
-  detail::issue_copy(stream.get(), to_address(staging.get()), to_address(device), bytes, place);
-  detail::enqueue(stream, *deliver, deliver);
-}
 
 void record_event(StreamRef stream, cudaEvent_t event) {
   if (event == nullptr) detail::misuse("the event is null.", stream.place());

@@ -103,8 +103,9 @@ void BodyRecorder::inspect(RecordedWork& work) {
     work.failure = {
         cudaErrorStreamCaptureUnsupported,
         "the body copies to or from pageable host memory, or from host to host, which a "
-        "graph would do only after the body has ended. Use capgraph::upload and "
-        "capgraph::download, pinned memory, or cudaMemcpyDefault for managed memory; or set "
+        "graph would do only after the body has ended. Use capgraph::HostValue, "
+        "capgraph::DeviceValue or pinned memory; else capgraph::upload, or capgraph::download, "
+        "which costs tens of microseconds. Pass cudaMemcpyDefault for managed memory. Or set "
         "Options::trust_host_memory."};
   }
 }

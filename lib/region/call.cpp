@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
+#include "ops/transfers.hpp"
 #include "region/advice.hpp"
 #include "region/deferred_run.hpp"
 #include "region/hit_verification.hpp"
@@ -38,11 +39,7 @@ void Call::run() {
   if (const auto eager = pending_error()) return run_eagerly(*eager);
   const RecordingPolicy::Verdict verdict =
       cached ? RecordingPolicy::Verdict::record : consult_policy();
-  if (verdict == RecordingPolicy::Verdict::back_off) return run_eagerly();
-  if (verdict == RecordingPolicy::Verdict::warm_up ||
-      verdict == RecordingPolicy::Verdict::warm_up_endlessly) {
-    return warm_up(verdict);
-  }
+  if (!RecordingPolicy::records(verdict)) return run_unrecorded(verdict);
   if (const auto eager = claim_stream()) return run_eagerly(*eager);
 
   timer_.recording_begins();
@@ -153,10 +150,10 @@ RecordingPolicy::Verdict Call::consult_policy() {
       });
   const RecordingPolicy::Verdict verdict =
       region_.policy.admit(request_.subject(), request_.options, warm, GraphCache::now());
-  const bool records = verdict == RecordingPolicy::Verdict::record ||
-                       verdict == RecordingPolicy::Verdict::record_without_tape;
-  return records && retired_executables_leave_no_room(request_) ? RecordingPolicy::Verdict::back_off
-                                                                : verdict;
+  if (RecordingPolicy::records(verdict) && retired_executables_leave_no_room(request_)) {
+    return RecordingPolicy::Verdict::back_off;
+  }
+  return verdict;
 }
 
 bool Call::can_verify() {
@@ -184,6 +181,12 @@ void Call::run_eagerly(const EagerReason& eager) {
   eager.error == cudaSuccess ? diagnostics_.note(eager.kind, eager.reason)
                              : diagnostics_.note(eager.kind, eager.text());
   run_eagerly();
+}
+
+void Call::run_unrecorded(RecordingPolicy::Verdict verdict) {
+  const std::size_t unstaged = bytes_uploaded_unstaged();
+  verdict == RecordingPolicy::Verdict::back_off ? run_eagerly() : warm_up(verdict);
+  check_uploads_would_fit(request_, unstaged);
 }
 
 void Call::warm_up(RecordingPolicy::Verdict verdict) {

@@ -45,6 +45,7 @@ class Call {
   void stop_recording();
   void run_eagerly();
   void run_eagerly(const EagerReason& eager);
+  void run_unrecorded(RecordingPolicy::Verdict verdict);
   void warm_up(RecordingPolicy::Verdict verdict);
   void warm_up_deferred();
   void replay(const Lease& entry);

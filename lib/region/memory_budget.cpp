@@ -1,6 +1,7 @@
 #include "region/memory_budget.hpp"
 
 #include "analysis/deferred_destroy.hpp"
+#include "ops/transfers.hpp"
 #include "region/registry.hpp"
 
 namespace capgraph::detail {
@@ -17,6 +18,14 @@ void stand_aside_for_memory(const Request& request, const char* reason) {
   request.region.policy.lacked_room(request.subject(), request.options);
   request.region.diagnostics.note(
       first_to_lack_room() ? WarningKind::lack_of_memory : WarningKind::harmless, reason);
+}
+
+void check_uploads_would_fit(const Request& request, std::size_t unstaged_before) {
+  if (bytes_uploaded_unstaged() - unstaged_before <= GraphCache::limit()) return;
+  stand_aside_for_memory(request,
+                         "the body uploads more than the memory that all regions share, and a "
+                         "graph would keep a pinned copy of it. Upload outside the body, or see "
+                         "capgraph::set_memory_limit.");
 }
 
 void retire(const Request& request, const Lease& entry, std::vector<CUdeviceptr> unfreed) {

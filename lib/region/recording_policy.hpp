@@ -30,6 +30,10 @@ class RecordingPolicy {
     back_off,
   };
 
+  [[nodiscard]] static bool records(Verdict verdict) noexcept {
+    return verdict == Verdict::record || verdict == Verdict::record_without_tape;
+  }
+
   /// @param warm the subject is known to be warmed up, whatever was counted.
   /// @param now any time that only grows, for `previous_turn`.
   Verdict admit(Subject subject, const Options& options, bool warm, std::uint64_t now = 0);

@@ -75,6 +75,7 @@ class Machine {
   Cells flags_{size / sizeof(unsigned)};
   unsigned char* pinned_ = nullptr;
   std::vector<unsigned char> pageable_;
+  std::vector<unsigned char> downloaded_;
   std::array<Stream, most_forks> sides_;
   std::array<Event, most_forks> forks_;
   std::array<Event, most_forks> joins_;

@@ -152,7 +152,7 @@ class Machine::Run {
         launch(o, to);
         return capgraph::keep_alive(o.stream, std::make_shared<int>());
       case Op::scratch: return use_scratch(o);
-      case Op::download: return capgraph::download(o.stream, pinned_ + o.from, to, o.count);
+      case Op::download: return download(o);
       case Op::on_host:
         return capgraph::on_host(o.stream, [byte = pinned_ + o.to, salt = o.salt] {
           *byte = static_cast<Byte>((*byte * 3) + salt);
@@ -314,6 +314,15 @@ class Machine::Run {
                                   rows, cudaMemcpyDefault, o.stream));
   }
 
+  /// Into pinned memory, since the checksum reads that; half of the time by way of pageable memory.
+  void download(Operands& o) const {
+    Byte* const to = pinned_ + o.from;
+    if (o.form.one_in(2)) return capgraph::download(o.stream, to, device_ + o.to, o.count);
+    Byte* const between = machine_.downloaded_.data() + o.from;
+    capgraph::download(o.stream, between, device_ + o.to, o.count);
+    capgraph::on_host(o.stream, [=, count = o.count] { std::copy_n(between, count, to); });
+  }
+
   void use_scratch(Operands& o) const {
     Byte* scratch = nullptr;
     check(cudaMallocAsync(&scratch, o.count, o.stream));
@@ -341,7 +350,7 @@ class Machine::Run {
   std::size_t forks_used_ = 0;
 };
 
-Machine::Machine() : pageable_(size) {
+Machine::Machine() : pageable_(size), downloaded_(size) {
   std::iota(pageable_.begin(), pageable_.end(), Byte{0});
   check(cudaMallocHost(&pinned_, size));
   check(cudaFuncSetAttribute(stir_kernel<1>, cudaFuncAttributeMaxDynamicSharedMemorySize,
