@@ -13,6 +13,7 @@ add_library(capgraph_host OBJECT
   base/host_call.cpp
   base/log.cpp
   base/module.cpp
+  base/runtime_names.cpp
   base/segment_summary.cpp
   base/text.cpp
   base/trace.cpp
@@ -85,6 +86,7 @@ add_library(capgraph_host OBJECT
   region/body_recorder.cpp
   region/call.cpp
   region/call_timer.cpp
+  region/deferred.cpp
   region/deferred_run.cpp
   region/dump.cpp
   region/executables.cpp
