@@ -10,7 +10,7 @@ namespace {
 
 constexpr double margin = 1.1;
 
-constexpr int window_calls = 32;
+constexpr int window_calls = 128;
 // Calls that take a tenth of a second each can't wait for a full window.
 constexpr int least_window_calls = 2;
 constexpr std::chrono::milliseconds long_window{50};

@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Timed, "a region that is told not to, or has prepared a key, ig
 CUDA_TEST("a body of one operation ends up eager, unless it has a key", "[.][self-timing]") {
   const auto body = [&](unsigned* cells, unsigned call) { test::mix(stream, cells, call); };
   CHECK(compare_keyed(200, [](unsigned) { return 1U; }, body).replays == 198);
-  CHECK(compare(200, body).captures < 50);
+  CHECK(compare(350, body).captures == 128 + 1);
   REQUIRE(log.lines().size() == 1);
   CHECK_CONTAINS(log.text(), "a single operation");
 }
@@ -88,5 +88,5 @@ CUDA_TEST("regions time themselves unless the environment says not to", "[no-san
       test::run_child("[self-timing]", "env -u CAPGRAPH_VERIFY CAPGRAPH_SELF_TIMING=1");
   CHECK_CONTAINS(child.output, "tally 4 0 0");
   const auto one_kernel = [&](unsigned* cells, unsigned call) { test::mix(stream, cells, call); };
-  CHECK(compare(100, one_kernel).eager_runs == 1);
+  CHECK(compare(200, one_kernel).eager_runs == 1);
 }

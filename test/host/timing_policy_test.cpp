@@ -61,7 +61,7 @@ TEST_CASE("a loser settles within a few percent of eager, however badly it loses
   const double ratio = GENERATE(1.2, 3.4, 500.0);
   TimingPolicy policy;
   const Costs costs{always(35 * ratio), always(35)};
-  CHECK(play(policy, 100, costs).losses == 1);
+  CHECK(play(policy, 200, costs).losses == 1);
   CHECK(play(policy, 200'000, costs).microseconds < 1.03 * 35 * 200'000);
 }
 
@@ -75,7 +75,7 @@ TEST_CASE("calls that take very long end a window early") {
 TEST_CASE("a region comes back once it wins again, and notices when it loses again") {
   TimingPolicy policy;
   for (int phase = 0; phase < 3; ++phase) {
-    CHECK(play(policy, 200, {always(100), always(35)}).losses > 0);
+    CHECK(play(policy, 300, {always(100), always(35)}).losses > 0);
     CHECK(play(policy, 1000, {always(15), always(35)}).recordings > 700);
   }
 }
@@ -112,17 +112,17 @@ TEST_CASE("a slow recording doesn't count while the GPU is busy with earlier wor
 TEST_CASE("one node runs eagerly whatever it costs, until the body grows or is reset") {
   TimingPolicy policy;
   const Costs one{always(1), always(3), 1};
-  CHECK(play(policy, 1000, one).recordings == 32 + 3);
+  CHECK(play(policy, 1000, one).recordings == 128 + 3);
   CHECK(play(policy, 1000, {always(15), always(35)}).recordings > 700);
-  CHECK(play(policy, 100, one).losses == 1);
+  CHECK(play(policy, 300, one).losses == 1);
   policy.reset();
-  CHECK(play(policy, 32, one).recordings == 32);
+  CHECK(play(policy, 128, one).recordings == 128);
 }
 
 TEST_CASE("a trial goes on after its timed call has thrown") {
   TimingPolicy policy;
   const Costs costs{always(100), always(35)};
-  play(policy, 32, costs);
+  play(policy, 128, costs);
   REQUIRE(policy.in_trial());
   while (policy.next_turn() != TimingPolicy::Turn::timed_eager) {
   }
