@@ -7,6 +7,7 @@
 
 #include <capgraph/key.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <variant>
@@ -32,7 +33,7 @@ struct Entry {
   OwnedExec exec;
   Shape shape;  ///< Empty for a tape.
   std::size_t nodes = 0;
-  std::size_t data_bytes = 0;  ///< The copies of its kernels' arguments, and its staging buffers.
+  std::size_t data_bytes = 0;  ///< Its kernels' arguments, its staging buffers and its tape.
   unsigned updates = 0;
   unsigned long long stream = 0;  ///< Its id, which no other stream or context ever has.
   std::variant<std::monostate, KeyBinding, TapedGraph> owner;
@@ -52,7 +53,11 @@ struct Entry {
   }
   [[nodiscard]] bool pinned() const { return binding() != nullptr && binding()->pinned; }
 
-  [[nodiscard]] std::size_t bytes() const { return estimated_executable_bytes(nodes, data_bytes); }
+  /// On the device or on the host, whichever holds more. For large graphs that is the host.
+  [[nodiscard]] std::size_t bytes() const {
+    constexpr std::size_t host_bytes_per_node = 5'500;
+    return std::max(estimated_executable_bytes(nodes), host_bytes_per_node * nodes) + data_bytes;
+  }
 };
 
 /// The sole right to use an entry. The entry outlives a reset that happens meanwhile.

@@ -32,8 +32,10 @@ std::size_t data_bytes_of(CUgraph graph, const Bodies& bodies, const GraphAnalys
   return (argument_bytes(graph, bodies, place) * 5 / 4) + found.staged_bytes;
 }
 
-// The tape, the entry's copy of it and its graph hold the arguments too.
-std::size_t data_bytes_of(const Tape& tape) { return tape.argument_bytes() * 4; }
+// A tape's graph is kept too. It holds the arguments, as do the tape and the entry's copy of it.
+std::size_t data_bytes_of(const Tape& tape) {
+  return (tape.argument_bytes() * 4) + (tape.steps().size() * 2'000);
+}
 
 bool finished(const Entry& entry) {
   const RelaxedScope relaxed;
