@@ -13,7 +13,9 @@ capgraph::Options without_layer() {
 
 std::shared_ptr<capgraph::CapturedRegion> Workload::add_region(const std::string& name, Path path,
                                                                const Step& step) {
-  const auto region = std::make_shared<capgraph::CapturedRegion>(without_layer());
+  capgraph::Options options = without_layer();
+  options.self_timing = self_timing;
+  const auto region = std::make_shared<capgraph::CapturedRegion>(options);
   const auto took_path = [region, path] {
     const capgraph::Stats stats = region->stats();
     const std::array counts = {stats.updates - std::min(stats.updates, stats.taped_runs),

@@ -54,6 +54,7 @@ struct Workload {
   std::vector<Mode> modes = {Mode::queued, Mode::synced};
   unsigned iterations = 50;  ///< In one sample.
   int rounds = 11;           ///< Samples of each way, taken in turn.
+  bool self_timing = true;   ///< For the regions that are added from now on.
   std::vector<Ratio> ratios;
 
   /// Called after the timing.

@@ -15,6 +15,7 @@ Chain add_chain(Workload& w, unsigned length, unsigned changing) {
   const example::Array<unsigned> data(words);
   w.writes(data);
   w.iterations = std::clamp(4000 / length, 5U, 200U);
+  w.self_timing = length > 1;  // Or one kernel would run eagerly, as "one-kernel" shows.
   const Chain chain{w.stream, data, length, changing};
   const auto plain = [=](unsigned i) { chain.plain(i); };
   w.ways = {{"eager", plain}, record_and_update(w.stream, plain)};

@@ -72,7 +72,9 @@ Figure memory_per_executable(const Chain& chain, CapturedRegion& keeper) {
 }
 
 Figure recording_growth(const example::Stream& stream, unsigned* data) {
-  CapturedRegion region(without_layer());
+  capgraph::Options options = without_layer();
+  options.self_timing = false;
+  CapturedRegion region(options);
   const auto call = [&](unsigned length, unsigned iteration) {
     stream.wait();
     return microseconds(
