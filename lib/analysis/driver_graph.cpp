@@ -62,7 +62,7 @@ bool nothing_between(const std::vector<NodesInARow>& pairs, CUgraph graph, Place
   auto at = nodes.begin();
   for (const NodesInARow& pair : pairs) {
     at = std::find(at, nodes.end(), pair.first);
-    if (at == nodes.end() || ++at == nodes.end() || *at != pair.second) return false;
+    if (nodes.end() - at < 2 || at[1] != pair.second) return false;
   }
   return true;
 }

@@ -14,9 +14,9 @@ std::atomic<std::uint64_t> clock_ticks{0};
 
 /// The layer's executables get what the regions' leave of the limit.
 void share_limit_with_layer() {
+  if (layer() == nullptr) return;
   const std::size_t limit = byte_limit;
-  if (layer() != nullptr)
-    layer()->set_memory_limit(limit - std::min(limit, GraphCache::bytes_in_all()));
+  layer()->set_memory_limit(limit - std::min(limit, GraphCache::bytes_in_all()));
 }
 
 }  // namespace
