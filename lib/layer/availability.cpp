@@ -20,7 +20,7 @@ namespace {
 
 std::atomic<const char*> stood_aside{nullptr};
 std::atomic<bool> uses_driver{false};
-std::atomic<bool> forked{false};
+std::atomic<bool> abandoned{false};
 
 bool stands_behind_driver() {
   bool behind = false;
@@ -155,7 +155,7 @@ const char* why_not_started() noexcept {
     verdict = check_start();
     if (verdict != nullptr) report_inactive(verdict);
   }
-  return forked ? "" : verdict.load();
+  return abandoned ? "" : verdict.load();
 }
 
 const char* why_stood_aside() noexcept { return stood_aside; }
@@ -183,7 +183,7 @@ void check_new_libraries() noexcept {
 }
 
 void before_dlopen(int flags) noexcept {
-  if (forked) return;
+  if (abandoned) return;
   // Loading takes long, and the new library must be checked before anything more is held.
   if (!this_thread.inside_layer) send_own("dlopen");
   or_stand_aside([&] {
@@ -192,19 +192,21 @@ void before_dlopen(int flags) noexcept {
   });
 }
 
+void abandon_layer() noexcept {
+  abandoned = true;
+  this_thread.tape = nullptr;
+  this_thread.ending = true;
+  forget_threads();
+}
+
 bool note_driver_call() noexcept {
   if (!uses_driver.load(std::memory_order_relaxed) && !uses_driver.exchange(true)) {
     // The child must neither send its copy of the parent's launches, nor take a lock that another
     // of the parent's threads held.
-    pthread_atfork(nullptr, nullptr, [] {
-      forked = true;
-      this_thread.tape = nullptr;
-      this_thread.ending = true;
-      forget_threads();
-    });
+    pthread_atfork(nullptr, nullptr, abandon_layer);
     report_driver_call();
   }
-  return !forked.load(std::memory_order_relaxed);
+  return !abandoned.load(std::memory_order_relaxed);
 }
 
 }  // namespace capgraph::detail

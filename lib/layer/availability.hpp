@@ -17,6 +17,10 @@ void stand_aside(const char* cause) noexcept;
 /// could reach the driver unseen.
 void check_new_libraries() noexcept;
 
+/// From now on every call goes straight to the driver, and what is held is never sent. For a
+/// process in which the layer's locks may never be released.
+void abandon_layer() noexcept;
+
 /// Notes that the process uses CUDA, which a child that it forks can't. Returns false in one.
 [[nodiscard]] bool note_driver_call() noexcept;
 

@@ -94,6 +94,7 @@ Outcome handle(const DriverCall& call) {
   const Hook hook = call.rule().hook;
   if (hook == Hook::look_up) return answer_look_up(call);
   if (this_thread.inside_layer || call.rule().is_query() || !note_driver_call()) return call.pass();
+  const Handling handling;
   try {
     if (hook == Hook::launch || hook == Hook::cooperative_launch || hook == Hook::extended_launch) {
       return handle_launch(call);

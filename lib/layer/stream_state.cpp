@@ -1,6 +1,7 @@
 #include "layer/stream_state.hpp"
 
 #include "base/hash.hpp"
+#include "base/wait_until.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -11,13 +12,36 @@ void keep_first(CUresult& first, CUresult status) {
 
 }  // namespace
 
-bool StreamState::mark(CUstream stream) noexcept {
-  if (marker_ == nullptr) {
-    CUevent event = nullptr;
-    if (driver().event_create(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
-    marker_ = event;
+bool StreamState::record(CUevent& event, CUstream stream) noexcept {
+  if (event == nullptr) {
+    CUevent made = nullptr;
+    if (driver().event_create(&made, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
+    event = made;
   }
-  return driver().event_record(marker_, stream, 0) == CUDA_SUCCESS;
+  return driver().event_record(event, stream, 0) == CUDA_SUCCESS;
+}
+
+void StreamState::count_sent(std::size_t launches, CUstream stream) noexcept {
+  constexpr std::size_t launches_per_checkpoint = 1024;
+  since_checkpoint_ += launches;
+  if (since_checkpoint_ < launches_per_checkpoint) return;
+  since_checkpoint_ = 0;
+  if (!record(checkpoints_[next_checkpoint_], stream)) return;
+  next_checkpoint_ = (next_checkpoint_ + 1) % checkpoints_.size();
+  may_be_far_ahead_ = true;
+}
+
+void StreamState::wait_for_room() noexcept {
+  if (!may_be_far_ahead_.load(std::memory_order_relaxed)) return;
+  may_be_far_ahead_ = false;
+  wait_until([&] {
+    bool has_room = true;
+    with_cache([&](const SegmentCache&) {
+      CUevent oldest = checkpoints_[next_checkpoint_];
+      has_room = oldest == nullptr || driver().event_query(oldest) != CUDA_ERROR_NOT_READY;
+    });
+    return has_room;
+  });
 }
 
 bool StreamState::prepare_to_hold() noexcept {
@@ -62,7 +86,9 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
       cache_ = {};  // One may be half patched.
     }
   }
-  if (!result.in_graph) {
+  if (result.in_graph) {
+    count_sent(tape.steps().size(), stream);
+  } else {
     for (const Tape::Step& step : tape.steps()) {
       keep_first(result.status, tape.issue(step, stream, watched_functions));
     }
@@ -111,7 +137,9 @@ void StreamState::release() noexcept {
       if (awaits_rejoin_) driver().stream_synchronize(substitute_);
       layer_driver().stream_destroy(substitute_);
     }
-    if (marker_ != nullptr) driver().event_destroy(marker_);
+    for (CUevent event : {marker_, checkpoints_[0], checkpoints_[1], checkpoints_[2]}) {
+      if (event != nullptr) driver().event_destroy(event);
+    }
     released_ = true;
   });
 }

@@ -3,6 +3,7 @@
 #include "layer/real_driver.hpp"
 #include "layer/segment_cache.hpp"
 
+#include <array>
 #include <atomic>
 #include <mutex>
 
@@ -35,6 +36,10 @@ class StreamState {
   [[nodiscard]] SendResult send(Tape& tape, std::size_t form, bool on_own_thread,
                                 std::size_t memory_limit) noexcept;
 
+  /// The driver makes a host wait once about a thousand launches are queued, but counts a graph as
+  /// one. This waits, for a second at most, while over two thousand are. Call it with no lock held.
+  void wait_for_room() noexcept;
+
   /// Orders the per-thread stream after what another thread has sent for it.
   [[nodiscard]] CUresult rejoin() noexcept;
 
@@ -58,12 +63,19 @@ class StreamState {
   void release() noexcept;
 
  private:
-  [[nodiscard]] bool mark(CUstream stream) noexcept;
+  [[nodiscard]] bool mark(CUstream stream) noexcept { return record(marker_, stream); }
+  void count_sent(std::size_t launches, CUstream stream) noexcept;
+  [[nodiscard]] static bool record(CUevent& event, CUstream stream) noexcept;
 
   std::atomic<bool> closed_{false};
   std::mutex mutex_;
   SegmentCache cache_;
   CUevent marker_ = nullptr;
+  /// Recorded in turn, each after another `launches_per_checkpoint`.
+  std::array<CUevent, 3> checkpoints_{};
+  std::size_t next_checkpoint_ = 0;
+  std::size_t since_checkpoint_ = 0;
+  std::atomic<bool> may_be_far_ahead_{false};
   CUstream substitute_ = nullptr;
   bool awaits_rejoin_ = false;
   bool released_ = false;

@@ -10,23 +10,30 @@ struct ThisThread {
   ThreadTape* tape;  ///< Null until the thread defers, and again once it is ending.
   bool ending;
   bool inside_layer;  ///< A driver call that comes back to the layer now has been seen already.
+  bool handling;      ///< It is in the layer's code, and may hold the layer's locks.
   bool capturing;     ///< The library has a capture open.
   int exemptions;     ///< See `LayerInterface::exempt`.
 };
 
 [[gnu::tls_model("initial-exec")]] extern __thread ThisThread this_thread;
 
-/// Held while the layer calls the driver. A tool's callback, or a driver that is a wrapper round
-/// another, may call the layer's stubs from in there.
-class InsideLayer {
+/// Sets one of those flags for as long as it lives.
+template <bool ThisThread::* Flag>
+class ThreadFlag {
  public:
-  InsideLayer() noexcept { this_thread.inside_layer = true; }
-  InsideLayer(const InsideLayer&) = delete;
-  InsideLayer& operator=(const InsideLayer&) = delete;
-  ~InsideLayer() { this_thread.inside_layer = was_inside_; }
+  ThreadFlag() noexcept { this_thread.*Flag = true; }
+  ThreadFlag(const ThreadFlag&) = delete;
+  ThreadFlag& operator=(const ThreadFlag&) = delete;
+  ~ThreadFlag() { this_thread.*Flag = was_set_; }
 
  private:
-  bool was_inside_ = this_thread.inside_layer;
+  bool was_set_ = this_thread.*Flag;
 };
+
+/// Held while the layer calls the driver. A tool's callback, or a driver that is a wrapper round
+/// another, may call the layer's stubs from in there.
+using InsideLayer = ThreadFlag<&ThisThread::inside_layer>;
+
+using Handling = ThreadFlag<&ThisThread::handling>;
 
 }  // namespace capgraph::detail

@@ -2,6 +2,7 @@
 
 #include "base/environment.hpp"
 #include "base/hash.hpp"
+#include "base/wait_until.hpp"
 #include "layer/availability.hpp"
 #include "layer/messages.hpp"
 #include "layer/progress.hpp"
@@ -27,11 +28,13 @@ bool is_default(CUstream stream) {
 ThreadTape::ThreadTape() : sizer_(environment::hold_limit() / 4) {}
 
 void ThreadTape::open(LayerScope& scope) noexcept {
+  const Handling handling;
   const std::lock_guard lock(mutex_);
   scopes_.open(scope);
 }
 
 void ThreadTape::close(LayerScope& scope) noexcept {
+  const Handling handling;
   const std::lock_guard lock(mutex_);
   if (scopes_.innermost() == &scope && (scope.outer == nullptr || scope.outer == &whole_thread)) {
     cut(nullptr, true);
@@ -53,6 +56,7 @@ bool ThreadTape::append(const HeldLaunch& held) noexcept {
 }
 
 bool ThreadTape::begin_segment(const HeldLaunch& held) noexcept {
+  if (stream_ && stream_->handle == held.stream) stream_->wait_for_room();
   const std::lock_guard lock(mutex_);
   if (!tape_.steps().empty() || scopes_.should_pause()) return false;
   rejoin();
@@ -179,6 +183,13 @@ bool ThreadTape::precedes(CUstream stream, bool any_device) const noexcept {
 void ThreadTape::send_from_elsewhere(const char* cause) noexcept {
   const std::lock_guard lock(mutex_);
   if (!tape_.steps().empty()) cut(cause, false);
+}
+
+bool ThreadTape::send_at_exit() noexcept {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  wait_until([&] { return lock.try_lock(); });
+  if (lock) send(false);
+  return lock.owns_lock();
 }
 
 void ThreadTape::forget_bursts() noexcept {

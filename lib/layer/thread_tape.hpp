@@ -73,6 +73,10 @@ class ThreadTape {
 
   void send_from_elsewhere(const char* cause) noexcept;
 
+  /// The same, but gives up after a second if its thread is stuck in a send. Returns whether it
+  /// sent.
+  [[nodiscard]] bool send_at_exit() noexcept;
+
   /// Forgets where its bursts of launches have ended.
   void forget_bursts() noexcept;
 

@@ -24,6 +24,8 @@ struct ThreadEnd {
     this_thread.ending = true;
     ThreadTape* const tape = std::exchange(this_thread.tape, nullptr);
     if (tape == nullptr) return;
+    // A signal handler has called `exit` in the middle of the layer's code.
+    if (this_thread.handling) return abandon_layer();
     tape->retire();
     try {
       note_stream_destroyed(CU_STREAM_PER_THREAD);
@@ -92,7 +94,9 @@ bool is_exiting() noexcept {
   // First asked after a launch, so registered after CUDA's own handlers, and run before them.
   [[maybe_unused]] static const int registered = std::atexit([] {
     exiting = true;
-    send_all(nullptr);
+    for (ThreadTape* tape = first; tape != nullptr; tape = tape->next) {
+      if (tape->is_holding() && !tape->send_at_exit()) return abandon_layer();
+    }
   });
   return exiting;
 }

@@ -24,7 +24,7 @@ void send_all(const char* cause) noexcept;
 /// Once it is, nothing more is held.
 [[nodiscard]] bool is_exiting() noexcept;
 
-/// For the child of a fork, which has none of them.
+/// For `abandon_layer`.
 void forget_threads() noexcept;
 
 }  // namespace capgraph::detail

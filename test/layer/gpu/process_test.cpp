@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -208,4 +209,39 @@ LAYER_TEST("a retain and release of the primary context cost no executable, and 
   MUST(DRIVER_FUNCTION(cuDevicePrimaryCtxRelease_v2)(0));
   region.run(stream, [&] { launch_chain(stream, cell, 3); });
   CHECK(region.stats().instantiations == before);
+}
+
+LAYER_TEST("a host can't run much further ahead of the GPU than it could eagerly",
+           "[no-sanitizer]") {
+  launch_chain(stream, cell, 1);
+  test::Gate gate(stream);
+  std::atomic<unsigned> launched{0};
+  std::thread launcher([&] {
+    const capgraph::Deferred scope;
+    for (; launched < 20'000; ++launched) launch_chain(stream, cell, 1);
+  });
+  CHECK(test::eventually([&] { return launched > 2'000; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  CHECK(launched < 5'000);
+  gate.open();
+  launcher.join();
+}
+
+LAYER_TEST("an interrupted loop", "[.]") {
+  std::signal(SIGALRM, [](int) { std::exit(4); });  // NOLINT: programs do this.
+  std::thread([launcher = pthread_self()] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    pthread_kill(launcher, SIGALRM);
+  }).detach();
+  const capgraph::Deferred scope;
+  // The memsets fill the driver's queue, so that the signal finds the layer stuck in a send.
+  for (;;) {
+    capgraph::launch(stream, {1, 1}, test::spin_kernel, 100U);
+    MUST(cudaMemsetAsync(cell, 0, 4, stream));
+  }
+}
+
+LAYER_TEST("a signal handler may call exit in the middle of a launch", "[no-sanitizer]") {
+  CHECK(WEXITSTATUS(test::run_command("timeout 20 " + own_tests("'an interrupted loop'")).status) ==
+        4);
 }
