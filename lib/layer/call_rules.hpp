@@ -37,13 +37,19 @@ struct CallRule {
     extended_launch,
     wait,
     device_wait,
+    allocate,
     stream_create,
     stream_destroy,
+    load,
+    load_by_name,  ///< The name follows the module.
     function_attribute,
     kernel_attribute,
     cache_config,
+    context_setting,
     module_unload,
     library_unload,
+    context_retain,
+    context_release,
     context_end,
     texture_reference,
     unreadable,  ///< A newer version of a function whose arguments the layer needs to read.
@@ -56,6 +62,7 @@ struct CallRule {
   InCapture in_capture = InCapture::harmless;
   int stream = default_stream;  ///< Which argument it is.
   Hook hook = Hook::none;
+  int loaded = -1;  ///< Which argument is a kernel or module that the call may load, if any.
 
   /// The layer needn't see it at all.
   [[nodiscard]] bool is_query() const noexcept {

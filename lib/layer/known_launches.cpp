@@ -63,6 +63,11 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
        read_parameters(known.function, parameters) != CUDA_SUCCESS)) {
     return std::nullopt;
   }
+  // What follows a graph doesn't wait for kernels that its last node launches. No attribute tells
+  // such a node, but its module has the device runtime, which defines this variable.
+  CUdeviceptr address = 0;
+  known.may_launch_kernels = cuda.module_get_global(&address, nullptr, known.module,
+                                                    "__CNPRT_VERSION_NUMBER__") == CUDA_SUCCESS;
   for (const ParameterInfo& parameter : parameters) {
     sizes.push_back(static_cast<std::uint32_t>(parameter.size));
   }
@@ -80,7 +85,7 @@ void widen(KnownLaunch& known, const KernelLaunch& launch) {
 bool KnownLaunch::covers(const KernelLaunch& launch) const noexcept {
   const dim3 grid = launch.grid;
   if (grid.x - 1 >= INT32_MAX || grid.y - 1 >= UINT16_MAX || grid.z - 1 >= UINT16_MAX ||
-      launch.shared_bytes > most_shared_bytes) {
+      launch.shared_bytes > most_shared_bytes || most_blocks == 0) {
     return false;
   }
   // A cooperative grid must fit on the card all at once.
@@ -133,8 +138,17 @@ void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
   }
 }
 
-std::vector<CUfunction> forget_launches(
-    const std::function<bool(const LaunchKind&, const KnownLaunch&)>& matches) {
+void doubt_launches(const LaunchMatch& matches) {
+  const std::lock_guard lock(record().mutex);
+  for (auto& [kind, known] : record().launches) {
+    if (!matches(kind, known)) continue;
+    ++generation;
+    known.most_shared_bytes = 0;
+    known.most_blocks = 0;
+  }
+}
+
+std::vector<CUfunction> forget_launches(const LaunchMatch& matches) {
   Record& all = record();
   const std::lock_guard lock(all.mutex);
   std::vector<CUfunction> functions;

@@ -2,6 +2,7 @@
 
 #include "cuda/memory.hpp"
 #include "layer/availability.hpp"
+#include "layer/lazy_loading.hpp"
 #include "layer/loaded_objects.hpp"
 #include "layer/messages.hpp"
 #include "layer/threads.hpp"
@@ -132,6 +133,8 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
                     kind.context != nullptr;
   const KnownLaunch* known = fits ? tape.known.find(kind, launch) : nullptr;
   if (known != nullptr && !has_all_arguments(asked, *known)) known = nullptr;
+  const bool is_new = fits && known == nullptr;
+  if (known != nullptr && known->may_launch_kernels) known = nullptr;
   const auto held = [&] {
     return HeldLaunch{asked.stream, kind.context,    launch,
                       *known,       asked.arguments, asked.packed_bytes};
@@ -141,6 +144,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   if (fits && tape.was_on_other_stream(asked.stream, kind.context)) {
     tape.send_own("a launch on another stream");
   }
+  if (known == nullptr) send_before_first_use(kind.handle);
   if (!runs_launches(asked.stream)) {
     tape.send_own(nullptr);
     return DriverCall::answer(call.forward(asked.words));
@@ -150,11 +154,12 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   }
 
   tape.send_own(known != nullptr ? nullptr
-                : fits           ? "the first launch of a kernel"
+                : is_new         ? first_use_of_kernel
+                : fits           ? "a kernel that may launch kernels"
                                  : "a launch with an attribute that graphs lack");
   tape.scopes().count_launch();
   const CUresult status = call.forward(asked.words);
-  if (status == CUDA_SUCCESS && fits && known == nullptr && may_learn(call)) {
+  if (status == CUDA_SUCCESS && is_new && may_learn(call)) {
     learn_launch(kind, launch);
   }
   return DriverCall::answer(status);
@@ -169,7 +174,11 @@ Outcome handle_launch(const DriverCall& call) {
     if (const CUresult error = this_thread.tape->take_error()) return DriverCall::answer(error);
   }
   ThreadTape* const tape = deferring_tape();
-  if (tape == nullptr) return call.pass();
+  if (tape == nullptr) {
+    send_before_first_use(
+        call.argument<const void*>(call.rule().hook == Hook::extended_launch ? 1 : 0));
+    return call.pass();
+  }
   if (!driver_is_usable()) {
     stand_aside("the driver is older than CUDA 12.4.");
     may_hold(*tape);

@@ -1,9 +1,11 @@
 #include "layer/stale_handles.hpp"
 
+#include "layer/lazy_loading.hpp"
 #include "layer/streams.hpp"
 #include "layer/threads.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -11,7 +13,6 @@ namespace capgraph::detail {
 namespace {
 
 using Hook = CallRule::Hook;
-using Match = std::function<bool(const LaunchKind&, const KnownLaunch&)>;
 
 /// The driver doesn't tell a kernel's cache configuration, so the last one that was set is kept.
 struct CacheConfigs {
@@ -29,9 +30,18 @@ void forget_cache_configs() {
   cache_configs().by_handle.clear();
 }
 
-void forget(const Match& matches, bool with_executables) {
+/// How often each device's primary context is retained, at least. Other devices count as 0.
+std::atomic<int>* retains_of(CUdevice device) {
+  static std::array<std::atomic<int>, 64> counts{};
+  const auto index = static_cast<std::size_t>(device);
+  return index < counts.size() ? &counts[index] : nullptr;
+}
+
+bool any_launch(const LaunchKind& /*kind*/, const KnownLaunch& /*known*/) { return true; }
+
+void forget(const LaunchMatch& matches) {
   const std::vector<CUfunction> functions = forget_launches(matches);
-  if (functions.empty() || !with_executables) return;
+  if (functions.empty()) return;
   drop_executables_if([&](const SegmentGraph& graph) {
     return std::any_of(functions.begin(), functions.end(),
                        [&](CUfunction function) { return graph.may_name(function); });
@@ -40,16 +50,16 @@ void forget(const Match& matches, bool with_executables) {
 
 /// Forgets before the call, while the handles are valid, and again after it, in case another
 /// thread launched in between.
-Outcome forward_forgetting(const DriverCall& call, int words, const Match& matches,
-                           bool with_executables = true) {
-  forget(matches, with_executables);
+Outcome forward_forgetting(const DriverCall& call, int words, const LaunchMatch& matches,
+                           void (*action)(const LaunchMatch&) = forget) {
+  action(matches);
   const CUresult status = call.forward(words);
-  forget(matches, with_executables);
+  action(matches);
   return DriverCall::answer(status);
 }
 
 /// A kernel may be launched by its `CUkernel` and changed by its `CUfunction`, or the reverse.
-Match launches_of(const void* handle, bool is_kernel) {
+LaunchMatch launches_of(const void* handle, bool is_kernel) {
   return [=](const LaunchKind& kind, const KnownLaunch& known) {
     return kind.handle == handle || known.function == handle ||
            (is_kernel && kind.handle == known.function);
@@ -79,8 +89,9 @@ Outcome handle_attribute_change(const DriverCall& call) {
   // This limit only decides which launches are legal, and a node is patched to match its launch.
   const bool is_limit = call.argument<CUfunction_attribute>(is_kernel ? 0 : 1) ==
                         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  return forward_forgetting(
-      call, 4, launches_of(call.argument<const void*>(is_kernel ? 2 : 0), is_kernel), !is_limit);
+  return forward_forgetting(call, 4,
+                            launches_of(call.argument<const void*>(is_kernel ? 2 : 0), is_kernel),
+                            is_limit ? doubt_launches : forget);
 }
 
 Outcome handle_cache_config(const DriverCall& call) {
@@ -97,7 +108,12 @@ Outcome handle_cache_config(const DriverCall& call) {
   return forward_forgetting(call, 3, launches_of(handle, is_kernel));
 }
 
+Outcome handle_context_setting(const DriverCall& call) {
+  return forward_forgetting(call, 2, any_launch);
+}
+
 Outcome handle_unload(const DriverCall& call) {
+  forget_uses();
   forget_cache_configs();
   const auto* const unloaded = call.argument<const void*>(0);
   const bool is_library = call.rule().hook == Hook::library_unload;
@@ -107,13 +123,32 @@ Outcome handle_unload(const DriverCall& call) {
   });
 }
 
+Outcome handle_context_retain(const DriverCall& call) {
+  const CUresult status = call.forward(2);
+  std::atomic<int>* const retains = retains_of(call.argument<CUdevice>(1));
+  if (status == CUDA_SUCCESS && retains != nullptr) ++*retains;
+  return DriverCall::answer(status);
+}
+
+Outcome handle_context_release(const DriverCall& call) {
+  if (std::atomic<int>* const retains = retains_of(call.argument<CUdevice>(0))) {
+    int count = *retains;
+    while (count > 0 && !retains->compare_exchange_weak(count, count - 1)) {
+    }
+    if (count > 1) return call.pass();
+  }
+  return handle_context_end(call);
+}
+
 Outcome handle_context_end(const DriverCall& call) {
+  send_all(call.name());
+  forget_uses();
   forget_cache_configs();
   // The call may end another context than theirs, or none, so other threads may still be launching.
   const std::vector<std::shared_ptr<StreamState>> streams = close_all_streams();
   send_all(call.name());
   for (const auto& stream : streams) stream->release();
-  return forward_forgetting(call, 1, [](const LaunchKind&, const KnownLaunch&) { return true; });
+  return forward_forgetting(call, 1, any_launch);
 }
 
 }  // namespace capgraph::detail
