@@ -1,9 +1,9 @@
 #pragma once
 
 #include "analysis/graph_analysis.hpp"
+#include "analysis/shape.hpp"
 #include "cuda/owned.hpp"
 #include "tape/tape_graph.hpp"
-#include "verify/snapshot.hpp"
 
 #include <capgraph/key.hpp>
 
@@ -13,6 +13,8 @@
 #include <variant>
 
 namespace capgraph::detail {
+
+struct Snapshot;
 
 struct KeyBinding {
   Key key;

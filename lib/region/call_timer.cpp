@@ -57,7 +57,8 @@ void CallTimer::launched(std::size_t nodes) {
     region_.diagnostics.note(WarningKind::slower_than_eager, explain(*loss, request_));
   }
   if (region_.idle.becomes_worth_a_warning(nodes)) {
-    region_.diagnostics.note(WarningKind::idle_stream, region_.idle.advice(request_.options));
+    region_.diagnostics.note(WarningKind::idle_stream,
+                             region_.idle.advice(advice_on_slow_recording(request_.options)));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/graph_analysis.hpp"
 #include "region/request.hpp"
 
 namespace capgraph::detail {

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "cuda/context.hpp"
-#include "region/advice.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -36,12 +35,12 @@ void IdleWatch::Sample::finish() {
   }
 }
 
-std::string IdleWatch::advice(const Options& options) const {
+std::string IdleWatch::advice(const char* way_out) const {
   if (long_idle_samples_ < samples_needed) return {};
   return text(
       "the stream is idle for the {} us that each recording takes. {} Or split it (one region a "
       "layer), so that recording overlaps execution.",
-      microseconds_.load(), advice_on_slow_recording(options));
+      microseconds_.load(), way_out);
 }
 
 bool IdleWatch::becomes_worth_a_warning(std::size_t nodes) noexcept {

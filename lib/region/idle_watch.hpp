@@ -2,8 +2,6 @@
 
 #include <cuda.h>
 
-#include <capgraph/options.hpp>
-
 #include <atomic>
 #include <chrono>
 #include <string>
@@ -27,7 +25,7 @@ class IdleWatch {
   };
 
   /// Empty unless the last few samples were all long and idle.
-  [[nodiscard]] std::string advice(const Options& options) const;
+  [[nodiscard]] std::string advice(const char* way_out) const;
 
   /// True once at most: when there is advice, and the time goes mostly to the body's own host code.
   /// A body that does little but launch still gains from its graph.

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "ops/stream_attributes.hpp"
 #include "region/memory_budget.hpp"
+#include "verify/snapshot.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {

@@ -9,6 +9,7 @@
 #include "base/module.hpp"
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
+#include "region/advice.hpp"
 #include "region/region_state.hpp"
 #include "region/report_table.hpp"
 
@@ -38,7 +39,8 @@ Registry& registry() {
 }
 
 ReportRow row_of(const RegionState& region) {
-  return {region.place, region.stats(), region.idle.advice(region.options)};
+  return {region.place, region.stats(),
+          region.idle.advice(advice_on_slow_recording(region.options))};
 }
 
 std::vector<ReportRow> rows(bool with_destroyed) {
