@@ -36,6 +36,7 @@ add_library(capgraph_host OBJECT
   analysis/driver_graph.cpp
   analysis/executable.cpp
   analysis/graph_analysis.cpp
+  analysis/graph_memory.cpp
   analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
   analysis/node_reader.cpp
@@ -74,6 +75,7 @@ add_library(capgraph_host OBJECT
   ops/taping.cpp
   ops/side_streams.cpp
   ops/stream_attributes.cpp
+  ops/transfers.cpp
   ops/value.cpp
   cache/graph_cache.cpp
   cache/key.cpp
@@ -91,6 +93,7 @@ add_library(capgraph_host OBJECT
   region/hit_verification.cpp
   region/idle_watch.cpp
   region/launcher.cpp
+  region/memory_budget.cpp
   region/recording_policy.cpp
   region/region.cpp
   region/region_diagnostics.cpp
