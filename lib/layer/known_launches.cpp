@@ -46,6 +46,17 @@ bool divides(dim3 cluster, dim3 grid) {
                             grid.y % cluster.y == 0 && grid.z % cluster.z == 0);
 }
 
+const char* why_never_held(CUmodule module, std::size_t argument_bytes) {
+  // Copying, comparing and patching them takes longer than a launch.
+  if (argument_bytes > 4096) return "a kernel with over 4 kB of arguments";
+  // What follows a graph doesn't wait for kernels that its last node launches. No attribute tells
+  // such a node, but its module has the device runtime, which defines this variable.
+  CUdeviceptr address = 0;
+  const CUresult status =
+      layer_driver().module_get_global(&address, nullptr, module, "__CNPRT_VERSION_NUMBER__");
+  return status == CUDA_SUCCESS ? "a kernel that may launch kernels" : nullptr;
+}
+
 std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uint32_t>& sizes) {
   const LayerDriver& cuda = layer_driver();
   KnownLaunch known;
@@ -63,11 +74,10 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
        read_parameters(known.function, parameters) != CUDA_SUCCESS)) {
     return std::nullopt;
   }
-  // What follows a graph doesn't wait for kernels that its last node launches. No attribute tells
-  // such a node, but its module has the device runtime, which defines this variable.
-  CUdeviceptr address = 0;
-  known.may_launch_kernels = cuda.module_get_global(&address, nullptr, known.module,
-                                                    "__CNPRT_VERSION_NUMBER__") == CUDA_SUCCESS;
+  const std::size_t bytes =
+      parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
+  known.never_held = why_never_held(
+      known.module, kind.packed_bytes == LaunchKind::unpacked ? bytes : kind.packed_bytes);
   for (const ParameterInfo& parameter : parameters) {
     sizes.push_back(static_cast<std::uint32_t>(parameter.size));
   }

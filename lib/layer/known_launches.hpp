@@ -31,8 +31,8 @@ struct KnownLaunch {
   const std::uint32_t* sizes = nullptr;  ///< Of its parameters.
   std::uint32_t count = 0;
   std::uint32_t most_shared_bytes = 0;
-  std::uint64_t most_blocks = 0;  ///< 0 while none is known to be legal.
-  bool may_launch_kernels = false;
+  std::uint64_t most_blocks = 0;     ///< 0 while none is known to be legal.
+  const char* never_held = nullptr;  ///< Why not, as the cause of a cut.
   dim3 required_cluster;
   CUmodule module = nullptr;
   CUlibrary library = nullptr;  ///< Null if it isn't known to have one.

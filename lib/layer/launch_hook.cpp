@@ -134,7 +134,10 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
   const KnownLaunch* known = fits ? tape.known.find(kind, launch) : nullptr;
   if (known != nullptr && !has_all_arguments(asked, *known)) known = nullptr;
   const bool is_new = fits && known == nullptr;
-  if (known != nullptr && known->may_launch_kernels) known = nullptr;
+  const char* const not_held = !fits    ? "a launch with an attribute that graphs lack"
+                               : is_new ? first_use_of_kernel
+                                        : known->never_held;
+  if (not_held != nullptr) known = nullptr;
   const auto held = [&] {
     return HeldLaunch{asked.stream, kind.context,    launch,
                       *known,       asked.arguments, asked.packed_bytes};
@@ -153,10 +156,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
     return DriverCall::answer(CUDA_SUCCESS);
   }
 
-  tape.send_own(known != nullptr ? nullptr
-                : is_new         ? first_use_of_kernel
-                : fits           ? "a kernel that may launch kernels"
-                                 : "a launch with an attribute that graphs lack");
+  tape.send_own(not_held);
   tape.scopes().count_launch();
   const CUresult status = call.forward(asked.words);
   if (status == CUDA_SUCCESS && is_new && may_learn(call)) {

@@ -21,6 +21,14 @@ __device__ __noinline__ unsigned sum_up_to(unsigned depth) {  // NOLINT(misc-no-
   return below + frame[depth % 32];
 }
 
+struct Many {
+  unsigned values[2048];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+__global__ void add_last_kernel(unsigned* cell, const __grid_constant__ Many many) {
+  *cell += many.values[2047];
+}
+
 struct Scramble {
   unsigned salt;
   __host__ __device__ unsigned operator()(unsigned value) const {
@@ -49,6 +57,12 @@ __global__ void timed_kernel(unsigned microseconds, unsigned long long* ended) {
 }
 
 __global__ void recursive_kernel(unsigned* cell, unsigned depth) { *cell += sum_up_to(depth); }
+
+void add_last_of_many(cudaStream_t stream, unsigned* cell, unsigned value) {
+  Many many{};
+  many.values[2047] = value;
+  add_last_kernel<<<1, 1, 0, stream>>>(cell, many);
+}
 
 void thrust_scramble(cudaStream_t stream, unsigned* values, unsigned count, unsigned salt) {
   thrust::transform(thrust::cuda::par_nosync.on(stream), values, values + count, values,

@@ -13,6 +13,9 @@ __global__ void timed_kernel(unsigned microseconds, unsigned long long* ended);
 /// Adds the numbers up to `depth`, by a recursion that takes over 100 bytes of stack a level.
 __global__ void recursive_kernel(unsigned* cell, unsigned depth);
 
+/// Adds the last of 8 kB of arguments.
+void add_last_of_many(cudaStream_t stream, unsigned* cell, unsigned value);
+
 // Thrust, as programs use it: it allocates, waits and frees.
 void thrust_scramble(cudaStream_t stream, unsigned* values, unsigned count, unsigned salt);
 void thrust_sort(cudaStream_t stream, unsigned* values, unsigned count);

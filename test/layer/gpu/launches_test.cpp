@@ -227,3 +227,11 @@ LAYER_TEST("an allocation that runs out of memory gets what the layer's executab
   cudaGetLastError();
   CHECK(instantiations() == before + 1);
 }
+
+LAYER_TEST("a kernel with large arguments goes straight to the driver, in its place") {
+  const Stats stats = compare_deferred(6, [&](unsigned* cells, unsigned call) {
+    launch_chain(stream, cells, 4 + call);
+    test::add_last_of_many(stream, cells, call);
+  });
+  CHECK(test::count_cuts(stats, "a kernel with over 4 kB of arguments") == 5);
+}
