@@ -24,8 +24,11 @@ struct ThreadEnd {
     this_thread.ending = true;
     ThreadTape* const tape = std::exchange(this_thread.tape, nullptr);
     if (tape == nullptr) return;
-    // A signal handler has called `exit` in the middle of the layer's code.
-    if (this_thread.handling) return abandon_layer();
+    if (this_thread.handling) {
+      // A signal handler has called `exit` in the middle of the layer's code.
+      abandon_layer();
+      return;
+    }
     tape->retire();
     try {
       note_stream_destroyed(CU_STREAM_PER_THREAD);
