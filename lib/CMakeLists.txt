@@ -11,6 +11,7 @@ add_library(capgraph_host OBJECT
   base/environment.cpp
   base/error.cpp
   base/host_call.cpp
+  base/loaded_libraries.cpp
   base/log.cpp
   base/module.cpp
   base/runtime_names.cpp

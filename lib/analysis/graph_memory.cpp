@@ -1,5 +1,6 @@
 #include "analysis/graph_memory.hpp"
 
+#include "base/loaded_libraries.hpp"
 #include "cuda/function.hpp"
 
 namespace capgraph::detail {
@@ -29,6 +30,8 @@ std::size_t add_up(CUgraph graph, const Bodies& bodies, KnownSizes& known, Place
 }  // namespace
 
 std::size_t argument_bytes(CUgraph graph, const Bodies& bodies, Place place) {
+  if (under_compute_sanitizer())
+    return 0;  // Finding a kernel's last parameter takes a failed call.
   KnownSizes known;
   return add_up(graph, bodies, known, place);
 }

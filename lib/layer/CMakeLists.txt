@@ -30,6 +30,7 @@ add_library(capgraph_layer SHARED
   threads.cpp
   # What it shares with the library. None of this calls the CUDA runtime.
   ../base/environment.cpp
+  ../base/loaded_libraries.cpp
   ../base/runtime_names.cpp
   ../cuda/kernel_info.cpp
   ../cuda/memory.cpp

@@ -1,5 +1,6 @@
 #include "layer/launch_hook.hpp"
 
+#include "base/loaded_libraries.hpp"
 #include "cuda/memory.hpp"
 #include "layer/availability.hpp"
 #include "layer/lazy_loading.hpp"
@@ -107,11 +108,10 @@ bool may_hold(ThreadTape& tape) {
   return false;
 }
 
-/// Learning a kernel's parameters takes driver calls that fail. compute-sanitizer reports those as
-/// the program's errors unless the runtime's launch is round them, so under it, kernels that are
-/// launched in any other way are never learnt, and never held.
+/// Learning a kernel's parameters takes driver calls that fail. So under compute-sanitizer, only
+/// the runtime's launches are learnt, and any other kernel is never held.
 bool may_learn(const DriverCall& call) {
-  if (!is_loaded("libsanitizer-collection.so")) return true;
+  if (!under_compute_sanitizer()) return true;
   bool from_runtime = false;
   find_loaded_object([&](const LoadedObject& object) {
     const bool has_runtime =

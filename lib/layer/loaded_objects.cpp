@@ -85,13 +85,6 @@ unsigned long long count_loads() noexcept {
   return loads;
 }
 
-bool is_loaded(std::string_view prefix) noexcept {
-  bool found = false;
-  find_loaded_object(
-      [&](const LoadedObject& object) { return found = starts_with(object.file_name(), prefix); });
-  return found;
-}
-
 bool is_in_library(const void* address, std::string_view prefix) noexcept {
   bool found = false;
   find_loaded_object([&](const LoadedObject& object) {

@@ -47,9 +47,6 @@ void find_loaded_object(Visit visit) {
 /// Whether the address is in an object whose file's name starts like this.
 [[nodiscard]] bool is_in_library(const void* address, std::string_view prefix) noexcept;
 
-/// Whether any object's file name starts like this.
-[[nodiscard]] bool is_loaded(std::string_view prefix) noexcept;
-
 inline bool starts_with(std::string_view text, std::string_view prefix) noexcept {
   return text.substr(0, prefix.size()) == prefix;
 }

@@ -139,7 +139,7 @@ LAYER_TEST("compute-sanitizer finds nothing wrong with what the layer does", "[n
   const std::string output = run_under(
       "compute-sanitizer", "--error-exitcode 1",
       own_tests("'a plain body is sent*','CAPTURED works on the default*','a buffer may grow*',"
-                "'a cooperative grid*','cuBLAS returns*','a stream for each request*'"));
+                "'Options::defer = false*','cuBLAS returns*','a stream for each request*'"));
   CHECK_CONTAINS(output, "tally 6 0 0");
   CHECK_CONTAINS(output, "ERROR SUMMARY: 0 errors");
   CHECK_CONTAINS(run_under("compute-sanitizer", "--error-exitcode 1", links_driver()),
