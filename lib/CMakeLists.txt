@@ -40,6 +40,7 @@ add_library(capgraph_host OBJECT
   analysis/graph_memory.cpp
   analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
+  analysis/launching_kernels.cpp
   analysis/node_reader.cpp
   analysis/node_types.cpp
   analysis/non_updatable_nodes.cpp

@@ -46,6 +46,8 @@
   X(launch_host_func, cuLaunchHostFunc, 10000) \
   X(kernel_get_function, cuKernelGetFunction, 12000) \
   X(func_get_attribute, cuFuncGetAttribute, 2020) \
+  X(module_get_global, cuModuleGetGlobal, 3020) \
+  X(func_get_module, cuFuncGetModule, 11000) \
   X(func_get_name, cuFuncGetName, 12030) \
   X(func_get_param_info, cuFuncGetParamInfo, 12040) \
   X(graph_create, cuGraphCreate, 10000) \

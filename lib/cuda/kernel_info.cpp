@@ -17,6 +17,12 @@ CUresult read_required_cluster(CUfunction function, dim3& cluster) noexcept {
   return status;
 }
 
+bool has_device_runtime(CUmodule module) noexcept {
+  CUdeviceptr address = 0;
+  return driver().module_get_global(&address, nullptr, module, "__CNPRT_VERSION_NUMBER__") ==
+         CUDA_SUCCESS;
+}
+
 CUresult read_parameters(CUfunction function, std::vector<ParameterInfo>& parameters) {
   // The driver gives no count: the first index that it calls invalid ends the list.
   for (;;) {

@@ -23,4 +23,8 @@ struct ParameterInfo {
 /// Appends to `parameters`. Its last call of the driver always fails.
 [[nodiscard]] CUresult read_parameters(CUfunction function, std::vector<ParameterInfo>& parameters);
 
+/// Whether its kernels may launch kernels. No attribute tells that, but such a module has the
+/// device runtime, which defines a variable. For any other, the driver logs a failed call.
+[[nodiscard]] bool has_device_runtime(CUmodule module) noexcept;
+
 }  // namespace capgraph::detail

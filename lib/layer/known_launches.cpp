@@ -49,12 +49,8 @@ bool divides(dim3 cluster, dim3 grid) {
 const char* why_never_held(CUmodule module, std::size_t argument_bytes) {
   // Copying, comparing and patching them takes longer than a launch.
   if (argument_bytes > 4096) return "a kernel with over 4 kB of arguments";
-  // What follows a graph doesn't wait for kernels that its last node launches. No attribute tells
-  // such a node, but its module has the device runtime, which defines this variable.
-  CUdeviceptr address = 0;
-  const CUresult status =
-      layer_driver().module_get_global(&address, nullptr, module, "__CNPRT_VERSION_NUMBER__");
-  return status == CUDA_SUCCESS ? "a kernel that may launch kernels" : nullptr;
+  // What follows a graph doesn't wait for kernels that its last node launches.
+  return has_device_runtime(module) ? "a kernel that may launch kernels" : nullptr;
 }
 
 std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uint32_t>& sizes) {

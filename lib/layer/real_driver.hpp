@@ -20,8 +20,6 @@ namespace capgraph::detail {
   X(ctx_push_current, cuCtxPushCurrent, 4000) \
   X(ctx_pop_current, cuCtxPopCurrent, 4000) \
   X(stream_destroy, cuStreamDestroy, 4000) \
-  X(func_get_module, cuFuncGetModule, 11000) \
-  X(module_get_global, cuModuleGetGlobal, 3020) \
   X(kernel_get_attribute, cuKernelGetAttribute, 12000)
 // clang-format on
 

@@ -2,6 +2,7 @@
 
 #include "analysis/executable.hpp"
 #include "analysis/graph_memory.hpp"
+#include "analysis/launching_kernels.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -174,6 +175,7 @@ Lease Executables::for_tape(Tape& tape) {
 }
 
 Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
+  follow_launching_kernels(graph, request_.context, request_.place);
   const auto attempt = [&] {
     // Without the flag, kernels would lose their priorities, and updates would ignore new ones.
     return instantiate(graph, request_.context, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY,
@@ -210,6 +212,7 @@ bool Executables::drop(const Lease& entry) {
 }
 
 bool Executables::update(const Lease& entry, CUgraph graph) {
+  if (has_met_launching_kernel()) follow_launching_kernels(graph, request_.context, request_.place);
   const bool accepted = try_update(entry->exec.get(), graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
   (accepted ? region_.diagnostics.updates : region_.diagnostics.refused_updates).add();
   refused_ = refused_ || !accepted;

@@ -21,7 +21,8 @@ __global__ void parent([[maybe_unused]] unsigned* cell, [[maybe_unused]] unsigne
 
 enum class Way { deferred, recorded, taped, keyed };
 
-bool equals_eager(Way way, cudaStream_t stream, unsigned* cell) {
+/// @param copies whether the body ends in a copy, rather than in a kernel.
+bool equals_eager(Way way, bool copies, cudaStream_t stream, unsigned* cell) {
   capgraph::Options options;
   options.defer = way == Way::deferred;
   options.self_timing = false;
@@ -34,18 +35,19 @@ bool equals_eager(Way way, cudaStream_t stream, unsigned* cell) {
         parent<<<1, 1, 0, stream>>>(cell, value);
       }
     }
+    if (copies) capgraph::memcpy_async(stream, cell + 1, cell, sizeof *cell);
   };
   int wrong = 0;
   for (int call = 0; call < 8; ++call) {
     unsigned seen = 0;
-    cudaMemsetAsync(cell, 0, sizeof *cell, stream);
+    cudaMemsetAsync(cell, 0, 2 * sizeof *cell, stream);
     way == Way::keyed ? region.run(stream, capgraph::key(), body) : region.run(stream, body);
-    cudaMemcpyAsync(&seen, cell, sizeof seen, cudaMemcpyDeviceToHost, stream);
+    cudaMemcpyAsync(&seen, cell + (copies ? 1 : 0), sizeof seen, cudaMemcpyDeviceToHost, stream);
     wrong += cudaDeviceSynchronize() != cudaSuccess || seen != 18 ? 1 : 0;
   }
   const bool used_graphs = region.stats().launches > 0;
   std::printf("way %d: %d wrong, graphs: %d\n", static_cast<int>(way), wrong, used_graphs ? 1 : 0);
-  return wrong == 0 && used_graphs == (way != Way::deferred);
+  return wrong == 0 && region.stats().instantiations <= 1 && used_graphs == (way != Way::deferred);
 }
 
 }  // namespace
@@ -54,10 +56,11 @@ int main() {
   cudaStream_t stream = nullptr;
   unsigned* cell = nullptr;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-  cudaMalloc(&cell, sizeof *cell);
+  cudaMalloc(&cell, 2 * sizeof *cell);
   bool right = true;
   for (const Way way : {Way::deferred, Way::recorded, Way::taped, Way::keyed}) {
-    right = equals_eager(way, stream, cell) && right;
+    for (const bool copies : {false, true})
+      right = equals_eager(way, copies, stream, cell) && right;
   }
   return right ? 0 : 1;
 }
