@@ -45,16 +45,13 @@ LogLevel read_log_level() {
   return LogLevel::warn;
 }
 
-std::chrono::microseconds read_hold_limit() {
-  constexpr int by_default = 1000;
-  const std::string value = lower_case_variable("CAPGRAPH_HOLD_US");
-  int number = 0;
+unsigned read_number(const char* name, unsigned by_default, unsigned least, const char* choices) {
+  const std::string value = lower_case_variable(name);
+  unsigned number = 0;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-  if (error == std::errc() && *end == '\0' && number >= 100)
-    return std::chrono::microseconds(number);
-  if (!value.empty() && log_level() != LogLevel::off)
-    ignore("CAPGRAPH_HOLD_US", "a whole number of microseconds, from 100");
-  return std::chrono::microseconds(by_default);
+  if (error == std::errc() && *end == '\0' && number >= least) return number;
+  if (!value.empty() && log_level() != LogLevel::off) ignore(name, choices);
+  return by_default;
 }
 
 }  // namespace
@@ -97,8 +94,15 @@ bool defer() {
 bool launches_block() { return lower_case_variable("CUDA_LAUNCH_BLOCKING") == "1"; }
 
 std::chrono::microseconds hold_limit() {
-  static const std::chrono::microseconds limit = read_hold_limit();
+  static const std::chrono::microseconds limit(
+      read_number("CAPGRAPH_HOLD_US", 1000, 100, "a whole number of microseconds, from 100"));
   return limit;
+}
+
+std::size_t memory_limit() {
+  static const std::size_t megabytes =
+      read_number("CAPGRAPH_MEMORY_LIMIT_MB", 256, 0, "a whole number of megabytes");
+  return megabytes * 1'000'000;
 }
 
 bool defer_all() {

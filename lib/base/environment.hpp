@@ -15,6 +15,9 @@ namespace capgraph::detail::environment {
 [[nodiscard]] bool self_timing();
 [[nodiscard]] LogLevel log_level();
 
+/// In bytes, for the executables of regions and of the layer together, until the program sets one.
+[[nodiscard]] std::size_t memory_limit();
+
 /// Null for none. Read anew each time.
 [[nodiscard]] const char* dump_directory();
 

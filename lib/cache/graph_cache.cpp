@@ -1,6 +1,7 @@
 #include "cache/graph_cache.hpp"
 
 #include "analysis/deferred_destroy.hpp"
+#include "base/environment.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <algorithm>
@@ -8,14 +9,18 @@
 namespace capgraph::detail {
 namespace {
 
-std::atomic<std::size_t> byte_limit{256'000'000};
+std::atomic<std::size_t>& byte_limit() {
+  static std::atomic<std::size_t> limit{environment::memory_limit()};
+  return limit;
+}
+
 std::atomic<std::size_t> bytes_held{0};
 std::atomic<std::uint64_t> clock_ticks{0};
 
 /// The layer's executables get what the regions' leave of the limit.
 void share_limit_with_layer() {
   if (layer() == nullptr) return;
-  const std::size_t limit = byte_limit;
+  const std::size_t limit = byte_limit();
   layer()->set_memory_limit(limit - std::min(limit, GraphCache::bytes_in_all()));
 }
 
@@ -75,7 +80,7 @@ Lease GraphCache::make_room(int max_graphs) {
 
 bool GraphCache::insert(std::size_t hash, const Lease& entry, const PendingKey* pending) {
   const std::size_t bytes = entry->bytes();
-  if (bytes_in_all() + bytes > byte_limit && !entry->pinned()) return false;
+  if (bytes_in_all() + bytes > byte_limit() && !entry->pinned()) return false;
 
   std::unique_lock lock(mutex_);
   if (pending != nullptr && pending->invalidated()) return false;
@@ -125,10 +130,10 @@ Lease GraphCache::evict() {
 }
 
 std::size_t GraphCache::bytes_in_all() noexcept { return bytes_held + bytes_awaiting_free(); }
-std::size_t GraphCache::limit() noexcept { return byte_limit; }
+std::size_t GraphCache::limit() noexcept { return byte_limit(); }
 
 std::size_t GraphCache::set_limit(std::size_t bytes) {
-  const std::size_t previous = byte_limit.exchange(bytes);
+  const std::size_t previous = byte_limit().exchange(bytes);
   share_limit_with_layer();
   return previous;
 }

@@ -13,9 +13,6 @@ namespace capgraph::detail {
 
 inline constexpr std::uint32_t layer_interface_version = 1;
 
-/// For the executables of regions and of the layer together.
-inline constexpr std::size_t default_memory_limit = 256'000'000;
-
 /// A stretch of one thread's life in which its launches are deferred. The layer fills it in, and
 /// it may be read after `end`. Its strings live as long as the process.
 struct LayerScope {

@@ -38,18 +38,12 @@ Outcome wait(const DriverCall& call) {
   return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
 }
 
-/// The layer's executables take device memory that the program would otherwise have had.
+/// A keyed body's check needs the address.
 Outcome allocate(const DriverCall& call) {
-  CUresult status = call.forward(5);
-  if (status == CUDA_ERROR_OUT_OF_MEMORY && SegmentGraph::total_count() > 0) {
-    drop_all_executables();
-    status = call.forward(5);
-  }
   ThreadTape* const tape = this_thread.tape;
-  if (status == CUDA_SUCCESS && tape != nullptr && tape->check &&
-      call.rule().in_capture == CallRule::InCapture::allocation) {
-    tape->check->see_allocated(*call.argument<CUdeviceptr*>(0));
-  }
+  if (tape == nullptr || !tape->check) return call.pass();
+  const CUresult status = call.forward(4);
+  if (status == CUDA_SUCCESS) tape->check->see_allocated(*call.argument<CUdeviceptr*>(0));
   return DriverCall::answer(status);
 }
 

@@ -1,6 +1,6 @@
 #include "layer/streams.hpp"
 
-#include "cuda/layer_interface.hpp"
+#include "base/environment.hpp"
 
 #include <algorithm>
 #include <map>
@@ -16,7 +16,10 @@ using Pointer = std::shared_ptr<StreamState>;
 // Closed streams wait here for heirs, so that a program with a stream for each request gains too.
 constexpr std::size_t most_closed = 8;
 
-std::atomic<std::size_t> byte_limit{default_memory_limit};
+std::atomic<std::size_t>& byte_limit() {
+  static std::atomic<std::size_t> limit{environment::memory_limit()};
+  return limit;
+}
 
 /// Its lock is never held while a stream's is taken.
 struct Registry {
@@ -152,10 +155,10 @@ void drop_all_executables() {
   }
 }
 
-std::size_t memory_limit() noexcept { return byte_limit.load(std::memory_order_relaxed); }
+std::size_t memory_limit() noexcept { return byte_limit().load(std::memory_order_relaxed); }
 
 void set_memory_limit(std::size_t bytes) noexcept {
-  byte_limit = bytes;
+  byte_limit() = bytes;
   enforce_memory_limit();
 }
 

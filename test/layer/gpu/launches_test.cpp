@@ -213,21 +213,6 @@ LAYER_TEST("a keyed body that replaces a buffer, or asks what a capture refuses,
   MUST(cudaFreeAsync(buffer, stream));
 }
 
-LAYER_TEST("an allocation that runs out of memory gets what the layer's executables held") {
-  capgraph::CapturedRegion region;
-  const auto instantiations = [&] {
-    region.run(stream, [&] { launch_chain(stream, cell, 3); });
-    return region.stats().instantiations;
-  };
-  instantiations();
-  const std::uint64_t before = instantiations();
-  CHECK(instantiations() == before);
-  void* memory = nullptr;
-  CHECK(cudaMalloc(&memory, std::size_t{1} << 44U) == cudaErrorMemoryAllocation);
-  cudaGetLastError();
-  CHECK(instantiations() == before + 1);
-}
-
 LAYER_TEST("a kernel with large arguments goes straight to the driver, in its place") {
   const Stats stats = compare_deferred(6, [&](unsigned* cells, unsigned call) {
     launch_chain(stream, cells, 4 + call);

@@ -60,6 +60,15 @@ TEST_CASE("the report says why the layer deferred nothing") {
   CHECK_CONTAINS(run(program + " plain", "CAPGRAPH_HOLD_US=soon").output, "is not understood");
 }
 
+TEST_CASE("the environment can set the memory limit of a program that can't be edited") {
+  const auto report_with = [](const std::string& limit) {
+    return run("--report " + program + " plain", "CAPGRAPH_MEMORY_LIMIT_MB=" + limit).output;
+  };
+  CHECK_CONTAINS(report_with("0"), "none of them sent in a graph");
+  CHECK_CONTAINS(report_with("8"), "of them sent in graphs");
+  CHECK_CONTAINS(report_with("1G"), "Use a whole number of megabytes");
+}
+
 TEST_CASE("launches that any thread holds at exit reach the driver") {
   const ChildRun result =
       run(program + " exit", "TSAN_OPTIONS=report_thread_leaks=0 ASAN_OPTIONS=detect_leaks=0");
