@@ -31,7 +31,10 @@ void follow(CUgraph graph, CUgraphNode node, Place place) {
   const Links dependents = dependents_of(node, place);
   const auto suffices = [&](CUgraphNode dependent) {
     CUfunction function = function_in(dependent, place);
-    return function == store || (function != nullptr && dependents.nodes.size() == 1);
+    if (function == nullptr || dependents.nodes.size() == 1) return function != nullptr;
+    void** const arguments =
+        read_node(driver().kernel_node_get_params, dependent, place).kernelParams;
+    return function == store && static_cast<const SmallStore*>(arguments[0])->size == 0;
   };
   if (std::any_of(dependents.nodes.begin(), dependents.nodes.end(), suffices)) return;
 
