@@ -1,5 +1,6 @@
-// Heat spreading over a plate until it settles. This is ordinary CUDA that knows nothing of
-// capgraph: run it alone, and then under capgraph-run.
+// Heat spreading over a plate, until its centre is warm. This is ordinary CUDA that knows nothing
+// of capgraph: run it alone, and then under capgraph-run.
+// usage: heat [STEPS_BETWEEN_CHECKS]
 
 #include <cuda_runtime.h>
 
@@ -18,6 +19,8 @@
   } while (false)
 
 constexpr int side = 256;
+constexpr int middle = (side + 1) * side / 2;
+constexpr long most_steps = 200'000;
 constexpr std::size_t bytes = sizeof(float) * side * side;
 
 // Each inner point becomes the mean of its four neighbours.
@@ -27,7 +30,12 @@ __global__ void relax(float* next, const float* now) {
   next[i] = (now[i - 1] + now[i + 1] + now[i - side] + now[i + side]) / 4;
 }
 
-int main() {
+int main(int argc, char** argv) {
+  const long steps_between_checks = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 200;
+  if (steps_between_checks < 1) {
+    std::fprintf(stderr, "usage: heat [STEPS_BETWEEN_CHECKS]\n");
+    return 2;
+  }
   int devices = 0;
   if (cudaGetDeviceCount(&devices) != cudaSuccess) {
     std::fprintf(stderr, "no GPU\n");
@@ -44,22 +52,19 @@ int main() {
 
   const auto start = std::chrono::steady_clock::now();
   float centre = 0;
-  int steps = 0;
-  for (bool settled = false; !settled;) {
-    for (int i = 0; i < 200; ++i, ++steps) {
+  long steps = 0;
+  while (centre < 24 && steps < most_steps) {
+    for (long i = 0; i < steps_between_checks; ++i, ++steps) {
       relax<<<side - 2, side - 2>>>(next, now);
       CHECK(cudaGetLastError());
       std::swap(next, now);
     }
-    const float before = centre;
-    CHECK(
-        cudaMemcpy(&centre, now + ((side + 1) * side / 2), sizeof centre, cudaMemcpyDeviceToHost));
-    settled = centre > 1 && centre - before < 1e-4F;
+    CHECK(cudaMemcpy(&centre, now + middle, sizeof centre, cudaMemcpyDeviceToHost));
   }
   const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
 
-  std::printf("%.4f degrees at the centre after %d steps, in %.0f ms\n", centre, steps,
+  std::printf("%.4f degrees at the centre after %ld steps, in %.0f ms\n", centre, steps,
               spent.count());
-  // By symmetry, the centre settles at a quarter of the hot edge's temperature.
-  return centre > 24 && centre < 26 ? 0 : 1;
+  // By symmetry, the centre tends to a quarter of the hot edge's temperature.
+  return centre >= 24 && centre < 25 ? 0 : 1;
 }
