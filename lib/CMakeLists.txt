@@ -28,6 +28,7 @@ add_library(capgraph_host OBJECT
   cuda/layer_link.cpp
   cuda/lifetime.cpp
   cuda/memory.cpp
+  cuda/owned_exec.cpp
   cuda/recording_stream.cpp
   analysis/ambiguous_leaves.cpp
   analysis/deferred_destroy.cpp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/owned.hpp"
+#include "cuda/owned_exec.hpp"
 
 #include <vector>
 

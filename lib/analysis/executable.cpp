@@ -2,10 +2,13 @@
 
 #include "analysis/deferred_destroy.hpp"
 #include "analysis/describe.hpp"
+#include "analysis/driver_graph.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "cuda/check.hpp"
 #include "cuda/error_watch.hpp"
+
+#include <algorithm>
 
 namespace capgraph::detail {
 namespace {
@@ -24,7 +27,24 @@ const char* explain(CUgraphInstantiateResult result) {
   }
 }
 
+bool has_host_nodes(CUgraph graph, Place place) {
+  const std::vector<CUgraphNode> nodes = nodes_of(graph, place);
+  return std::any_of(nodes.begin(), nodes.end(), [&](CUgraphNode node) {
+    const CUgraphNodeType type = type_of(node, place);
+    return type == CU_GRAPH_NODE_TYPE_HOST ||
+           (type == CU_GRAPH_NODE_TYPE_GRAPH &&
+            has_host_nodes(read_node(driver().child_node_get_graph, node, place), place));
+  });
+}
+
 }  // namespace
+
+OwnedEvent launch_event_for(CUgraph graph, const Context& context, Place place) {
+  if (graph != nullptr && !has_host_nodes(graph, place)) return {};
+  CUevent event = nullptr;
+  check(driver().event_create(&event, CU_EVENT_DISABLE_TIMING), "cudaEventCreate", place);
+  return {event, context};
+}
 
 OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, Place place,
                       CUstream upload_stream) {
@@ -34,9 +54,10 @@ OwnedExec instantiate(CUgraph graph, const Context& context, cuuint64_t flags, P
   const RelaxedScope relaxed;
   CUDA_GRAPH_INSTANTIATE_PARAMS params{flags, upload_stream, nullptr,
                                        CUDA_GRAPH_INSTANTIATE_SUCCESS};
+  OwnedEvent last_launch = launch_event_for(graph, context, place);
   CUgraphExec exec = nullptr;
   const cudaError_t status = to_runtime(driver().instantiate(&exec, graph, &params));
-  if (status == cudaSuccess) return {exec, context};
+  if (status == cudaSuccess) return {exec, context, std::move(last_launch)};
 
   std::string message =
       text("cudaGraphInstantiate failed with {}.{}", to_text(status), explain(params.result_out));

@@ -2,7 +2,7 @@
 
 #include "analysis/graph_analysis.hpp"
 #include "analysis/shape.hpp"
-#include "cuda/owned.hpp"
+#include "cuda/owned_exec.hpp"
 #include "tape/tape_graph.hpp"
 
 #include <capgraph/key.hpp>

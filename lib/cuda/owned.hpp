@@ -36,7 +36,6 @@ class Owned {
 };
 
 using OwnedGraph = Owned<CUgraph, &Driver::graph_destroy>;
-using OwnedExec = Owned<CUgraphExec, &Driver::exec_destroy>;
 using OwnedEvent = Owned<CUevent, &Driver::event_destroy>;
 
 }  // namespace capgraph::detail

@@ -74,7 +74,8 @@ GraphExec GraphExec::adopt(cudaGraphExec_t handle, const GraphView& source, Plac
   GraphExec exec;
   exec.state_ = std::make_unique<detail::ExecState>();
   if (source) exec.state_->remember(source, place);
-  exec.state_->exec = {handle, detail::Context::current(place)};
+  const detail::Context context = detail::Context::current(place);
+  exec.state_->exec = {handle, context, detail::launch_event_for(source.get(), context, place)};
   return exec;
 }
 
@@ -106,7 +107,7 @@ void GraphExec::launch(StreamRef stream) const {
   const Place place = stream.place();
   const detail::ExecState& exec = state(place);
   const detail::ContextScope scope(exec.exec.context());
-  detail::check(driver().exec_launch(exec.exec.get(), stream.get()), "cudaGraphLaunch", place);
+  detail::check(exec.exec.launch(stream.get()), "cudaGraphLaunch", place);
   if (exec.patched_callables.empty()) return;
   detail::hold_in_stream(
       stream.get(), std::make_shared<detail::ExecState::Callables>(exec.patched_callables), place);

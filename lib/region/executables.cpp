@@ -196,7 +196,7 @@ Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
 }
 
 void Executables::launch(const Lease& entry) {
-  const CUresult status = driver().exec_launch(entry->exec.get(), request_.stream);
+  const CUresult status = entry->exec.launch(request_.stream);
   // A prepared one stays, since a frozen region could never make it again.
   if (status != CUDA_SUCCESS && !entry->pinned()) drop(entry);
   check(status, "cudaGraphLaunch", request_.place);

@@ -1,8 +1,10 @@
 // Branches that run side by side, on the host and on the GPU.
 
+#include "support/driver_patch.hpp"
 #include "support/gpu_kernels.hpp"
 #include "support/rig.hpp"
 
+#include <atomic>
 #include <cstdlib>
 #include <thread>
 
@@ -65,4 +67,38 @@ CUDA_TEST("child: conditionals side by side", "[.]") {
 
 CUDA_TEST("conditionals on parallel lanes inside a conditional body don't hang", "[no-sanitizer]") {
   CHECK_CONTAINS(test::run_child("child: conditionals side by side").output, "tally 1 0 0");
+}
+
+CUDA_TEST("an executable with host nodes isn't destroyed until its launches are done",
+          "[no-sanitizer]") {
+  enum class Owner { region, graph, parent_graph, adopter };
+  const Owner owner = GENERATE(Owner::region, Owner::graph, Owner::parent_graph, Owner::adopter);
+  std::atomic<int> callbacks{0};
+  const auto body = [&] { capgraph::on_host(stream, [&] { ++callbacks; }); };
+  capgraph::Graph graph = capgraph::capture(stream, body);
+  capgraph::Graph parent = capgraph::Graph::create();
+  parent.add_child(graph);
+  capgraph::GraphExec exec = (owner == Owner::parent_graph ? parent : graph).instantiate();
+  if (owner == Owner::adopter) exec = capgraph::GraphExec::adopt(exec.release());
+  capgraph::CapturedRegion region(test::without_warm_up());
+
+  std::atomic<int> destroyed{0};
+  PATCH_DRIVER(destroy, exec_destroy, [&](auto handle) {
+    const CUresult status = destroy.real(handle);
+    ++destroyed;
+    return status;
+  });
+  const auto launch = [&] {
+    owner == Owner::region ? region.run(stream, body) : exec.launch(stream);
+  };
+  launch();
+  test::check(cudaStreamSynchronize(stream));
+  test::Gate gate(stream);
+  launch();
+  owner == Owner::region ? region.reset() : static_cast<void>(exec = {});
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  CHECK(destroyed == 0);
+  gate.open();
+  CHECK(test::eventually([&] { return destroyed == 1; }));
+  CHECK(callbacks == 2);
 }

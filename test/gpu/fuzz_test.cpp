@@ -162,6 +162,12 @@ class Fuzzer : public Rig {
 
 }  // namespace
 
+TEST_CASE_METHOD(Fuzzer, "graphs with many host nodes side by side are dropped in flight",
+                 "[no-sanitizer]") {
+  // This seed crashed the driver's callback thread every time.
+  CHECK(compare_with_eager(Scenario(200154)).replays > 0);
+}
+
 TEST_CASE_METHOD(Fuzzer, "random bodies do in a region what they do eagerly",
                  "[fuzz][no-sanitizer]") {
   const char* const seed_text = std::getenv("CAPGRAPH_FUZZ_SEED");
