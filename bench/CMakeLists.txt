@@ -18,3 +18,10 @@ list(FILTER sources EXCLUDE REGEX "/intercepted\\.cu$")
 # -Xcompiler, since nvcc's own -D doesn't reach the launch stubs that it generates.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
   "-Xcompiler=-D__cudaLaunchKernel=__real___cudaLaunchKernel,-DcudaLaunchKernel=__real_cudaLaunchKernel")
+
+if(TARGET capgraph_libtorch AND TARGET capgraph::layer)
+  add_executable(capgraph_torch_bench torch/main.cpp)
+  target_link_libraries(capgraph_torch_bench PRIVATE capgraph::capgraph capgraph::layer)
+  capgraph_link_libtorch(capgraph_torch_bench)
+  capgraph_warnings(capgraph_torch_bench)
+endif()

@@ -25,18 +25,7 @@ if(capgraph_has_libraries)
   endif()
 endif()
 
-# Only the libraries and headers are looked up: Torch's own CMake package changes the CUDA flags of
-# the whole project.
-find_path(CAPGRAPH_TORCH_HEADERS c10/cuda/CUDAStream.h HINTS ${CMAKE_PREFIX_PATH} ${Torch_DIR}
-          PATH_SUFFIXES include ../../include ../../../include)
-find_library(CAPGRAPH_TORCH_CUDA torch_cuda HINTS "${CAPGRAPH_TORCH_HEADERS}/../lib")
-if(CAPGRAPH_TORCH_HEADERS AND CAPGRAPH_TORCH_CUDA)
-  cmake_path(GET CAPGRAPH_TORCH_CUDA PARENT_PATH torch_libraries)
-  capgraph_example(libtorch SOURCES libtorch.cpp LINK torch_cuda torch_cpu c10_cuda c10)
-  target_include_directories(libtorch SYSTEM PRIVATE "${CAPGRAPH_TORCH_HEADERS}")
-  target_link_directories(libtorch PRIVATE "${torch_libraries}")
-  # torch_cuda registers its kernels when it loads, and nothing refers to it by name.
-  target_link_options(libtorch PRIVATE LINKER:--no-as-needed)
-  # LibTorch links the shared runtime, and the program must have only that one.
-  set_target_properties(libtorch PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+if(TARGET capgraph_libtorch AND TARGET capgraph::layer)
+  capgraph_example(libtorch SOURCES libtorch/main.cpp LINK capgraph::layer)
+  capgraph_link_libtorch(libtorch)
 endif()

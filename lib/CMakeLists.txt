@@ -77,6 +77,9 @@ add_library(capgraph_host OBJECT
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
+  region/adapter.cpp
+  region/adapter_keys.cpp
+  region/adapter_run.cpp
   region/body_recorder.cpp
   region/call.cpp
   region/deferred_run.cpp

@@ -41,3 +41,7 @@ target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-l
 set_source_files_properties(gpu/per_thread.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
 capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capgraph ${libraries})
 capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})
+
+if(TARGET capgraph_libtorch)
+  add_subdirectory(torch)
+endif()

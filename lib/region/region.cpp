@@ -6,9 +6,8 @@
 #include "region/call.hpp"
 
 namespace capgraph {
-namespace {
 
-void validate(const Options& options, Place place) {
+void detail::validate(const Options& options, Place place) {
   const auto require = [&](const char* name, int value, int least) {
     if (value < least) {
       detail::misuse(
@@ -20,6 +19,8 @@ void validate(const Options& options, Place place) {
   require("max_graphs", options.max_graphs, 1);
   require("max_backoff", options.max_backoff, 0);
 }
+
+namespace {
 
 /// How many passes the next graph of a `repeat` holds. With three sizes, any count needs at most
 /// three executables; beyond a few hundred nodes a larger one saves nothing.
@@ -37,7 +38,7 @@ int passes_for(std::int64_t remaining, std::size_t nodes_per_pass) {
 }  // namespace
 
 CapturedRegion::CapturedRegion(const Options& options, Place place) {
-  validate(options, place);
+  detail::validate(options, place);
   state_ = std::make_unique<detail::RegionState>(options, place);
 }
 
@@ -53,7 +54,7 @@ detail::RegionState& CapturedRegion::state(Place place) const {
 void CapturedRegion::run_body(const StreamRef& stream, const Key* key, detail::BodyRef body,
                               const Options* options) {
   detail::RegionState& region = state(stream.place());
-  if (options != nullptr) validate(*options, stream.place());
+  if (options != nullptr) detail::validate(*options, stream.place());
   const Options& chosen = options != nullptr ? *options : region.options;
   detail::Call({region, chosen, stream.get(), stream.place(), body, key}).run();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/graph_cache.hpp"
+#include "region/adapter_keys.hpp"
 #include "region/idle_watch.hpp"
 #include "region/recording_policy.hpp"
 #include "region/region_diagnostics.hpp"
@@ -11,10 +12,23 @@
 
 namespace capgraph::detail {
 
+/// @throws Error if the options make no sense.
+void validate(const Options& options, Place place);
+
+/// What an `AdapterRegion` keeps in place of a region's cache and policy.
+struct AdapterState {
+  explicit AdapterState(const Options& options) : keys(options) {}
+
+  AdapterKeys keys;
+  std::mutex turn;                  ///< Held to record or launch, since the graphs share buffers.
+  std::atomic<unsigned> warned{0};  ///< A bit for each `WarningKind`.
+};
+
 /// Everything that a region keeps between calls. Each part is thread-safe by itself.
 struct RegionState {
   /// Enters the registry, and leaves it when destroyed.
-  RegionState(const Options& its_options, Place its_place);
+  RegionState(const Options& its_options, Place its_place,
+              std::unique_ptr<AdapterState> its_adapter = nullptr);
   RegionState(const RegionState&) = delete;
   RegionState& operator=(const RegionState&) = delete;
   ~RegionState();
@@ -22,6 +36,7 @@ struct RegionState {
   void reset();
   [[nodiscard]] Stats stats() const;
 
+  std::unique_ptr<AdapterState> adapter;  ///< Null except in an `AdapterRegion`.
   const Options options;
   const Place place;
   std::atomic<bool> frozen{false};

@@ -47,9 +47,11 @@ bool reports_at_exit() {
 
 }  // namespace
 
-RegionState::RegionState(const Options& its_options, Place its_place)
+RegionState::RegionState(const Options& its_options, Place its_place,
+                         std::unique_ptr<AdapterState> its_adapter)
     : options(its_options), place(its_place), diagnostics(its_place) {
   reports_at_exit();
+  adapter = std::move(its_adapter);
   const std::lock_guard lock(registry().mutex);
   registry().regions.push_back(this);
 }
@@ -66,12 +68,14 @@ void RegionState::reset() {
   policy.reset();
   tapes.clear();
   parts.reset();
+  if (adapter) adapter->keys.clear();
   delays_repaid_at = 0;
 }
 
 Stats RegionState::stats() const {
   Stats result = diagnostics.stats();
   cache.add_to(result);
+  if (adapter) adapter->keys.add_to(result);
   return result;
 }
 

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <capgraph/detail/torch/observer.hpp>
+#include <capgraph/detail/torch/pool.hpp>
+#include <capgraph/detail/torch/results.hpp>
+
+namespace capgraph::detail::libtorch {
+
+/// One key's `CUDAGraph`, with its buffers, and the copies that surround a replay.
+class TorchGraph final : public AdapterGraph {
+ public:
+  /// Its last owner waits for its launches, since PyTorch would reuse its memory at once.
+  static std::shared_ptr<TorchGraph> make(std::shared_ptr<GraphPool> pool,
+                                          const std::vector<at::Generator>& generators) {
+    return {new TorchGraph(std::move(pool), generators), [](TorchGraph* graph) {
+              // Otherwise destroying it would break a capture that this thread has open.
+              cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+              cudaThreadExchangeStreamCaptureMode(&mode);
+              // At exit, CUDA and PyTorch's allocator may be gone already.
+              if (graph->pool_->wait()) delete graph;
+              cudaThreadExchangeStreamCaptureMode(&mode);
+            }};
+  }
+
+  /// Makes the fixed buffers that the callable is to be recorded with.
+  const Tensors& allocate_buffers(const TensorPointers& arguments, const Placements& placements) {
+    buffers_ = allocate_arguments(arguments, placements);
+    placements_ = placements;
+    return buffers_;
+  }
+
+  /// @returns why the graph doesn't hold the body's work; empty if it does.
+  template <class Body>
+  std::string record(cudaStream_t caller, Place place, Body&& body) {
+    std::string failure = capture(graph_, pool_->stream(), pool_->id(), generators_, place, body);
+    // Whichever stream launches first must follow PyTorch's set-up on the capture stream, and the
+    // earlier uses of the buffers' memory on the caller's.
+    for (cudaStream_t stream : {pool_->stream().stream(), caller}) {
+      const GraphPool::Turn turn(*pool_, stream);
+    }
+    return failure;
+  }
+
+  /// Takes over what was learnt in the recording, and instantiates.
+  /// @returns why the graph is right for one launch only; null if it is for any number.
+  const char* complete(Observer& observer, const TensorPointers& arguments,
+                       const TensorPointers& results) {
+    TensorLog& log = observer.log();
+    const char* const single_use = find_kept_memory(observer);
+    outside_ = observer.outside_tensors();
+    for (const at::Tensor* argument : arguments) {
+      written_.push_back(log.find(storage_of(*argument))->written);
+    }
+    results_ = ResultPlan(results, arguments, log);
+    if (!results_.is_sound()) {
+      observer.object("a result is a view that reaches beyond its argument. Return a copy.");
+    }
+    const c10::cuda::CUDAGuard current(pool_->stream().device());
+    graph_.instantiate();
+    return single_use;
+  }
+
+  [[nodiscard]] AdapterCall::Fit check(const TensorPointers& arguments) const {
+    if (!outside_.are_unchanged()) {
+      return {
+          "a tensor that the callable uses, other than an argument, was replaced, moved or "
+          "reshaped. Pass it as an argument, or change its values in place.",
+          true};
+    }
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (!outside_.conflict_with(*arguments[i], written_[i])) continue;
+      return {
+          "an argument shares memory with another tensor that the callable uses, and one of "
+          "them is written. Pass a clone, or set TorchOptions::copy_inputs to false."};
+    }
+    return {};
+  }
+
+  void upload(cudaStream_t stream) {
+    const GraphPool::Turn turn(*pool_, stream);
+    C10_CUDA_CHECK(cudaGraphUpload(graph_.raw_cuda_graph_exec(), stream));
+  }
+
+  [[nodiscard]] Tensors launch(const TensorPointers& arguments, cudaStream_t stream,
+                               bool copy_results) {
+    const GraphPool::Turn turn(*pool_, stream);
+    copy_all(buffers_, arguments, placements_);
+    replay_drawing(graph_, generators_);
+    if (!std::exchange(launched_, true)) after_first_launch(arguments, stream);
+    for (std::size_t i = 0; i < written_.size(); ++i) {
+      if (!written_[i]) continue;
+      if (!buffers_.empty()) copy_elements(*arguments[i], buffers_[i]);
+      if (!arguments[i]->is_inference()) arguments[i]->unsafeGetTensorImpl()->bump_version();
+    }
+    return results_.produce(arguments, copy_results);
+  }
+
+  [[nodiscard]] cudaGraph_t nodes() { return graph_.raw_cuda_graph(); }
+
+  /// The callable's result, with placeholders for its tensors.
+  std::shared_ptr<const void> result_outline;
+
+ private:
+  TorchGraph(std::shared_ptr<GraphPool> pool, const std::vector<at::Generator>& generators)
+      : pool_(std::move(pool)), generators_(generators.begin(), generators.end()) {}
+
+  /// Finds memory that changed hands in the recording: the callable kept some of the pool's, or
+  /// used up some that was there before.
+  const char* find_kept_memory(Observer& observer) {
+    const PoolExtent pool(pool_->id());
+    bool changed_hands = observer.log().kept_an_argument();
+    observer.log().for_each_memory([&](const TensorLog::Memory& memory) {
+      if (memory.origin == TensorLog::Origin::argument || memory.storage.expired()) return;
+      const bool kept = memory.is_kept();
+      const c10::StorageImpl* const storage = memory.storage._unsafe_get_target();
+      if (storage->nbytes() == 0 || !storage->device().is_cuda()) return;
+      if (pool.contains(storage->data())) {
+        if (kept) kept_.push_back(memory.storage);
+        changed_hands = changed_hands || kept;
+      } else if (!kept && !observer.is_borrowed(storage)) {
+        held_.push_back(memory.held);
+        changed_hands = true;
+      }
+    });
+    return changed_hands ? keeps_tensors : nullptr;
+  }
+
+  void after_first_launch(const TensorPointers& arguments, cudaStream_t stream) {
+    // The pool's other graphs would overwrite what the callable has kept.
+    for (const WeakStorage& weak : std::exchange(kept_, {})) {
+      const c10::intrusive_ptr<c10::StorageImpl> storage = weak.lock();
+      if (!storage) continue;
+      const c10::cuda::CUDAGuard current(storage->device());
+      c10::DataPtr moved = c10::cuda::CUDACachingAllocator::get()->allocate(storage->nbytes());
+      C10_CUDA_CHECK(cudaMemcpyAsync(moved.get(), storage->data(), storage->nbytes(),
+                                     cudaMemcpyDeviceToDevice, stream));
+      storage->set_data_ptr_noswap(std::move(moved));
+    }
+    // A kernel that isn't a PyTorch operation writes unseen, so look at what happened.
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (!written_[i]) written_[i] = !same_bits(buffers_[i], *arguments[i]);
+    }
+  }
+
+  std::shared_ptr<GraphPool> pool_;
+  std::vector<GraphGenerator> generators_;
+  at::cuda::CUDAGraph graph_{/*keep_graph=*/true};
+  Tensors buffers_;  ///< Empty if arguments aren't copied.
+  Placements placements_;
+  std::vector<bool> written_;
+  OutsideTensors outside_;
+  ResultPlan results_;
+  bool launched_ = false;
+  std::vector<WeakStorage> kept_;   ///< The pool's memory that the callable has kept.
+  std::vector<c10::Storage> held_;  ///< Memory that the graph reads and the callable has dropped.
+};
+
+}  // namespace capgraph::detail::libtorch

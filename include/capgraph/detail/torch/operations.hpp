@@ -1,0 +1,145 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/record_function.h>
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <optional>
+
+// Hearing of each PyTorch operation that a thread runs, through the profiler's callbacks.
+namespace capgraph::detail::libtorch {
+
+#ifdef NDEBUG
+inline c10::ArrayRef<const c10::IValue> inputs_of(const at::RecordFunction& call) {
+  return call.inputs();
+}
+#else
+// Without NDEBUG, `inputs()` asserts a flag that only a debug build of LibTorch sets, and so throws
+// with a released one. An explicit instantiation may name the private member that it returns.
+inline c10::ArrayRef<const c10::IValue> inputs_of(const at::RecordFunction& call);
+template <auto Member>
+struct InputsReader {
+  friend c10::ArrayRef<const c10::IValue> inputs_of(const at::RecordFunction& call) {
+    return call.*Member;
+  }
+};
+template struct InputsReader<&at::RecordFunction::inputs_>;
+#endif
+
+struct Operation {
+  c10::OperatorHandle handle;
+  c10::ArrayRef<const c10::IValue> values;  ///< Its arguments before it, its results after.
+  int depth;                                ///< 0 unless another operation called it.
+
+  [[nodiscard]] const std::string& name() const { return handle.schema().name(); }
+
+  [[nodiscard]] bool writes(std::size_t argument) const {
+    const c10::Argument& declared = handle.schema().arguments()[argument];
+    if (declared.alias_info() != nullptr && declared.alias_info()->isWrite()) return true;
+    // Batch normalisation updates these in training, though its schemas don't say so.
+    if (declared.name() != "running_mean" && declared.name() != "running_var") return false;
+    const std::optional<int> training = handle.schema().argumentIndexWithName("training");
+    return !training || values[static_cast<std::size_t>(*training)].toBool();
+  }
+};
+
+/// Calls `visit` with each defined tensor in an operation's argument or result.
+template <class Visit>
+void for_each_tensor(const c10::IValue& value, const Visit& visit) {
+  if (value.isTensor() && value.toTensor().defined()) visit(value.toTensor());
+  if (!value.isList()) return;
+  for (const c10::IValue& item : value.toListRef()) for_each_tensor(item, visit);
+}
+
+class OperationListener {
+ public:
+  /// Operations that these make themselves aren't reported.
+  virtual void before(const Operation& operation) = 0;
+  virtual void after(const Operation& operation) = 0;
+
+ protected:
+  ~OperationListener() = default;
+};
+
+/// Reports this thread's operations while it lives. A thread has one at a time.
+class OperationHook {
+ public:
+  explicit OperationHook(OperationListener& listener)
+      : listener_(listener),
+        handle_(at::addThreadLocalCallback(at::RecordFunctionCallback(on_start, on_end)
+                                               .needsInputs(true)
+                                               .needsOutputs(true)
+                                               .scopes({at::RecordScope::FUNCTION}))) {
+    current() = this;
+  }
+  OperationHook(const OperationHook&) = delete;
+  OperationHook& operator=(const OperationHook&) = delete;
+  ~OperationHook() {
+    current() = nullptr;
+    at::removeCallback(handle_);
+  }
+
+  /// Whether operations may have been handed to PyTorch's other threads, which inherit callbacks.
+  [[nodiscard]] bool used_other_threads() const { return elsewhere() != elsewhere_before_; }
+
+  /// What the listener threw. PyTorch would only have logged it.
+  [[nodiscard]] const std::exception_ptr& thrown() const { return thrown_; }
+
+ private:
+  static OperationHook*& current() {
+    thread_local OperationHook* hook = nullptr;
+    return hook;
+  }
+  static std::atomic<std::uint64_t>& elsewhere() {
+    static std::atomic<std::uint64_t> operations{0};
+    return operations;
+  }
+
+  static std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& call) {
+    if (current() == nullptr) ++elsewhere();
+    report(call, true);
+    return nullptr;
+  }
+  static void on_end(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+    report(call, false);
+  }
+
+  static void report(const at::RecordFunction& call, bool starting) {
+    OperationHook* const hook = current();
+    if (hook == nullptr || hook->reporting_) return;
+    const std::optional<c10::OperatorName> name = call.operator_name();
+    const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+    if (!handle) return;
+
+    // TorchScript passes its whole stack, with the operation's values on top.
+    const auto top = [](c10::ArrayRef<const c10::IValue> stack, std::size_t count) {
+      return stack.slice(stack.size() - std::min(count, stack.size()));
+    };
+    hook->reporting_ = true;
+    try {
+      if (starting) {
+        const std::size_t count = handle->schema().arguments().size();
+        hook->listener_.before({*handle, top(inputs_of(call), count), hook->depth_++});
+      } else {
+        const c10::ArrayRef<const c10::IValue> stack(call.outputs().data(), call.outputs().size());
+        const std::size_t count = handle->schema().returns().size();
+        hook->listener_.after({*handle, top(stack, count), --hook->depth_});
+      }
+    } catch (...) {
+      hook->thrown_ = std::current_exception();
+    }
+    hook->reporting_ = false;
+  }
+
+  OperationListener& listener_;
+  at::RecordFunctionGuard enabled_{true};
+  at::CallbackHandle handle_;
+  std::uint64_t elsewhere_before_ = elsewhere();
+  int depth_ = 0;
+  bool reporting_ = false;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace capgraph::detail::libtorch

@@ -1,0 +1,46 @@
+#include <capgraph/detail/adapter.hpp>
+
+#include "capture/open_capture.hpp"
+#include "cuda/driver.hpp"
+#include "cuda/error_watch.hpp"
+#include "region/adapter_run.hpp"
+
+namespace capgraph::detail {
+
+AdapterRegion::AdapterRegion(const Options& options, Place place) {
+  validate(options, place);
+  state_ = std::make_unique<RegionState>(options, place, std::make_unique<AdapterState>(options));
+}
+
+AdapterRegion::~AdapterRegion() = default;
+
+void AdapterRegion::run(AdapterCall& call) { AdapterRun(*state_, call).run(); }
+void AdapterRegion::prepare(AdapterCall& call) { AdapterRun(*state_, call).prepare(); }
+void AdapterRegion::set_frozen(bool frozen) { state_->frozen = frozen; }
+bool AdapterRegion::invalidate(std::string_view key) { return state_->adapter->keys.erase(key); }
+void AdapterRegion::reset() { state_->reset(); }
+Stats AdapterRegion::stats() const { return state_->stats(); }
+
+bool pad_capture(cudaStream_t stream, Place place) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  if (query_capture(stream, status, place) != CUDA_SUCCESS ||
+      status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+    return false;
+  }
+  if (CapturePoint::of(stream, place).tail.nodes.empty()) append_empty_node(stream, place);
+  return true;
+}
+
+void replace_capture(cudaStream_t stream, Place place) {
+  const ExpectedErrors expected;
+  cudaGraph_t dropped = nullptr;
+  if (cudaStreamEndCapture(stream, &dropped) == cudaSuccess && dropped != nullptr) {
+    cudaGraphDestroy(dropped);
+  }
+  cudaGetLastError();
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture",
+        place);
+  append_empty_node(stream, place);
+}
+
+}  // namespace capgraph::detail

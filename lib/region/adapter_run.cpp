@@ -1,0 +1,265 @@
+#include "region/adapter_run.hpp"
+
+#include "analysis/graph_analysis.hpp"
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "capture/diagnosis.hpp"
+#include "capture/open_capture.hpp"
+#include "cuda/layer_link.hpp"
+#include "region/deferred_run.hpp"
+#include "tape/tape.hpp"
+#include "verify/verify.hpp"
+
+#include <utility>
+
+namespace capgraph::detail {
+namespace {
+
+/// Lazy set-up, or a compiler that optimises its second run, causes one or two.
+constexpr int lasting_setbacks = 3;
+
+constexpr const char* work_changes =
+    "calls with the same key do different work, so the callable depends on something besides its "
+    "arguments. Pass that as an argument, or keep it in a tensor that is changed in place.";
+constexpr const char* error_pending =
+    "a CUDA error from before the call is pending, and recording would hide it. Read it with "
+    "cudaGetLastError.";
+
+/// Whether this thread is in a callable that an adapter observes or records.
+thread_local bool observing = false;
+
+class Observing {
+ public:
+  Observing() noexcept { observing = true; }
+  Observing(const Observing&) = delete;
+  Observing& operator=(const Observing&) = delete;
+  ~Observing() { observing = false; }
+};
+
+/// PyTorch supports one capture at a time in a process.
+std::mutex recording_mutex;
+
+/// Runs `work` outside any recording: deferred if the layer is there.
+template <class Work>
+void run_unrecorded(RegionState& region, Work work) {
+  std::optional<DeferredRun> deferred;
+  if (region.options.defer && !region.frozen && layer_defers(region.place)) {
+    deferred.emplace(region, region.options);
+  } else {
+    region.diagnostics.eager_runs.add();
+  }
+  work();
+}
+
+}  // namespace
+
+void AdapterRun::run() {
+  region_.diagnostics.calls.add();
+  if (const char* const reason = why_inert()) {
+    region_.diagnostics.note(WarningKind::harmless, reason);
+    region_.diagnostics.eager_runs.add();
+    return call_.run();
+  }
+  if (call_.obstacle != nullptr) {
+    warn_once(WarningKind::failed_recording, call_.obstacle);
+    return run_eagerly();
+  }
+
+  turn_.lock();
+  const bool frozen = region_.frozen;
+  const Plan plan = adapter_.keys.plan(call_.key, frozen);
+  switch (plan.step) {
+    case AdapterKeys::Step::replay:
+      if (const AdapterCall::Fit fit = call_.check(*plan.graph); fit.obstacle != nullptr) {
+        if (fit.stale) set_back(fit.obstacle);
+        // A frozen region won't record again, so its loss lasts.
+        if (!fit.stale || frozen) warn_once(WarningKind::failed_recording, fit.obstacle);
+        return run_eagerly();
+      }
+      if (verifies(region_.options)) verify(plan);
+      call_.launch(*plan.graph);
+      region_.diagnostics.replays.add();
+      return region_.diagnostics.launches.add();
+    case AdapterKeys::Step::record: return record_and_launch(plan);
+    case AdapterKeys::Step::warm_up: return warm_up();
+    case AdapterKeys::Step::run_new_key:
+      warn_once(WarningKind::new_keys,
+                "keys don't repeat. Pass what changes on every call in a tensor, and pad sizes up "
+                "to a few capgraph::Buckets.");
+      return run_eagerly();
+    case AdapterKeys::Step::run:
+      if (frozen) {
+        region_.diagnostics.note(WarningKind::harmless,
+                                 "the function is frozen, and this call wasn't prepared.");
+      }
+      return run_eagerly();
+  }
+}
+
+void AdapterRun::prepare() {
+  if (environment::disable()) return;
+  const auto refuse = [&](std::string_view reason) {
+    throw Error(cudaErrorStreamCaptureUnsupported, text("can't prepare: {}", reason),
+                region_.place);
+  };
+  if (const char* const reason = why_inert()) refuse(reason);
+  if (call_.obstacle != nullptr) refuse(call_.obstacle);
+  if (cudaPeekAtLastError() != cudaSuccess) refuse(error_pending);
+
+  const Observation steady = rehearse_until_steady();
+  if (!steady.obstacle.empty()) refuse(steady.obstacle);
+  turn_.lock();
+  AdapterRecording recording = record(steady);
+  if (!recording.seen.obstacle.empty()) refuse(recording.seen.obstacle);
+  if (recording.seen.digest != steady.digest) refuse(work_changes);
+  call_.upload(*recording.graph);
+  keep(recording, true);
+}
+
+const char* AdapterRun::why_inert() const {
+  if (environment::disable()) return "CAPGRAPH_DISABLE is set.";
+  constexpr const char* nested = "the call is part of another capture.";
+  if (observing || OpenCapture::any() || DeferredScope::in_warm_up()) return nested;
+  if (call_.obstacle != nullptr) return nullptr;  // There may be no GPU to ask.
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  if (query_capture(call_.stream, status, region_.place) != CUDA_SUCCESS) {
+    return "the stream can't be used now.";
+  }
+  return status == CU_STREAM_CAPTURE_STATUS_NONE ? nullptr : nested;
+}
+
+void AdapterRun::run_eagerly() {
+  if (turn_) turn_.unlock();
+  run_unrecorded(region_, [&] { call_.run(); });
+}
+
+void AdapterRun::warm_up() {
+  turn_.unlock();
+  Observation seen;
+  run_unrecorded(region_, [&] {
+    const Observing scope;
+    seen = call_.run_observed();
+  });
+  if (!seen.obstacle.empty()) return set_back(seen.obstacle);
+  if (!adapter_.keys.warmed_up(call_.key, std::move(seen))) set_back(work_changes);
+}
+
+Observation AdapterRun::rehearse_until_steady() {
+  const Observing scope;
+  Observation last = call_.rehearse();
+  for (int setbacks = 0; setbacks < lasting_setbacks; ++setbacks) {
+    Observation next = call_.rehearse();
+    if (!next.obstacle.empty() || (last.obstacle.empty() && next.digest == last.digest)) {
+      return next;
+    }
+    last = std::move(next);
+  }
+  return {work_changes};
+}
+
+void AdapterRun::record_and_launch(const Plan& plan) {
+  if (cudaPeekAtLastError() != cudaSuccess) {
+    set_back(error_pending);
+    return run_eagerly();
+  }
+  AdapterRecording recording = record(*plan.warm_up);
+  if (!recording.graph) {
+    set_back(recording.seen.obstacle);
+    if (!recording.changed_state) return run_eagerly();
+    throw Error(
+        cudaErrorStreamCaptureUnsupported,
+        "the callable kept tensors from a recording that failed, and they hold no values: " +
+            recording.seen.obstacle,
+        region_.place);
+  }
+  call_.launch(*recording.graph);
+  region_.diagnostics.launches.add();
+  if (!recording.seen.obstacle.empty()) return set_back(recording.seen.obstacle);
+  if (recording.seen.digest != plan.warm_up->digest) return set_back(work_changes);
+  keep(recording, false);
+}
+
+void AdapterRun::verify(const Plan& plan) {
+  if (cudaPeekAtLastError() != cudaSuccess) return;
+  const AdapterRecording again = record(*plan.warm_up);
+  if (!again.graph && !again.changed_state) {
+    return warn_once(WarningKind::unverifiable, "a replay wasn't verified: " + again.seen.obstacle);
+  }
+  if (again.seen.obstacle.empty() && again.seen.digest == plan.warm_up->digest) return;
+  throw Error(cudaErrorInvalidValue,
+              text("the key is the same, but the work has changed: {}",
+                   again.seen.obstacle.empty() ? work_changes : again.seen.obstacle),
+              region_.place);
+}
+
+AdapterRecording AdapterRun::record(const Observation& warm_up) {
+  const TraceRange range("capgraph: record");
+  AdapterRecording recording;
+  std::optional<Failure> failure;
+  {
+    const std::lock_guard alone(recording_mutex);
+    CaptureGuard capture_guard;
+    capture_guard.acquire();
+    const Observing scope;
+    const ErrorWatch watch(region_.place);
+    recording = call_.record(warm_up, verifies(region_.options));
+    // Where the driver names the call at fault, that says more than the framework's exception.
+    const bool broken_elsewhere = !recording.graph && watch.elsewhere();
+    failure = diagnose(broken_elsewhere ? cudaErrorStreamCaptureInvalidated : cudaSuccess,
+                       cudaGetLastError(), watch);
+  }
+  if (failure) {
+    recording.seen.obstacle = std::move(failure->reason);
+    recording.graph = nullptr;
+  }
+  if (recording.graph) inspect(recording);
+  if (recording.graph) {
+    region_.diagnostics.captures.add();
+    region_.diagnostics.instantiations.add();
+  } else {
+    region_.diagnostics.failed_captures.add();
+  }
+  return recording;
+}
+
+void AdapterRun::inspect(AdapterRecording& recording) {
+  const GraphAnalysis found = analyze(recording.nodes, {}, region_.place);
+  nodes_ = found.nodes.size();
+  if (!found.copies_host_memory) return;
+  recording.seen.obstacle =
+      "the callable copies to or from pageable host memory, which a graph would do only after the "
+      "callable has ended. Make the copy outside it.";
+  recording.graph = nullptr;
+}
+
+void AdapterRun::keep(AdapterRecording& recording, bool pinned) {
+  Plan recorded{AdapterKeys::Step::replay, std::move(recording.graph),
+                std::make_shared<const Observation>(std::move(recording.seen))};
+  const int wasted = adapter_.keys.insert(call_.key, std::move(recorded),
+                                          estimated_executable_bytes(nodes_), pinned);
+  if (wasted >= lasting_setbacks) {
+    warn_once(WarningKind::churn,
+              "more keys are in use than max_graphs allows, so graphs are evicted before they pay. "
+              "Raise it, or pad sizes up to a few capgraph::Buckets.");
+  }
+}
+
+void AdapterRun::set_back(std::string_view reason) {
+  if (adapter_.keys.set_back(call_.key) >= lasting_setbacks) {
+    warn_once(WarningKind::failed_recording, reason);
+  } else {
+    region_.diagnostics.note(WarningKind::harmless, reason);
+  }
+}
+
+void AdapterRun::warn_once(WarningKind kind, std::string_view reason) {
+  const unsigned bit = 1U << static_cast<unsigned>(kind);
+  region_.diagnostics.keep_reason(reason);
+  if ((adapter_.warned.fetch_or(bit) & bit) != 0) return;
+  log(LogLevel::warn, region_.place,
+      text("{}{}", kind == WarningKind::unverifiable ? "" : "running eagerly: ", reason));
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+capgraph_test_objects(torch_tests ${sources} ../support/main.cpp)
+target_link_libraries(torch_tests PRIVATE capgraph_libtorch)
+
+capgraph_test_program(capgraph_torch_tests torch_tests capgraph::capgraph)
+capgraph_link_libtorch(capgraph_torch_tests)
+if(TARGET capgraph::layer)
+  capgraph_test_program(capgraph_torch_layer_tests torch_tests capgraph::capgraph capgraph::layer)
+  capgraph_link_libtorch(capgraph_torch_layer_tests)
+endif()
