@@ -2,7 +2,8 @@ option(CAPGRAPH_TEST_STAND_IN_ONLY "Leave out the tests that link real CUDA" OFF
 
 function(capgraph_test_objects name)
   add_library(${name} OBJECT ${ARGN})
-  target_include_directories(${name} PRIVATE . ../include ../lib)
+  target_include_directories(${name} PRIVATE
+    "${PROJECT_SOURCE_DIR}/test" "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(${name} PUBLIC Catch2::Catch2 Threads::Threads ${CMAKE_DL_LIBS})
   # Tests aren't timed, and build three times as fast unoptimised.
@@ -41,6 +42,13 @@ target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-l
 set_source_files_properties(gpu/per_thread.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
 capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capgraph ${libraries})
 capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})
+
+# Verification must change no result.
+add_test(NAME capgraph_gpu_tests_verifying COMMAND capgraph_gpu_tests "~[no-verify]")
+set_tests_properties(capgraph_gpu_tests_verifying PROPERTIES
+  ENVIRONMENT CAPGRAPH_VERIFY=1 SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+
+add_subdirectory(plugin)
 
 if(TARGET capgraph_libtorch)
   add_subdirectory(torch)

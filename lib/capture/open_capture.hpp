@@ -3,6 +3,7 @@
 #include "capture/capture_guard.hpp"
 #include "capture/detached_capture.hpp"
 #include "capture/failure.hpp"
+#include "cuda/memory.hpp"
 
 namespace capgraph::detail {
 
@@ -63,9 +64,16 @@ class OpenCapture {
   /// Null once the capture is invalidated.
   [[nodiscard]] CUgraph graph() const noexcept;
 
+  /// Expires once the capture has ended, which any thread may ask it.
+  [[nodiscard]] std::weak_ptr<const void> lifetime();
+
   Tape* tape = nullptr;  ///< Where a region's launches go instead, until foreign work comes.
   bool graph_is_needed = false;  ///< It holds a resource for the taped launches.
   bool inner_fork_may_have_run = false;
+  std::vector<AddressRange> held_memory;  ///< Of the values that died in the body.
+  /// A region's nodes from just before and after each recording of conditional bodies.
+  std::vector<NodesInARow> around_bodies;
+  bool between_such_nodes = false;
   Bodies bodies;
   Placeholders placeholders;
   std::optional<Failure> objection;
@@ -76,6 +84,7 @@ class OpenCapture {
   Context context_;
   CaptureRole role_;
   OpenCapture* outer_ = nullptr;
+  std::shared_ptr<const void> lifetime_;
   bool open_ = true;
 };
 

@@ -11,6 +11,7 @@
 
 #include <capgraph/host.hpp>
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 
@@ -42,17 +43,28 @@ OwnedPinnedMemory allocate_pinned(std::size_t bytes, const Context& context, Pla
 
 /// The work that this thread has recorded hasn't run yet, and may use the memory.
 template <class Memory>
-void outlive_recording(Memory& memory) noexcept {
+void outlive_recording(Memory& memory, AddressRange range) noexcept {
   try {
     const std::vector<CUgraph> graphs = OpenCapture::graphs();
     if (graphs.empty()) return;
     const Context context = memory.context();
     keep_recorded_graph();
+    if (OpenCapture* const region = OpenCapture::of_region()) region->held_memory.push_back(range);
     const auto holder = released_elsewhere(std::make_shared<Memory>(std::move(memory)), context);
     for (CUgraph graph : graphs) hold_in_graph(graph, holder, {});
   } catch (const std::exception& error) {
     OpenCapture::object({cudaErrorUnknown, error.what()});
   }
+}
+
+/// Only for another device. A stream of this one may be of a green context, which a value must be
+/// able to outlive.
+void enter_device_of(const StreamRef& stream, std::optional<ContextScope>& scope) {
+  const Context owner = Context::of(stream.get(), stream.place());
+  if (owner.handle == Context::current(stream.place()).handle) return;
+  const CUdevice before = current_device(stream.place());
+  scope.emplace(owner);
+  if (current_device(stream.place()) == before) scope.reset();
 }
 
 template <class Store>
@@ -70,12 +82,13 @@ struct ValueStorage::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (device) outlive_recording(device);
-    if (pinned) outlive_recording(pinned);
+    if (device) outlive_recording(device, {device.get(), bytes});
+    if (pinned) outlive_recording(pinned, {to_address(pinned.get()), bytes});
   }
 
   const Kind kind;
   const std::size_t bytes;
+  std::atomic<bool> allocated{false};
   std::mutex mutex;
   Context context;
   OwnedDeviceMemory device;
@@ -92,7 +105,7 @@ void* ValueStorage::get(Place place) const {
   if (!state_) misuse("the value is empty: it was moved from.", place);
   State& state = *state_;
   const std::lock_guard lock(state.mutex);
-  if (!state.device && !state.pinned) {
+  if (!state.allocated) {
     state.context = Context::current(place);
     const RelaxedScope relaxed;
     const EagerOnlyCalls own;
@@ -101,6 +114,7 @@ void* ValueStorage::get(Place place) const {
     } else {
       state.pinned = allocate_pinned(state.bytes, state.context, place);
     }
+    state.allocated = true;
   }
   if (!state.context.alive()) {
     throw Error(cudaErrorContextIsDestroyed, "the value's device was reset. Make a new one.",
@@ -110,6 +124,8 @@ void* ValueStorage::get(Place place) const {
 }
 
 void ValueStorage::store(const StreamRef& stream, const void* value) const {
+  std::optional<ContextScope> scope;
+  if (state_ && !state_->allocated) enter_device_of(stream, scope);
   void* const address = get(stream.place());
   const std::size_t bytes = state_->bytes;
   if (bytes <= sizeof SmallStore::bytes) {

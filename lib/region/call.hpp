@@ -1,5 +1,6 @@
 #pragma once
 
+#include "region/call_timer.hpp"
 #include "region/launcher.hpp"
 #include "region/stream_lock.hpp"
 
@@ -23,11 +24,15 @@ class Call {
   struct EagerReason {
     WarningKind kind;
     const char* reason;
+    cudaError_t error = cudaSuccess;  ///< If there is one, its name goes in the reason's "{}".
+
+    [[nodiscard]] std::string text() const;
   };
 
   static constexpr EagerReason unusable{WarningKind::unusable_stream,
                                         "CUDA reports an error for the stream. Check that it is "
-                                        "alive, and that no earlier kernel has faulted."};
+                                        "alive, and that no earlier kernel has faulted.",
+                                        cudaSuccess};
 
   [[nodiscard]] std::optional<EagerReason> enter_stream();
   [[nodiscard]] std::optional<EagerReason> identify_stream();
@@ -35,12 +40,15 @@ class Call {
   [[nodiscard]] std::optional<EagerReason> claim_stream();
   [[nodiscard]] RecordingPolicy::Verdict consult_policy();
 
+  [[nodiscard]] bool can_verify();
+  void record_and_launch(const Lease& cached, bool use_tape);
   void stop_recording();
   void run_eagerly();
   void run_eagerly(const EagerReason& eager);
   void warm_up(RecordingPolicy::Verdict verdict);
   void warm_up_deferred();
   void replay(const Lease& entry);
+  void run_after(const Failure& failure, WarningKind kind);
   void recover(const Failure& failure, WarningKind kind = WarningKind::failed_recording);
 
   Request request_;
@@ -48,8 +56,9 @@ class Call {
   RegionDiagnostics& diagnostics_ = region_.diagnostics;
   std::optional<StreamLock> stream_lock_;
   CaptureGuard capture_guard_;
-  BodyRecorder recorder_{request_};
+  BodyRecorder recorder_{request_, stream_lock_};
   Launcher launcher_{request_};
+  CallTimer timer_{request_};
   bool defers_ = false;
 };
 
