@@ -165,20 +165,28 @@ void AdapterRun::record_and_launch(const Plan& plan) {
     return run_eagerly();
   }
   AdapterRecording recording = record(*plan.warm_up);
-  if (!recording.graph) {
-    set_back(recording.seen.obstacle);
-    if (!recording.changed_state) return run_eagerly();
-    throw Error(
-        cudaErrorStreamCaptureUnsupported,
-        "the callable kept tensors from a recording that failed, and they hold no values: " +
-            recording.seen.obstacle,
-        region_.place);
-  }
+  if (!recording.graph) return recover(recording);
   call_.launch(*recording.graph);
   region_.diagnostics.launches.add();
   if (!recording.seen.obstacle.empty()) return set_back(recording.seen.obstacle);
   if (recording.seen.digest != plan.warm_up->digest) return set_back(work_changes);
   keep(recording, false);
+}
+
+void AdapterRun::recover(const AdapterRecording& recording) {
+  const std::string& reason = recording.seen.obstacle;
+  set_back(reason);
+  if (recording.changed_state) {
+    throw Error(cudaErrorStreamCaptureUnsupported,
+                "the callable kept tensors from a recording that failed, and they hold no values: " + reason,
+                region_.place);
+  }
+  run_eagerly();
+  // Only now, since a callable that throws eagerly too needs no warning.
+  if (recording.ran_callable) {
+    warn_once(WarningKind::failed_recording,
+              reason + " The callable's host code ran twice in this call, once to be recorded.");
+  }
 }
 
 void AdapterRun::verify(const Plan& plan) {

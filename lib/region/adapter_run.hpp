@@ -28,6 +28,7 @@ class AdapterRun {
   void run_eagerly();
   void warm_up();
   void record_and_launch(const Plan& plan);
+  void recover(const AdapterRecording& recording);
   void verify(const Plan& plan);
   [[nodiscard]] Observation rehearse_until_steady();
 

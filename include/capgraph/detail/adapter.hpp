@@ -40,6 +40,7 @@ struct AdapterRecording {
   std::shared_ptr<AdapterGraph> graph;
   cudaGraph_t nodes = nullptr;  ///< Owned by `graph`.
   Observation seen;
+  bool ran_callable = false;
   /// The callable has kept results of the recording, so it must not run again in its place.
   bool changed_state = false;
 };

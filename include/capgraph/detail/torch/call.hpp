@@ -184,6 +184,7 @@ class Call : public AdapterCall {
     }
     const OwnArguments own(*this, tensors);
     Observer observer(Observer::Run::recording, device_, pointers_to(tensors));
+    recording.ran_callable = true;
     const std::string failure = graph->record(stream, state_.place, [&] { observe(observer); });
     observer.object(failure);
     const Flattened result = flatten_result();
