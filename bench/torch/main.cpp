@@ -17,8 +17,8 @@ using example::Transformer;
 using Model = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 using Inputs = std::vector<std::pair<at::Tensor, at::Tensor>>;
 
-constexpr int rounds = 15;
-constexpr std::size_t calls_per_sample = 48;
+constexpr int rounds = 11;
+constexpr std::size_t calls_per_sample = 36;
 int missed_targets = 0;
 
 void wait() { c10::cuda::getCurrentCUDAStream().synchronize(); }
@@ -106,7 +106,7 @@ void judge(const Way& way, const Way& baseline, double target) {
   if (measured > target) ++missed_targets;
 }
 
-void measure(const char* title, const Model& model, const Inputs& inputs) {
+void measure(const char* title, at::ScalarType type, const Model& model, const Inputs& inputs) {
   HandWrittenGraphs by_hand(model, inputs);
   const capgraph::TorchFunction function(model);
   capgraph::CapturedRegion region;
@@ -130,10 +130,10 @@ void measure(const char* title, const Model& model, const Inputs& inputs) {
   }
   const capgraph::Stats replayed = function.stats();
   const capgraph::Stats deferred = region.stats();
-  example::expect(replayed.launches + inputs.size() >= replayed.calls, "replays");
+  example::expect(replayed.replays + 2 * inputs.size() >= replayed.calls, "replays");
   example::expect(deferred.deferred_calls == deferred.calls, "the layer to defer");
 
-  std::printf("%s\n", title);
+  std::printf("%s, in %s precision\n", title, type == at::kHalf ? "half" : "single");
   for (const Way& way : ways) {
     std::printf("  %-14s %7.1f us  %.2f x eager\n", way.name, median(way.microseconds),
                 ratio(way, ways[0]));
@@ -145,9 +145,9 @@ void measure(const char* title, const Model& model, const Inputs& inputs) {
 
 at::TensorOptions integers() { return at::TensorOptions(at::kCUDA).dtype(at::kLong); }
 
-void measure_decoder() {
+void measure_decoder(at::ScalarType type) {
   const Transformer::Shape gpt2{12, 768, 12, 50257, 256};
-  const Transformer model(gpt2, at::kHalf);
+  const Transformer model(gpt2, type);
   const Transformer::Caches caches = model.make_caches(1, gpt2.positions);
   Inputs inputs;
   for (int position = 0; position < 12; ++position) {
@@ -155,16 +155,16 @@ void measure_decoder() {
                         at::full({1}, position, integers()));
   }
   measure(
-      "A decode step shaped like GPT-2 small, in half precision",
+      "A decode step shaped like GPT-2 small", type,
       [&](const at::Tensor& token, const at::Tensor& position) {
         return model.decode(token, position, caches);
       },
       inputs);
 }
 
-void measure_encoder() {
+void measure_encoder(at::ScalarType type) {
   const Transformer::Shape small{6, 384, 12, 30522, 128};
-  const Transformer model(small, at::kHalf);
+  const Transformer model(small, type);
   Inputs inputs;
   for (const std::int64_t batch : {1, 2, 4}) {
     for (const std::int64_t length : {16, 32, 64, 128}) {
@@ -173,7 +173,7 @@ void measure_encoder() {
     }
   }
   measure(
-      "An encoder of six layers over twelve shapes, in half precision",
+      "An encoder of six layers over twelve shapes", type,
       [&](const at::Tensor& ids, const at::Tensor& mask) { return model.encode(ids, mask); },
       inputs);
 }
@@ -184,8 +184,10 @@ void measure_all() {
   std::printf("%s, LibTorch %s, the host waiting after each call\n\n", card.name, TORCH_VERSION);
   const c10::InferenceMode inference;
   at::manual_seed(1);
-  measure_decoder();
-  measure_encoder();
+  for (const at::ScalarType type : {at::kFloat, at::kHalf}) {
+    measure_decoder(type);
+    measure_encoder(type);
+  }
   example::expect(missed_targets == 0, "every target to be met");
 }
 

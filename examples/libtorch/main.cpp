@@ -44,7 +44,7 @@ void with_torch_function(const Transformer& model) {
   const capgraph::TorchFunction graphed_step(step);
 
   example::expect(generate(graphed_step) == generate(step), "eager's text");
-  example::expect(graphed_step.stats().launches == length - 1, "a graph for all but one step");
+  example::expect(graphed_step.stats().replays == length - 2, "replays from the third step on");
 }
 
 /// For any code at all: here the caches grow, and each step waits for its token. This needs the

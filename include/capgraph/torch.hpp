@@ -20,7 +20,7 @@ namespace capgraph {
 
 /// Replays a LibTorch callable's GPU work as a CUDA graph, with the results of calling it.
 ///
-/// Arguments and results are tensors, numbers, enums, strings and `IValue`s, alone or in an
+/// Arguments and results are tensors, `IValue`s and the values that `key` takes, alone or in an
 /// optional, pair, tuple, array or vector. There is a graph for each key: the tensors' sizes,
 /// strides, types and devices, the other arguments' values, and modes such as autocast.
 ///

@@ -33,12 +33,13 @@ bool pad_capture(cudaStream_t stream, Place place) {
 
 void replace_capture(cudaStream_t stream, Place place) {
   const ExpectedErrors expected;
-  cudaGraph_t dropped = nullptr;
-  if (cudaStreamEndCapture(stream, &dropped) == cudaSuccess && dropped != nullptr) {
-    cudaGraphDestroy(dropped);
+  const Driver& cuda = load_driver(place);
+  CUgraph dropped = nullptr;
+  if (cuda.end_capture(stream, &dropped) == CUDA_SUCCESS && dropped != nullptr) {
+    cuda.graph_destroy(dropped);
   }
   cudaGetLastError();
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture",
+  check(cuda.begin_capture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "cudaStreamBeginCapture",
         place);
   append_empty_node(stream, place);
 }

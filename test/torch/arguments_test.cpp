@@ -84,6 +84,13 @@ TORCH_TEST("whether arguments alias is part of the key") {
   CHECK(function.stats().cached_graphs == 2);
 }
 
+TORCH_TEST("a tensor that is passed twice is still one tensor, as multi-head attention asks") {
+  const Listwise body = [](const Tensors& x) {
+    return Tensors{x[0].is_same(x[1]) && x[0].equal(x[1]) ? x[0] + 1 : x[0] - 1};
+  };
+  CHECK(compare_on_views(body, [](const Tensors& x) { return Tensors{x[0], x[0]}; }).replays == 3);
+}
+
 TORCH_TEST("writes that no schema declares reach the caller too") {
   const Listwise cut = [](const Tensors& x) { return Tensors{x[0].slice(0, 2), x[0][0], x[0][1]}; };
   const Listwise raw_write = [](const Tensors& x) {
@@ -219,6 +226,22 @@ TORCH_TEST("without copies of outputs, a result lasts until its own key's next c
   function.reset();
   c10::cuda::CUDACachingAllocator::emptyCache();
   CHECK(identical(result, model(next)));
+}
+
+TORCH_TEST("without copies of outputs, a result may be passed back, even to be written") {
+  capgraph::TorchOptions options;
+  options.copy_outputs = false;
+  const bool writing = GENERATE(false, true);
+  const Unary body = [&](const Tensor& x) { return mlp(writing ? x.mul_(0.5) : x); };
+  const UnaryFunction function(body, options);
+  Tensor ours = noise({4, width});
+  Tensor eagers = ours.clone();
+  for (int call = 0; call < 6; ++call) {
+    ours = function(ours);
+    eagers = body(eagers);
+    REQUIRE(identical(ours, eagers));
+  }
+  CHECK(function.stats().replays == (writing ? 2 : 4));
 }
 
 }  // namespace torch_test

@@ -18,7 +18,7 @@ bool allocator_releases_memory() {
   at::empty({1 << 28}, gpu(at::kByte));
   const std::int64_t before = reserved_bytes();
   c10::cuda::CUDACachingAllocator::emptyCache();
-  return reserved_bytes() <= before - (1 << 28);
+  return reserved_bytes() <= before - (1 << 27);
 }
 
 }  // namespace
@@ -28,6 +28,7 @@ TORCH_TEST("what a graph can't repeat runs eagerly, with one warning and no reco
   const c10::cuda::CUDAStream side = c10::cuda::getStreamFromPool();
   const std::vector<std::pair<std::string, Unary>> cases = {
       {"aten::item", [](const Tensor& x) { return x * x.max().item(); }},
+      {"aten::item", [](const Tensor& x) { return x + x.equal(x.abs()); }},
       {"aten::nonzero", [](const Tensor& x) { return x.index({x > 0}); }},
       {"between the CPU and the GPU", [](const Tensor& x) { return x.cpu(); }},
       {"uses a CPU tensor", [&](const Tensor& x) { return x * on_cpu.sum(); }},
@@ -209,6 +210,17 @@ TORCH_TEST("a tensor that is first kept in a recording is safe from other keys' 
   CHECK(identical(kept, x * 2));
   CHECK(function.stats().captures == 2);
   CHECK(function.stats().cached_graphs == 1);
+}
+
+TORCH_TEST("a callable that keeps a result of a failed recording isn't run again") {
+  Tensor state = noise({4});
+  const capgraph::TorchFunction function([&] {
+    if (!is_recording()) return;
+    state = state + 1;
+    c10::cuda::getCurrentCUDAStream().synchronize();
+  });
+  function();
+  CHECK_SAYS(message_of(std::cref(function)), "hold no values");
 }
 
 TORCH_TEST("a graph is dropped when a tensor that it uses is replaced") {

@@ -226,6 +226,22 @@ TORCH_TEST("a call inside another function or capture becomes part of it") {
   CHECK_SAYS(stats.last_reason, "part of another capture");
 }
 
+TORCH_TEST("a replay keeps its place among the launches of a region around it") {
+  const UnaryFunction function(model);
+  capgraph::CapturedRegion region;
+  const Unary around = [&](const Tensor& x) {
+    Tensor y;
+    region.run(c10::cuda::getCurrentCUDAStream(), [&] { y = mlp(function(mlp(x))); });
+    return y;
+  };
+  for (int call = 0; call < 12; ++call) {
+    const Tensor x = noise({4, width});
+    REQUIRE(identical(around(x), mlp(mlp(mlp(x)))));
+  }
+  CHECK(function.stats().replays == 10);
+  CHECK((region.stats().launches_in_graphs > 0) == has_layer());
+}
+
 TORCH_TEST("a function's graphs move with it") {
   UnaryFunction first(model);
   compare(first, model, 3);

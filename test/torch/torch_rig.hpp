@@ -91,6 +91,7 @@ class Autocast {
   Autocast& operator=(const Autocast&) = delete;
   ~Autocast() {
     at::autocast::clear_cache();
+    at::autocast::set_autocast_dtype(at::kCUDA, at::kHalf);
     at::autocast::set_autocast_enabled(at::kCUDA, false);
   }
 };

@@ -6,6 +6,7 @@
 #include <ATen/autocast_mode.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 
 // What a call's key is made of, and which arguments rule a graph out.
@@ -30,6 +31,11 @@ inline const char* why_not_recordable(const Flattened& arguments) {
   if (!c10::default_included_set.isSupersetOf(modes)) {
     return "a tracer, a function transform or a dispatch mode is active, and must see each "
            "operation.";
+  }
+  static const bool has_pools = c10::cuda::CUDACachingAllocator::name() == "native";
+  if (!has_pools) {
+    return "PyTorch's allocator isn't its native one. Take the backend out of "
+           "PYTORCH_CUDA_ALLOC_CONF.";
   }
   if (arguments.tensors.empty() && c10::cuda::device_count() == 0) return "there is no GPU.";
   for (const at::Tensor* tensor : arguments.tensors) {

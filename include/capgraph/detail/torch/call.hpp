@@ -187,22 +187,19 @@ class Call : public AdapterCall {
     recording.ran_callable = true;
     const std::string failure = graph->record(stream, state_.place, [&] { observe(observer); });
     observer.object(failure);
+    if (!observer.obstacle().empty()) drop_result();
     const Flattened result = flatten_result();
     observer.finish(result);
+    recording.changed_state = observer.kept_a_new_tensor() ||
+                              (state_.options.copy_inputs && observer.log().kept_an_argument());
 
     const char* single_use = nullptr;
     if (observer.obstacle().empty()) {
-      recording.changed_state = observer.kept_a_new_tensor();
       single_use = graph->complete(observer, pointers_to(tensors), result.tensors);
-    }
-    if (observer.obstacle().empty()) {
       // A graph that the callable's own changes have made stale is still right this once.
       const Fit fit = graph->check(arguments_.tensors);
       if (fit.stale && single_use == nullptr) single_use = fit.obstacle;
       if (!fit.stale && fit.obstacle != nullptr) observer.object(fit.obstacle);
-    } else {
-      drop_result();
-      recording.changed_state = observer.kept_a_new_tensor();
     }
     recording.seen = {observer.obstacle(), observer.digest()};
     if (!observer.obstacle().empty()) return;

@@ -61,19 +61,23 @@ class TorchGraph final : public AdapterGraph {
   }
 
   [[nodiscard]] AdapterCall::Fit check(const TensorPointers& arguments) const {
-    if (!outside_.are_unchanged()) {
-      return {
-          "a tensor that the callable uses, other than an argument, was replaced, moved or "
-          "reshaped. Pass it as an argument, or change its values in place.",
-          true};
-    }
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (!outside_.conflict_with(*arguments[i], written_[i])) continue;
-      return {
-          "an argument shares memory with another tensor that the callable uses, and one of "
-          "them is written. Pass a clone, or set TorchOptions::copy_inputs to false."};
+      if (outside_.conflict_with(*arguments[i], written_[i])) {
+        return {
+            "an argument shares memory with another tensor that the callable uses, and one of "
+            "them is written. Pass a clone, or set TorchOptions::copy_inputs to false."};
+      }
+      if ((written_[i] || results_.alias_arguments()) && results_.overwrite(*arguments[i])) {
+        return {
+            "an argument is an earlier result, which this call overwrites and still needs. "
+            "Pass a clone, or set TorchOptions::copy_outputs to true."};
+      }
     }
-    return {};
+    if (outside_.are_unchanged()) return {};
+    return {
+        "a tensor that the callable uses, other than an argument, was replaced, moved or "
+        "reshaped. Pass it as an argument, or change its values in place.",
+        true};
   }
 
   void upload(cudaStream_t stream) {

@@ -54,7 +54,7 @@ class Observer final : OperationListener {
         object("a result isn't a dense tensor on the GPU. Convert it after the call.");
       }
     }
-    log_.settle(obstacle_.empty() ? result.tensors : TensorPointers());
+    log_.settle(result.tensors);
     for (const OutsideTensor& tensor : log_.outside()) {
       if (!is_lasting(tensor)) continue;
       mix(reinterpret_cast<std::uintptr_t>(tensor.memory()));
@@ -193,7 +193,8 @@ class Observer final : OperationListener {
       object("the callable copies between the CPU and the GPU. Do that outside it.");
     }
     // These wait only for some arguments, and then through another operation.
-    if (name == "aten::index" || name == "aten::one_hot" || name == "aten::repeat_interleave") {
+    if (name == "aten::equal" || name == "aten::index" || name == "aten::one_hot" ||
+        name == "aten::repeat_interleave") {
       return;
     }
     if (operation.handle.hasTag(at::Tag::data_dependent_output) ||

@@ -15,6 +15,7 @@ class ResultPlan {
     for (const at::Tensor* result : results) {
       const TensorLog::Memory& memory = *log.find(storage_of(*result));
       if (memory.origin == TensorLog::Origin::argument && result->numel() != 0) {
+        alias_arguments_ = true;
         steps_.push_back(alias_of_argument(*result, arguments));
       } else if (memory.origin != TensorLog::Origin::argument && memory.is_kept()) {
         steps_.push_back({Source::outside, 0, 0, *result});
@@ -33,6 +34,14 @@ class ResultPlan {
 
   /// False if a result reaches beyond the argument whose memory it shares.
   [[nodiscard]] bool is_sound() const { return sound_; }
+
+  [[nodiscard]] bool alias_arguments() const { return alias_arguments_; }
+
+  /// Whether `tensor` is in the memory where each launch leaves its results.
+  [[nodiscard]] bool overwrite(const at::Tensor& tensor) const {
+    return std::any_of(made_.begin(), made_.end(),
+                       [&](const at::Tensor& made) { return made.is_alias_of(tensor); });
+  }
 
   /// @param copy whether to copy what the graph's next launch would overwrite.
   [[nodiscard]] Tensors produce(const TensorPointers& arguments, bool copy) const {
@@ -102,6 +111,7 @@ class ResultPlan {
   Tensors made_;
   Placements placements_;
   bool sound_ = true;
+  bool alias_arguments_ = false;
 };
 
 }  // namespace capgraph::detail::libtorch

@@ -64,6 +64,7 @@ class TensorLog {
   void settle(const TensorPointers& results) {
     std::unordered_map<c10::TensorImpl*, std::size_t> references;
     for (const at::Tensor* result : results) {
+      if (!result->has_storage()) continue;
       const bool first = references[result->unsafeGetTensorImpl()]++ == 0;
       if (first && result->is_view() && !is_argument(*result)) {
         ++references[result->_base().unsafeGetTensorImpl()];

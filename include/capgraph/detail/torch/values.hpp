@@ -1,6 +1,7 @@
 #pragma once
 
 #include <capgraph/detail/small_vector.hpp>
+#include <capgraph/key.hpp>
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
@@ -58,12 +59,6 @@ template <class T>
 inline constexpr bool is_array = false;
 template <class T, std::size_t Size>
 inline constexpr bool is_array<std::array<T, Size>> = true;
-template <class T>
-inline constexpr bool is_text = std::is_same_v<T, std::string> || std::is_same_v<T, const char*> ||
-                                std::is_same_v<T, std::string_view>;
-template <class T>
-inline constexpr bool is_number = std::is_integral_v<T> || std::is_enum_v<T> ||
-                                  std::is_same_v<T, float> || std::is_same_v<T, double>;
 
 template <class T>
 void flatten(const T& value, Flattened& out);
@@ -110,7 +105,9 @@ void flatten(const T& value, Flattened& out) {
     flatten_ivalue(value, out);
   } else if constexpr (std::is_same_v<T, at::Scalar>) {
     flatten_scalar(value, out);
-  } else if constexpr (is_text<std::decay_t<const T>>) {
+  } else if constexpr (std::is_same_v<T, const char*>) {
+    flatten(value != nullptr ? std::optional<std::string_view>(value) : std::nullopt, out);
+  } else if constexpr (is_key_string<T>) {
     const std::string_view text(value);
     out.add_range(text.data(), text.size());
   } else if constexpr (is_instance<T, std::optional>) {
@@ -121,10 +118,11 @@ void flatten(const T& value, Flattened& out) {
   } else if constexpr (is_list<T> || is_array<T>) {
     out.add_bits(value.size());
     for (const auto& item : value) flatten(item, out);
-  } else if constexpr (!std::is_same_v<T, std::nullopt_t>) {
-    static_assert(is_number<T>,
-                  "a TorchFunction takes and returns tensors, numbers, enums, strings and IValues, "
-                  "alone or in an optional, pair, tuple, array or vector");
+  } else if constexpr (!std::is_same_v<T, std::nullopt_t> && !std::is_null_pointer_v<T>) {
+    static_assert(
+        is_key_value<T>,
+        "a TorchFunction takes and returns tensors, IValues and what capgraph::key takes, "
+        "alone or in an optional, pair, tuple, array or vector");
     out.add_bits(value);
   }
 }
