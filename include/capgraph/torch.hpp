@@ -81,8 +81,9 @@ class TorchFunction {
   using CallOf = detail::libtorch::TypedCall<Callable, std::remove_reference_t<Arguments>...>;
 
   [[nodiscard]] detail::libtorch::FunctionState& state() const {
-    if (!state_)
+    if (!state_) {
       throw Error(cudaErrorInvalidValue, "the TorchFunction is empty: it was moved from.");
+    }
     return *state_;
   }
 

@@ -52,7 +52,8 @@ AdapterKeys::Plan AdapterKeys::plan(std::string_view key, bool frozen) {
   }
   new_keys_in_a_row_ = 0;
   if (state->graph) {
-    if (state->replays < worthwhile_replays && ++state->replays == worthwhile_replays) {
+    state->replays = std::min(state->replays + 1, worthwhile_replays);
+    if (state->replays == worthwhile_replays) {
       state->backoff.reset();
       state->troubled = false;
     }

@@ -177,9 +177,11 @@ void AdapterRun::recover(const AdapterRecording& recording) {
   const std::string& reason = recording.seen.obstacle;
   set_back(reason);
   if (recording.changed_state) {
-    throw Error(cudaErrorStreamCaptureUnsupported,
-                "the callable kept tensors from a recording that failed, and they hold no values: " + reason,
-                region_.place);
+    throw Error(
+        cudaErrorStreamCaptureUnsupported,
+        "the callable kept tensors from a recording that failed, and they hold no values: " +
+            reason,
+        region_.place);
   }
   run_eagerly();
   // Only now, since a callable that throws eagerly too needs no warning.

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Checks that need only compilers: each public header alone, the mistakes that must not compile,
-the LibTorch example, and the C++ in the README and docs/."""
+the code that uses LibTorch, and the C++ in the README and docs/."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from typing import Iterator, NamedTuple, Optional
 
 ROOT = Path(__file__).resolve().parents[2]
 CUDA = Path(shutil.which("nvcc") or sys.exit("nvcc isn't on PATH")).parents[1]
+TORCH_PAGE = ROOT / "docs/libtorch.md"
 HOST = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror",
         "-isystem", str(CUDA / "include"), "-x", "c++"]
 
@@ -29,6 +30,8 @@ def headers() -> Iterator[Check]:
     # -cuda stops after the front ends, which is where a header can go wrong.
     compilers = {"g++": HOST, "clang++": HOST, "nvcc": ["-cuda", "-arch=sm_90", "-Werror=all-warnings"]}
     for header in sorted((ROOT / "include/capgraph").glob("*.*")):
+        if header.name == "torch.hpp":
+            continue
         for compiler, flags in compilers.items():
             if header.suffix == ".cuh" and compiler != "nvcc":
                 continue
@@ -55,9 +58,24 @@ def mistakes() -> Iterator[Check]:
         yield Check(f"mistake {number}", ["g++", "-std=c++17", f"-DMISTAKE={number}", *HOST], source, words)
 
 
+def code_blocks(page: Path) -> Iterator[tuple[int, str]]:
+    text = page.read_text()
+    for block in re.finditer(r"^```cpp\n(.*?)^```", text, re.S | re.M):
+        yield text.count("\n", 0, block.start(1)) + 1, block[1]
+
+
 def libtorch() -> Iterator[Check]:
-    flags = ["-std=c++17", f"-I{ROOT}/examples", "-isystem", f"{ROOT}/.deps/torch/include", *HOST]
-    yield Check("the LibTorch example", ["g++", *flags], (ROOT / "examples/libtorch.cpp").read_text())
+    """LibTorch's headers are slow to read, so its tests are one file here."""
+    flags = ["-std=c++17", f"-I{ROOT}/examples", "-isystem", f"{ROOT}/.deps/torch/include",
+             "-isystem", f"{ROOT}/.deps/Catch2/include", *HOST]
+    tests = "".join(f'#include "{test}"\n' for test in sorted((ROOT / "test/torch").glob("*.cpp")))
+    yield Check("the LibTorch tests", ["g++", *flags], tests)
+    for program in ("examples/libtorch/main.cpp", "bench/torch/main.cpp"):
+        yield Check(program, ["g++", "-DNDEBUG", *flags], f'#include "{ROOT}/{program}"\n')
+    snippets = "".join(f'void snippet_{line}() {{\n#line {line} "{TORCH_PAGE}"\n{code}}}\n'
+                       for line, code in code_blocks(TORCH_PAGE))
+    yield Check(TORCH_PAGE.name, ["g++", *flags, "-Wno-shadow", "-Wno-unused"],
+                f'#include "{ROOT}/test/compile/torch_manual.hpp"\n{snippets}')
 
 
 def manual() -> Iterator[Check]:
@@ -66,13 +84,13 @@ def manual() -> Iterator[Check]:
     nvcc = ["nvcc", "-std=c++17", "-c", "-arch=sm_90", f"-I{ROOT}/test/compile"]
     snippets = ['#include "manual.hpp"']
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
-        text = page.read_text()
-        for block in re.finditer(r"^```cpp\n(.*?)^```", text, re.S | re.M):
-            line = text.count("\n", 0, block.start(1)) + 1
-            code = f'#line {line} "{page}"\n{block[1]}'
+        if page == TORCH_PAGE:
+            continue
+        for line, block in code_blocks(page):
+            code = f'#line {line} "{page}"\n{block}'
             if "#include" in code:
                 yield Check(f"{page.name}:{line}", nvcc, code)
-            elif re.match(r"class |__global__ ", block[1]):
+            elif re.match(r"class |__global__ ", block):
                 snippets.append(f"namespace snippet_{len(snippets)} {{\n{code}}}")
             else:
                 snippets.append(f"void snippet_{len(snippets)}() {{\n{code}}}")

@@ -53,8 +53,9 @@ TORCH_TEST("what a graph can't repeat runs eagerly, with one warning and no reco
 
 TORCH_TEST("an argument on the CPU runs eagerly") {
   const UnaryFunction function([](const Tensor& x) { return x + 1; });
-  for (int call = 0; call < 4; ++call)
+  for (int call = 0; call < 4; ++call) {
     CHECK(function(at::full({}, call)).item().toInt() == call + 1);
+  }
   check_stayed_eager(function.stats(), "isn't on the GPU");
 }
 

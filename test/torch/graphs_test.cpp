@@ -60,7 +60,7 @@ TORCH_TEST("prepare works on a new thread, and leaves tensors and generators as 
   const Tensor x = noise({4, width});
   const Tensor original = x.clone();
   at::manual_seed(6);
-  CHECK(run_on_threads({[&] { function.prepare(x); }}).empty());
+  run_on_threads({[&] { function.prepare(x); }});
   CHECK(identical(x, original));
   function.freeze();
 
@@ -176,7 +176,7 @@ TORCH_TEST("threads share one function, while others draw from the default gener
       wrong += identical(function(x), model(x)) ? 0 : 1;
     }
   };
-  CHECK(run_on_threads({call, call, call, call}) == "");
+  run_on_threads({call, call, call, call});
   CHECK(wrong == 0);
   INFO(function.stats().last_reason);
   CHECK(function.stats().captures == 10);
@@ -195,8 +195,7 @@ TORCH_TEST("functions on several threads never draw the same numbers from one ge
       }
     };
   };
-  CHECK(run_on_threads(
-            {draw(graphed, draws[0]), draw(also_graphed, draws[1]), draw(eager, draws[2])}) == "");
+  run_on_threads({draw(graphed, draws[0]), draw(also_graphed, draws[1]), draw(eager, draws[2])});
   const Tensor all = at::cat({at::cat(draws[0]), at::cat(draws[1]), at::cat(draws[2])});
   CHECK(std::get<0>(at::_unique(all)).numel() == all.numel());
   CHECK(graphed.stats().replays == 80);

@@ -110,7 +110,7 @@ TORCH_TEST("another thread may empty the allocator's cache at any time") {
       overwritten += own.eq(3).all().item().toBool() ? 0 : 1;
     }
   };
-  CHECK(run_on_threads({call, empty}).empty());
+  run_on_threads({call, empty});
   CHECK(wrong_results == 0);
   CHECK(overwritten == 0);
   fast.check_used_graphs(12);
@@ -243,9 +243,8 @@ TORCH_TEST("two models generate text on two threads") {
   SpedUp fast_first(way, first.step);
   SpedUp fast_second(way, second.step);
   Tensors texts(2);
-  CHECK(run_on_threads({[&] { texts[0] = first.write(std::ref(fast_first)); },
-                        [&] { texts[1] = second.write(std::ref(fast_second)); }})
-            .empty());
+  run_on_threads({[&] { texts[0] = first.write(std::ref(fast_first)); },
+                  [&] { texts[1] = second.write(std::ref(fast_second)); }});
   CHECK(identical(texts[0], first.write(first.step)));
   CHECK(identical(texts[1], second.write(second.step)));
   fast_first.check_used_graphs();

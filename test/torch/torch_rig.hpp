@@ -97,8 +97,8 @@ class Autocast {
 };
 
 /// Runs each job on a thread and a stream of its own, in inference mode.
-/// @returns the messages of what they threw.
-inline std::string run_on_threads(const std::vector<std::function<void()>>& jobs) {
+/// @throws if any of them did.
+inline void run_on_threads(const std::vector<std::function<void()>>& jobs) {
   c10::cuda::getCurrentCUDAStream().synchronize();
   std::mutex mutex;
   std::string thrown;
@@ -118,7 +118,7 @@ inline std::string run_on_threads(const std::vector<std::function<void()>>& jobs
     });
   }
   for (std::thread& thread : threads) thread.join();
-  return thrown;
+  if (!thrown.empty()) throw std::runtime_error(thrown);
 }
 
 struct NeedsGpu {

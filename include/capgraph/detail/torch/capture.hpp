@@ -57,7 +57,7 @@ std::string capture(at::cuda::CUDAGraph& graph, const c10::cuda::CUDAStream& str
   const at::Generator substitute =
       drawn != generators.end() ? drawn->substitute : GraphGenerator(standard).substitute;
   for (const GraphGenerator& generator : generators) {
-    if (!is_standard(generator)) graph.register_generator_state(generator.substitute);
+    if (!is_standard(generator)) register_generator(graph, generator.substitute);
   }
 
   std::string failure;

@@ -115,6 +115,19 @@ struct GraphGenerator {
   at::Generator substitute;
 };
 
+template <class Graph, class = void>
+inline constexpr bool registers_generators = false;
+template <class Graph>
+inline constexpr bool registers_generators<
+    Graph, decltype(std::declval<Graph&>().register_generator_state(at::Generator()))> = true;
+
+/// Later releases of PyTorch lack this call, and register a generator at its first draw.
+template <class Graph>
+void register_generator([[maybe_unused]] Graph& graph,
+                        [[maybe_unused]] const at::Generator& generator) {
+  if constexpr (registers_generators<Graph>) graph.register_generator_state(generator);
+}
+
 /// Replays with the numbers that eager code would draw now, and moves the generators on as it
 /// would.
 inline void replay_drawing(at::cuda::CUDAGraph& graph, std::vector<GraphGenerator>& generators) {

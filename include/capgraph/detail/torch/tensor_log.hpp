@@ -76,6 +76,7 @@ class TensorLog {
       if (known.tensor.use_count() > owners) kept_an_argument_ = true;
       references.erase(tensor);
     }
+    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): it only counts.
     for (const auto& [tensor, count] : references) {
       Memory* const memory = find(tensor->unsafe_storage().unsafeGetStorageImpl());
       // The base of a view of an argument may be the caller's own.

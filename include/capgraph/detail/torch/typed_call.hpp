@@ -20,6 +20,7 @@ class TypedCall final : public Call {
   }
 
   Result take_result() {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a call that returned has left one.
     if constexpr (!std::is_void_v<Result>) return std::move(result_).value();
   }
 
@@ -69,8 +70,9 @@ class TypedCall final : public Call {
   }
 
   [[nodiscard]] std::shared_ptr<const void> outline_result(const Tensors& blanks) const override {
+    if (!result_) return nullptr;
     TensorSupply supply(blanks);
-    return std::make_shared<const Stored>(with_tensors(result_.value(), supply));
+    return std::make_shared<const Stored>(with_tensors(*result_, supply));
   }
 
   void fill_result(const void* outline, const Tensors& tensors) override {
