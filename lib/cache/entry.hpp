@@ -1,17 +1,20 @@
 #pragma once
 
 #include "analysis/graph_analysis.hpp"
+#include "analysis/shape.hpp"
 #include "cuda/owned.hpp"
 #include "tape/tape_graph.hpp"
-#include "verify/snapshot.hpp"
 
 #include <capgraph/key.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <variant>
 
 namespace capgraph::detail {
+
+struct Snapshot;
 
 struct KeyBinding {
   Key key;
@@ -26,12 +29,14 @@ struct TapedGraph {
   TapeGraph nodes;
 };
 
-/// A cached executable. While it is in a cache only `tape`'s contents and the fence change, and
+/// A cached executable. While it is in a cache only its tape, `updates` and the fence change, and
 /// only under a lease.
 struct Entry {
   OwnedExec exec;
   Shape shape;  ///< Empty for a tape.
   std::size_t nodes = 0;
+  std::size_t data_bytes = 0;  ///< Its kernels' arguments, its staging buffers and its tape.
+  unsigned updates = 0;
   unsigned long long stream = 0;  ///< Its id, which no other stream or context ever has.
   std::variant<std::monostate, KeyBinding, TapedGraph> owner;
 
@@ -50,7 +55,11 @@ struct Entry {
   }
   [[nodiscard]] bool pinned() const { return binding() != nullptr && binding()->pinned; }
 
-  [[nodiscard]] std::size_t bytes() const { return estimated_executable_bytes(nodes); }
+  /// On the device or on the host, whichever holds more. For large graphs that is the host.
+  [[nodiscard]] std::size_t bytes() const {
+    constexpr std::size_t host_bytes_per_node = 5'500;
+    return std::max(estimated_executable_bytes(nodes), host_bytes_per_node * nodes) + data_bytes;
+  }
 };
 
 /// The sole right to use an entry. The entry outlives a reset that happens meanwhile.

@@ -33,6 +33,14 @@ constexpr CallRule hooked(std::string_view name, Hook hook) {
   return {name, Sends::nothing, In::harmless, no_argument, hook};
 }
 
+/// A query, but for loading one of its arguments the first time.
+constexpr CallRule loading(std::string_view name, int argument, Hook hook = Hook::load) {
+  return {name, Sends::nothing, In::harmless, no_argument, hook, argument};
+}
+
+/// It loads something, which waits for the kernels that are running.
+constexpr CallRule loads(std::string_view name) { return {name, Sends::all}; }
+
 // The first match counts. A function that matches none sends everything.
 // NOLINTNEXTLINE(modernize-avoid-c-arrays)
 constexpr CallRule rules[] = {
@@ -69,12 +77,13 @@ constexpr CallRule rules[] = {
     on_stream("cuMemsetD16", no_argument, In::forbidden),
     on_stream("cuMemsetD32", no_argument, In::forbidden),
 
-    on_stream("cuMemAllocAsync", 2, In::allocation),
-    on_stream("cuMemAllocFromPoolAsync", 3, In::allocation),
+    on_stream("cuMemAllocAsync", 2, In::allocation, Hook::allocate),
+    on_stream("cuMemAllocFromPoolAsync", 3, In::allocation, Hook::allocate),
     on_stream("cuMemFreeAsync", 1, In::release),
-    slow("cuMemAlloc", In::forbidden),
-    slow("cuMemAllocPitch", In::forbidden),
-    slow("cuMemAllocManaged", In::forbidden),
+    slow("cuMemAlloc", In::forbidden, Hook::allocate),
+    slow("cuMemAllocPitch", In::forbidden, Hook::allocate),
+    slow("cuMemAllocManaged", In::forbidden, Hook::allocate),
+    slow("cuMemCreate", In::forbidden, Hook::allocate),
     slow("cuMemAllocHost", In::forbidden),
     slow("cuMemHostAlloc", In::forbidden),
 
@@ -104,29 +113,47 @@ constexpr CallRule rules[] = {
     query("cuStreamEndCapture"),
     query("cuStreamUpdateCaptureDependencies"),
     query("cuStreamIsCapturing"),
+    unordered("cuStreamGetFlags"),
+    unordered("cuStreamGetId"),
+    unordered("cuStreamGetDevice"),
     query("cuStreamGet*"),
 
-    hooked("cuFuncSetAttribute", Hook::function_attribute),
-    hooked("cuKernelSetAttribute", Hook::kernel_attribute),
-    hooked("cuFuncSetCacheConfig", Hook::cache_config),
-    hooked("cuKernelSetCacheConfig", Hook::cache_config),
+    loading("cuFuncSetAttribute", 0, Hook::function_attribute),
+    loading("cuKernelSetAttribute", 2, Hook::kernel_attribute),
+    loading("cuFuncSetCacheConfig", 0, Hook::cache_config),
+    loading("cuKernelSetCacheConfig", 0, Hook::cache_config),
     global("cuModuleUnload", Hook::module_unload),
     global("cuLibraryUnload", Hook::library_unload),
     global("cuModuleGetTexRef", Hook::texture_reference),
     global("cuModuleGetSurfRef", Hook::texture_reference),
-    slow("cuModuleLoad*", In::harmless),
-    slow("cuLibraryLoad*", In::harmless),
     slow("cuLink*", In::harmless),
-    slow("cuFuncLoad", In::harmless),
+    loads("cuModuleLoad*"),
+    loads("cuLibraryLoad*"),
+    loads("cuFuncLoad"),
+    loading("cuModuleGetFunction", 1, Hook::load_by_name),
+    loading("cuModuleGetGlobal", 2),
+    loading("cuLibraryGetGlobal", 2),
+    loading("cuLibraryGetManaged", 2),
+    loading("cuLibraryGetModule", 1),
+    loading("cuKernelGetFunction", 1),
+    loading("cuKernelGetAttribute", 2),
+    loading("cuFuncGetAttribute", 2),
+    loading("cuOccupancyMaxPotentialBlockSize*", 2),
+    loading("cuOccupancy*", 1),
 
     global("cuCtxSynchronize", Hook::device_wait),
+    // An executable keeps what these were when it was made, such as the size of the stack.
+    global("cuCtxSetLimit", Hook::context_setting),
+    global("cuCtxSetCacheConfig", Hook::context_setting),
+    global("cuCtxSetSharedMemConfig", Hook::context_setting),
+    global("cuFuncSetSharedMemConfig", Hook::context_setting),
     global("cuCtxDestroy", Hook::context_end),
     global("cuCtxDetach", Hook::context_end),
     global("cuGreenCtxDestroy", Hook::context_end),
     global("cuDevicePrimaryCtxReset", Hook::context_end),
-    global("cuDevicePrimaryCtxRelease", Hook::context_end),
+    unordered("cuDevicePrimaryCtxRelease", Hook::context_release),
     slow("cuInit", In::harmless),
-    slow("cuDevicePrimaryCtxRetain", In::harmless),
+    slow("cuDevicePrimaryCtxRetain", In::harmless, Hook::context_retain),
     // Held launches remember their context.
     query("cuCtxSetCurrent"),
     query("cuCtxPushCurrent"),
@@ -156,10 +183,9 @@ constexpr CallRule rules[] = {
     query("cuLogs*"),
     query("cuMemGet*"),
     query("cuMemHostGet*"),
-    query("cuMemPoolGet*"),
+    unordered("cuMemPoolGet*"),
     query("cuModuleGet*"),
     query("cuModuleEnumerateFunctions"),
-    query("cuOccupancy*"),
     query("cuPointerGet*"),
     query("cuTensorMap*"),
     query("cuArrayGet*"),
@@ -188,12 +214,19 @@ const CallRule& rule_for(std::string_view name) noexcept {
 const CallRule& rule_for_unknown(std::string_view name) noexcept {
   // Sending everything doesn't make up for a hook that can't read the call's arguments.
   static constexpr CallRule unreadable = global("*", Hook::unreadable);
-  const Hook hook = rule_for(name).hook;
-  return hook == Hook::none || hook == Hook::launch || hook == Hook::cooperative_launch ||
-                 hook == Hook::extended_launch || hook == Hook::wait || hook == Hook::device_wait ||
-                 hook == Hook::stream_create
-             ? unknown
-             : unreadable;
+  switch (rule_for(name).hook) {
+    case Hook::none:
+    case Hook::launch:
+    case Hook::cooperative_launch:
+    case Hook::extended_launch:
+    case Hook::wait:
+    case Hook::device_wait:
+    case Hook::allocate:
+    case Hook::load:
+    case Hook::load_by_name:
+    case Hook::stream_create: return unknown;
+    default: return unreadable;
+  }
 }
 
 }  // namespace capgraph::detail

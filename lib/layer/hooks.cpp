@@ -3,6 +3,7 @@
 #include "layer/availability.hpp"
 #include "layer/capture_gate.hpp"
 #include "layer/launch_hook.hpp"
+#include "layer/lazy_loading.hpp"
 #include "layer/look_ups.hpp"
 #include "layer/stale_handles.hpp"
 #include "layer/streams.hpp"
@@ -16,6 +17,7 @@ using Sends = CallRule::Sends;
 
 void send_before(const DriverCall& call) {
   const CallRule& rule = call.rule();
+  if (rule.loaded >= 0) send_before_first_use(call);
   if (rule.sends == Sends::nothing) return;
   if (rule.sends == Sends::all) return send_all(call.name());
   send_own(call.name());
@@ -36,6 +38,21 @@ Outcome wait(const DriverCall& call) {
   return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
 }
 
+/// The layer's executables take device memory that the program would otherwise have had.
+Outcome allocate(const DriverCall& call) {
+  CUresult status = call.forward(5);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY && SegmentGraph::total_count() > 0) {
+    drop_all_executables();
+    status = call.forward(5);
+  }
+  ThreadTape* const tape = this_thread.tape;
+  if (status == CUDA_SUCCESS && tape != nullptr && tape->check &&
+      call.rule().in_capture == CallRule::InCapture::allocation) {
+    tape->check->see_allocated(*call.argument<CUdeviceptr*>(0));
+  }
+  return DriverCall::answer(status);
+}
+
 Outcome create_stream(const DriverCall& call) {
   const CUresult status = call.forward(3);
   try {
@@ -51,13 +68,17 @@ Outcome run_hook(const DriverCall& call) {
   switch (call.rule().hook) {
     case Hook::wait:
     case Hook::device_wait: return wait(call);
+    case Hook::allocate: return allocate(call);
     case Hook::stream_create: return create_stream(call);
     case Hook::stream_destroy: note_stream_destroyed(call.argument<CUstream>(0)); break;
     case Hook::function_attribute:
     case Hook::kernel_attribute: return handle_attribute_change(call);
     case Hook::cache_config: return handle_cache_config(call);
+    case Hook::context_setting: return handle_context_setting(call);
     case Hook::module_unload:
     case Hook::library_unload: return handle_unload(call);
+    case Hook::context_retain: return handle_context_retain(call);
+    case Hook::context_release: return handle_context_release(call);
     case Hook::context_end: return handle_context_end(call);
     case Hook::texture_reference:
       stand_aside("the program uses texture references, whose bindings a graph would freeze.");
@@ -73,6 +94,7 @@ Outcome handle(const DriverCall& call) {
   const Hook hook = call.rule().hook;
   if (hook == Hook::look_up) return answer_look_up(call);
   if (this_thread.inside_layer || call.rule().is_query() || !note_driver_call()) return call.pass();
+  const Handling handling;
   try {
     if (hook == Hook::launch || hook == Hook::cooperative_launch || hook == Hook::extended_launch) {
       return handle_launch(call);

@@ -1,13 +1,20 @@
 // What a whole process may do: spin, exit, fork, reset the device, and run under NVIDIA's tools.
 
+#include "layer/gpu/kernels.hpp"
 #include "layer/support/layer_rig.hpp"
+#include "support/driver_function.hpp"
+#include "support/gpu_kernels.hpp"
 
+#include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 using test::after_chain;
 using test::launch_chain;
@@ -145,4 +152,96 @@ LAYER_TEST("Nsight Compute profiles kernels that the layer sent in graphs", "[no
       own_tests("'a plain body is sent*'"));
   CHECK_CONTAINS(output, "tally 1 0 0");
   CHECK_CONTAINS(output, "mix_kernel");
+}
+
+LAYER_TEST("a larger stack", "[.]") {
+  capgraph::CapturedRegion region;
+  for (const unsigned depth : {3U, 3U, 3U, 150U, 150U}) {
+    region.run(stream, [&] {
+      if (depth > 3 && cell.read(1) == 0) MUST(cudaDeviceSetLimit(cudaLimitStackSize, 32'768));
+      for (int i = 0; i < 4; ++i) {
+        capgraph::launch(stream, {1, 1}, test::recursive_kernel, cell + (depth > 3 ? 1 : 0), depth);
+      }
+      MUST(cudaStreamSynchronize(stream));
+    });
+  }
+  CHECK(cell.read(1) == 8 * (150 * 151 / 2));
+  CHECK(region.stats().launches_in_graphs >= 18);
+}
+
+LAYER_TEST("a new limit on the stack reaches kernels that were sent before", "[no-sanitizer]") {
+  test::pass_in_child("a larger stack");
+}
+
+LAYER_TEST("what follows a kernel waits for the kernels that it launches", "[no-sanitizer]") {
+  const test::ChildRun run = test::run_command(test::path_of("launches_kernels"));
+  INFO(run.output);
+  CHECK(run.status == 0);
+}
+
+LAYER_TEST("loading beside a waiting kernel", "[.]") {
+  const test::Stream other;
+  const capgraph::Deferred scope;
+  capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 3, cell + 3, cell + 4);
+  MUST(cudaDeviceSynchronize());
+  capgraph::reset_all();
+  capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 1, cell + 2, cell.get());
+  capgraph::launch(other, {1, 1}, test::meet_kernel, cell + 2, cell + 1, cell.get());
+  if (std::getenv("BY_THREAD") != nullptr) {
+    std::thread([&] { test::product(cudaStreamPerThread, cell + 5, 1, 1); }).join();
+  } else {
+    cudaFuncAttributes attributes{};
+    MUST(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(test::product_kernel)));
+  }
+  CHECK(cell.read() == 2);
+}
+
+LAYER_TEST("loading a kernel doesn't wait for one that waits for a held launch", "[no-sanitizer]") {
+  test::pass_in_child("loading beside a waiting kernel", GENERATE("", "BY_THREAD=1"));
+}
+
+LAYER_TEST("a retain and release of the primary context cost no executable, and wait for nothing") {
+  capgraph::CapturedRegion region;
+  for (int call = 0; call < 2; ++call) region.run(stream, [&] { launch_chain(stream, cell, 3); });
+  const std::uint64_t before = region.stats().instantiations;
+  CUcontext context = nullptr;
+  MUST(DRIVER_FUNCTION(cuDevicePrimaryCtxRetain)(&context, 0));
+  MUST(DRIVER_FUNCTION(cuDevicePrimaryCtxRelease_v2)(0));
+  region.run(stream, [&] { launch_chain(stream, cell, 3); });
+  CHECK(region.stats().instantiations == before);
+}
+
+LAYER_TEST("a host can't run much further ahead of the GPU than it could eagerly",
+           "[no-sanitizer]") {
+  launch_chain(stream, cell, 1);
+  test::Gate gate(stream);
+  std::atomic<unsigned> launched{0};
+  std::thread launcher([&] {
+    const capgraph::Deferred scope;
+    for (; launched < 20'000; ++launched) launch_chain(stream, cell, 1);
+  });
+  CHECK(test::eventually([&] { return launched > 2'000; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  CHECK(launched < 5'000);
+  gate.open();
+  launcher.join();
+}
+
+LAYER_TEST("an interrupted loop", "[.]") {
+  std::signal(SIGALRM, [](int) { std::exit(4); });  // NOLINT: programs do this.
+  std::thread([launcher = pthread_self()] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    pthread_kill(launcher, SIGALRM);
+  }).detach();
+  const capgraph::Deferred scope;
+  // The memsets fill the driver's queue, so that the signal finds the layer stuck in a send.
+  for (;;) {
+    capgraph::launch(stream, {1, 1}, test::spin_kernel, 100U);
+    MUST(cudaMemsetAsync(cell, 0, 4, stream));
+  }
+}
+
+LAYER_TEST("a signal handler may call exit in the middle of a launch", "[no-sanitizer]") {
+  CHECK(WEXITSTATUS(test::run_command("timeout 20 " + own_tests("'an interrupted loop'")).status) ==
+        4);
 }
