@@ -70,6 +70,7 @@ void with_the_layer(const Transformer& model) {
   });
 
   example::expect(deferred == eager, "eager's text");
+  example::expect(capgraph::report().find("sent in graphs") != std::string::npos, "the layer");
 }
 
 void run_both_ways() {

@@ -32,6 +32,13 @@ TORCH_TEST("what a graph can't repeat runs eagerly, with one warning and no reco
       {"aten::nonzero", [](const Tensor& x) { return x.index({x > 0}); }},
       {"between the CPU and the GPU", [](const Tensor& x) { return x.cpu(); }},
       {"uses a CPU tensor", [&](const Tensor& x) { return x * on_cpu.sum(); }},
+      {"uses a CPU tensor",
+       [](const Tensor& x) {
+         const Tensor pinned = at::empty({4}, at::TensorOptions().pinned_memory(true));
+         C10_CUDA_CHECK(cudaMemcpyAsync(pinned.data_ptr(), x.data_ptr(), pinned.nbytes(),
+                                        cudaMemcpyDeviceToHost, c10::cuda::getCurrentCUDAStream()));
+         return x + 1;
+       }},
       {"on the CPU", [](const Tensor& x) { return x + at::randint(1, at::IntArrayRef{}); }},
       {"changes the current stream",
        [&](const Tensor& x) {
@@ -130,6 +137,24 @@ TORCH_TEST("a recording that breaks leaves neither allocator nor generator in ca
   const UnaryFunction sound(model);
   compare(sound, model);
   CHECK(sound.stats().replays == 10);
+}
+
+TORCH_TEST("a recording that runs out of memory is made up for eagerly") {
+  constexpr std::int64_t temporary = std::int64_t{1} << 30;
+  c10::cuda::CUDACachingAllocator::emptyCache();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  // There is room for the warm-up's temporary, which stays cached, but not for a second.
+  const auto allowed = static_cast<double>(reserved_bytes() + temporary * 3 / 2);
+  c10::cuda::CUDACachingAllocator::setMemoryFraction(allowed / static_cast<double>(total), 0);
+  const std::shared_ptr<void> at_end(
+      nullptr, [](void*) { c10::cuda::CUDACachingAllocator::setMemoryFraction(1, 0); });
+
+  const Unary body = [&](const Tensor& x) { return x + at::ones({temporary}, gpu(at::kByte))[0]; };
+  const UnaryFunction function(body);
+  compare(function, body, 4);
+  check_stayed_eager(function.stats(), "out of memory");
 }
 
 TORCH_TEST("the callable's own exception reaches the caller, in a warm-up or a recording") {

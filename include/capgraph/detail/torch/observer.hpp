@@ -134,6 +134,7 @@ class Observer final : OperationListener {
       for_each_tensor(value, [&](const at::Tensor& tensor) {
         if (!is_traceable(tensor)) return;
         log_.made(tensor);
+        check_device(tensor);
         ++(tensor.device() == device_ ? on_device : elsewhere);
       });
     }
@@ -172,11 +173,17 @@ class Observer final : OperationListener {
       // It is passed to kernels by value. A new one may still be uninitialised.
       if (overwritten && memory->origin == TensorLog::Origin::made) return;
       mix(std::string_view(static_cast<const char*>(tensor.const_data_ptr()), tensor.itemsize()));
-    } else if (tensor.numel() != 0) {
-      object(tensor.is_cuda() ? "the callable uses several GPUs. Use a function for each."
-                              : "the callable uses a CPU tensor, whose values a graph can't "
-                                "follow. Move it to the GPU before the call.");
+    } else {
+      check_device(tensor);
     }
+  }
+
+  void check_device(const at::Tensor& tensor) {
+    if (tensor.device() == device_ || tensor.numel() == 0) return;
+    if (tensor.is_cpu() && tensor.dim() == 0) return;
+    object(tensor.is_cuda() ? "the callable uses several GPUs. Use a function for each."
+                            : "the callable uses a CPU tensor, whose values a graph can't "
+                              "follow. Move it to the GPU before the call.");
   }
 
   void check_for_waits(const Operation& operation) {
