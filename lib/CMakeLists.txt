@@ -11,6 +11,7 @@ add_library(capgraph_host OBJECT
   base/environment.cpp
   base/error.cpp
   base/host_call.cpp
+  base/loaded_libraries.cpp
   base/log.cpp
   base/module.cpp
   base/runtime_names.cpp
@@ -39,6 +40,7 @@ add_library(capgraph_host OBJECT
   analysis/graph_memory.cpp
   analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
+  analysis/launching_kernels.cpp
   analysis/node_reader.cpp
   analysis/node_types.cpp
   analysis/non_updatable_nodes.cpp
