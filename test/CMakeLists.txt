@@ -49,3 +49,7 @@ set_tests_properties(capgraph_gpu_tests_verifying PROPERTIES
   ENVIRONMENT CAPGRAPH_VERIFY=1 SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
 
 add_subdirectory(plugin)
+
+if(TARGET capgraph_libtorch)
+  add_subdirectory(torch)
+endif()
