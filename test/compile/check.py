@@ -83,7 +83,7 @@ def manual() -> Iterator[Check]:
     namespace scope, and any other is a function's body."""
     nvcc = ["nvcc", "-std=c++17", "-c", "-arch=sm_90", f"-I{ROOT}/test/compile"]
     snippets = ['#include "manual.hpp"']
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
         if page == TORCH_PAGE:
             continue
         for line, block in code_blocks(page):
