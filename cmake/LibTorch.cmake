@@ -14,6 +14,7 @@ target_include_directories(capgraph_libtorch INTERFACE "${PROJECT_SOURCE_DIR}/ex
 target_link_directories(capgraph_libtorch INTERFACE "${torch_libraries}")
 target_link_libraries(capgraph_libtorch INTERFACE torch_cuda torch_cpu c10_cuda c10)
 # torch_cuda registers its kernels when it loads, whether or not anything refers to it by name.
+# In a Python wheel, LibTorch's own dependencies lie where only the loader looks.
 target_link_options(capgraph_libtorch INTERFACE LINKER:--no-as-needed LINKER:--allow-shlib-undefined)
 
 function(capgraph_link_libtorch program)
