@@ -146,7 +146,7 @@ TORCH_TEST("a recording that runs out of memory is made up for eagerly") {
   std::size_t total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
   // There is room for the warm-up's temporary, which stays cached, but not for a second.
-  const auto allowed = static_cast<double>(reserved_bytes() + temporary * 3 / 2);
+  const double allowed = static_cast<double>(reserved_bytes()) + 1.5 * temporary;
   c10::cuda::CUDACachingAllocator::setMemoryFraction(allowed / static_cast<double>(total), 0);
   const std::shared_ptr<void> at_end(
       nullptr, [](void*) { c10::cuda::CUDACachingAllocator::setMemoryFraction(1, 0); });
