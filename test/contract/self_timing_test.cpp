@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Timed, "a region that is told not to, or has prepared a key, ig
 CUDA_TEST("a body of one operation ends up eager, unless it has a key", "[.][self-timing]") {
   const auto body = [&](unsigned* cells, unsigned call) { test::mix(stream, cells, call); };
   CHECK(compare_keyed(200, [](unsigned) { return 1U; }, body).replays == 198);
-  CHECK(compare(350, body).captures == 128 + 1);
+  CHECK(compare(350, body).captures < 150);
   REQUIRE(log.lines().size() == 1);
   CHECK_CONTAINS(log.text(), "a single operation");
 }

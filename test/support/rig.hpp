@@ -20,7 +20,8 @@
 
 #define CHECK_CONTAINS(text, part)                     \
   do {                                                 \
-    const std::string& whole_text = (text);            \
+    /* NOLINTNEXTLINE(performance-*) */                \
+    const std::string whole_text = (text);             \
     INFO(whole_text);                                  \
     CHECK(whole_text.find(part) != std::string::npos); \
   } while (false)
