@@ -11,6 +11,7 @@ add_library(capgraph_host OBJECT
   base/environment.cpp
   base/error.cpp
   base/host_call.cpp
+  base/loaded_libraries.cpp
   base/log.cpp
   base/module.cpp
   base/runtime_names.cpp
@@ -40,6 +41,7 @@ add_library(capgraph_host OBJECT
   analysis/graph_memory.cpp
   analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
+  analysis/launching_kernels.cpp
   analysis/node_reader.cpp
   analysis/node_types.cpp
   analysis/non_updatable_nodes.cpp
@@ -83,6 +85,9 @@ add_library(capgraph_host OBJECT
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
+  region/adapter.cpp
+  region/adapter_keys.cpp
+  region/adapter_run.cpp
   region/advice.cpp
   region/body_recorder.cpp
   region/call.cpp
