@@ -55,11 +55,7 @@ struct Entry {
   }
   [[nodiscard]] bool pinned() const { return binding() != nullptr && binding()->pinned; }
 
-  /// On the device or on the host, whichever holds more. For large graphs that is the host.
-  [[nodiscard]] std::size_t bytes() const {
-    constexpr std::size_t host_bytes_per_node = 5'500;
-    return std::max(estimated_executable_bytes(nodes), host_bytes_per_node * nodes) + data_bytes;
-  }
+  [[nodiscard]] std::size_t bytes() const { return estimated_executable_bytes(nodes) + data_bytes; }
 };
 
 /// The sole right to use an entry. The entry outlives a reset that happens meanwhile.

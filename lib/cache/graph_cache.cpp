@@ -17,11 +17,12 @@ std::atomic<std::size_t>& byte_limit() {
 std::atomic<std::size_t> bytes_held{0};
 std::atomic<std::uint64_t> clock_ticks{0};
 
-/// The layer's executables get what the regions' leave of the limit.
+/// The layer's executables get what the regions' leave of the limit, and a sixteenth at least.
 void share_limit_with_layer() {
   if (layer() == nullptr) return;
   const std::size_t limit = byte_limit();
-  layer()->set_memory_limit(limit - std::min(limit, GraphCache::bytes_in_all()));
+  layer()->set_memory_limit(
+      std::max(limit - std::min(limit, GraphCache::bytes_in_all()), limit / 16));
 }
 
 }  // namespace

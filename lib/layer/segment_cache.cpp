@@ -105,8 +105,7 @@ SegmentGraph* SegmentCache::choose(Form& form, const Request& request) {
 }
 
 bool SegmentCache::may_build(const Request& request) const noexcept {
-  return budget_ > 0 && estimated_executable_bytes(hashes_.size(), request.tape.argument_bytes()) <=
-                            request.memory_limit;
+  return budget_ > 0 && SegmentGraph::bytes_for(request.tape) <= request.memory_limit;
 }
 
 SegmentGraph* SegmentCache::build(const Request& request) {

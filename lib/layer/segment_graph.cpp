@@ -74,7 +74,7 @@ void SegmentGraph::note(const Tape& tape, const StepHashes& hashes) {
     named_[bit_for(step.launch.kernel.handle, named_.size())] = true;
     kernels_ = mix(kernels_, reinterpret_cast<std::uintptr_t>(step.launch.kernel.handle));
   }
-  const std::size_t bytes = estimated_executable_bytes(tape.steps().size(), tape.argument_bytes());
+  const std::size_t bytes = bytes_for(tape);
   if (bytes <= bytes_) return;
   bytes_held += bytes - bytes_;
   bytes_ = bytes;

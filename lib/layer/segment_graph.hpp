@@ -45,6 +45,10 @@ class SegmentGraph {
   /// Larger for one that was launched later, give or take the time between two builds.
   [[nodiscard]] std::uint64_t last_used() const noexcept { return last_used_; }
 
+  [[nodiscard]] static std::size_t bytes_for(const Tape& tape) noexcept {
+    return estimated_executable_bytes(tape.steps().size()) + estimated_tape_bytes(tape);
+  }
+
   [[nodiscard]] static std::size_t total_count() noexcept;
   [[nodiscard]] static std::size_t total_bytes() noexcept;
 

@@ -33,11 +33,6 @@ std::size_t data_bytes_of(CUgraph graph, const Bodies& bodies, const GraphAnalys
   return (argument_bytes(graph, bodies, place) * 5 / 4) + found.staged_bytes;
 }
 
-// A tape's graph is kept too. It holds the arguments, as do the tape and the entry's copy of it.
-std::size_t data_bytes_of(const Tape& tape) {
-  return (tape.argument_bytes() * 4) + (tape.steps().size() * 2'000);
-}
-
 bool finished(const Entry& entry) {
   const RelaxedScope relaxed;
   return entry.fenced && driver().event_query(entry.fence.get()) == CUDA_SUCCESS;
@@ -158,7 +153,7 @@ Lease Executables::for_tape(Tape& tape) {
   const bool moved = !entry && (entry = take_from_older_stream(std::cref(fits)));
   if (entry && patch(entry, tape)) {
     if (moved) keep(entry, hash);
-    recount(entry, hash, data_bytes_of(tape));
+    recount(entry, hash, estimated_tape_bytes(tape));
     count_reuse();
     return entry;
   }
@@ -167,7 +162,7 @@ Lease Executables::for_tape(Tape& tape) {
   region_.cache.make_room(request_.options.max_graphs);
   entry = for_one_launch(taped.graph.get(), {});
   entry->nodes = tape.steps().size();
-  entry->data_bytes = data_bytes_of(tape);
+  entry->data_bytes = estimated_tape_bytes(tape);
   entry->owner = std::move(taped);
   keep(entry, hash);
   count_build(*entry.shared());

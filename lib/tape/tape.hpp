@@ -2,6 +2,7 @@
 
 #include "tape/kernel_launch.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -85,11 +86,16 @@ class Tape {
   std::array<void*, 5> extra_{};
 };
 
-/// Device memory for an executable, fitted to an H200: 0.10 MB for one kernel, 0.37 MB for 100,
-/// 2.7 MB for 1000.
-constexpr std::size_t estimated_executable_bytes(std::size_t nodes,
-                                                 std::size_t argument_bytes = 0) noexcept {
-  return 110'000 + (2'700 * nodes) + argument_bytes;
+/// What an executable takes on the device or on the host, whichever holds more. Fitted to an H200,
+/// whose device holds 0.10 MB for one kernel, 0.37 MB for 100 and 2.7 MB for 1000.
+constexpr std::size_t estimated_executable_bytes(std::size_t nodes) noexcept {
+  return std::max(110'000 + (2'700 * nodes), 5'500 * nodes);
+}
+
+/// What more it takes if it is patched to follow tapes. Its graph is then kept too, and holds the
+/// arguments, as do the tape and a copy of that.
+inline std::size_t estimated_tape_bytes(const Tape& tape) noexcept {
+  return (tape.argument_bytes() * 4) + (tape.steps().size() * 2'000);
 }
 
 }  // namespace capgraph::detail

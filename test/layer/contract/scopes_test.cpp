@@ -202,3 +202,16 @@ LAYER_TEST("Deferred scopes may end in any order") {
   CHECK(cell.read() == after_chain(0, 4));
   CHECK_CONTAINS(capgraph::report(), "4.0 to a graph");
 }
+
+LAYER_TEST("the layer keeps a share of a memory limit that regions have used up") {
+  const std::size_t usual = capgraph::set_memory_limit(4'000'000);
+  capgraph::CapturedRegion greedy;
+  launch_chain(stream, cell, 1);
+  for (int key = 0; key < 40; ++key) {
+    greedy.prepare(stream, capgraph::key(key), [&] { launch_chain(stream, cell, 1); });
+  }
+  CHECK(greedy.stats().cached_bytes > 4'000'000);
+  compare_deferred(4,
+                   [&](unsigned* cells, unsigned call) { launch_chain(stream, cells, 3, call); });
+  capgraph::set_memory_limit(usual);
+}
