@@ -51,9 +51,10 @@ void random_order(Workload& w) {
   w.ways = {{"eager", body}};
   const auto region = w.add_deferred(w.stream, body);
   w.ratios = {{Mode::synced, "CAPTURED, layer", "eager", 0.70}};
+  // Up to the most that a stream keeps, so that none has been built only to be evicted.
   w.figures = [region] {
     return std::vector<Figure>{
-        {"instantiations", static_cast<double>(region->stats().instantiations), "", 64}};
+        {"instantiations", static_cast<double>(region->stats().instantiations), "", 512}};
   };
 }
 

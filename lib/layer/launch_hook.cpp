@@ -169,14 +169,14 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
 
 Outcome handle_launch(const DriverCall& call) {
   CUstream stream = stream_of(call);
-  send_others_before(stream);
+  const bool others_hold = send_others_before(stream);
   if (this_thread.tape != nullptr) {
     if (const CUresult error = this_thread.tape->take_error()) return DriverCall::answer(error);
   }
   ThreadTape* const tape = deferring_tape();
   if (tape == nullptr) {
-    send_before_first_use(
-        call.argument<const void*>(call.rule().hook == Hook::extended_launch ? 1 : 0));
+    const int handle = call.rule().hook == Hook::extended_launch ? 1 : 0;
+    if (others_hold) send_before_first_use(call.argument<const void*>(handle));
     return call.pass();
   }
   if (!driver_is_usable()) {

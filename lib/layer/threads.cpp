@@ -77,13 +77,18 @@ void send_own(const char* cause) noexcept {
   if (this_thread.tape != nullptr) this_thread.tape->send_own(cause);
 }
 
-void send_others_before(CUstream stream, bool any_device) noexcept {
+bool send_others_before(CUstream stream, bool any_device) noexcept {
+  bool some_held = false;
   for (ThreadTape* tape = first.load(std::memory_order_acquire); tape != nullptr;
        tape = tape->next) {
-    if (tape != this_thread.tape && tape->precedes(stream, any_device)) {
+    if (tape == this_thread.tape || !tape->is_holding()) continue;
+    if (tape->precedes(stream, any_device)) {
       tape->send_from_elsewhere(by_other_thread);
+    } else {
+      some_held = true;
     }
   }
+  return some_held;
 }
 
 void send_all(const char* cause) noexcept {

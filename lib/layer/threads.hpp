@@ -17,7 +17,8 @@ namespace capgraph::detail {
 void send_own(const char* cause) noexcept;
 
 /// Sends what other threads hold, if work on `stream` would come after it.
-void send_others_before(CUstream stream, bool any_device = false) noexcept;
+/// @returns whether any of them holds launches that weren't sent.
+bool send_others_before(CUstream stream, bool any_device = false) noexcept;
 
 void send_all(const char* cause) noexcept;
 
