@@ -14,7 +14,7 @@ struct Stats {
   std::uint64_t eager_runs = 0;
   std::uint64_t launches = 0;  ///< Graph launches, of any kind.
 
-  std::uint64_t captures = 0;  ///< Sound recordings, taped ones included.
+  std::uint64_t captures = 0;  ///< Recordings that held the body's work, taped ones too.
   std::uint64_t failed_captures = 0;
   /// Recordings that a cached executable took, by update or by patches.
   std::uint64_t updates = 0;

@@ -34,9 +34,7 @@ bool stands_behind_driver() {
 
 const char* check_start() {
   if (!environment::defer() || environment::disable()) return "";
-  if (environment::launches_block()) {
-    return "the layer defers nothing, because CUDA_LAUNCH_BLOCKING is set.";
-  }
+
   if (!answers_dlsym()) {
     return "the layer defers nothing, because it was loaded too late to see every driver call. "
            "Link capgraph::layer to the program itself, or start the program with capgraph-run.";
@@ -45,6 +43,9 @@ const char* check_start() {
     return "the layer defers nothing, because it was loaded after libcuda, and can't see every "
            "driver call. Put it before libcuda on the link line, or in LD_PRELOAD.";
   }
+  // It still starts, so that regions run their bodies once: a switch for debugging mustn't make
+  // them record.
+  if (environment::launches_block()) stand_aside("CUDA_LAUNCH_BLOCKING is set.");
   return nullptr;
 }
 

@@ -34,7 +34,7 @@ void warn_of_failed_launch(CUresult status) noexcept {
   std::array<char, 256> message{};
   std::snprintf(message.data(), message.size(),
                 "a deferred launch failed with CUDA error %d, which its thread's next launch or "
-                "wait returns. Set CAPGRAPH_DEFER=0 to see the error where it arises.",
+                "wait returns. Set CAPGRAPH_DISABLE=1 to see the error where it arises.",
                 static_cast<int>(status));
   warn(message.data());
 }

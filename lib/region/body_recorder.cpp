@@ -114,7 +114,8 @@ const char* BodyRecorder::why_not_taped() {
   if (request_.key != nullptr) return "the call has a key, so it needs none.";
   if (!request_.options.tape) return "Options::tape is off.";
   if (tape_ && tape_->get().steps().empty()) return why_the_tape_is_empty();
-  return "the body has foreign work too: a library call, a fork, or a launch or copy that the tape "
+  return "the body also does work that can't be taped: a library call, a fork, or a launch or copy "
+         "that the tape "
          "doesn't see.";
 }
 

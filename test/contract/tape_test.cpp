@@ -84,7 +84,7 @@ CUDA_TEST("a body that always has foreign work settles on one executable, and sa
   CHECK(stats.instantiations == 1);
   CHECK(stats.updates == 38);
   CHECK(stats.taped_runs == 0);
-  CHECK_CONTAINS(stats.tape_reason, "foreign work");
+  CHECK_CONTAINS(stats.tape_reason, "work that can't be taped");
 }
 
 CUDA_TEST("an event between taped launches orders another stream") {

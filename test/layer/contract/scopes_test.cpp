@@ -38,14 +38,30 @@ LAYER_TEST("switched off", "[.]") {
   const Stats stats = compare(5, [&](unsigned* cells, unsigned call) { chain(cells, 4, call); });
   CHECK(stats.deferred_calls == 0);
   CHECK(stats.captures == (std::getenv("CAPGRAPH_DISABLE") == nullptr ? 4 : 0));
-  CHECK(log.lines().size() == (std::getenv("CUDA_LAUNCH_BLOCKING") == nullptr ? 0 : 1));
+  CHECK(log.lines().empty());
   CHECK(capgraph_defer_begin() == 0);
   capgraph_defer_end();
 }
 
 LAYER_TEST("the environment can switch the layer off", "[no-sanitizer]") {
-  test::pass_in_child("switched off",
-                      GENERATE("CAPGRAPH_DEFER=0", "CAPGRAPH_DISABLE=1", "CUDA_LAUNCH_BLOCKING=1"));
+  test::pass_in_child("switched off", GENERATE("CAPGRAPH_DEFER=0", "CAPGRAPH_DISABLE=1"));
+}
+
+LAYER_TEST("with blocking launches", "[.]") {
+  unsigned runs = 0;
+  const Stats stats = compare(5, [&](unsigned* cells, unsigned call) {
+    ++runs;
+    launch_chain(stream, cells, 4, call);
+    MUST(cudaStreamSynchronize(stream));
+  });
+  CHECK(runs == 10);
+  CHECK(stats.launches + stats.captures + stats.failed_captures == 0);
+  REQUIRE(log.lines().size() == 1);
+  CHECK_CONTAINS(log.text(), "CUDA_LAUNCH_BLOCKING is set");
+}
+
+LAYER_TEST("CUDA_LAUNCH_BLOCKING stops deferring, and a body still runs once", "[no-sanitizer]") {
+  test::pass_in_child("with blocking launches", "CUDA_LAUNCH_BLOCKING=1");
 }
 
 LAYER_TEST("a frozen region defers nothing, so it instantiates nothing") {
