@@ -31,10 +31,12 @@ CUresult TapeGraph::build(CUgraph graph, CUcontext context, const Tape& tape,
     CUresult status = add_node(graph, step, slot);
     if (is_kernel) {
       if (status == CUDA_SUCCESS) status = set_attributes(slot.node, inherited);
-      if (status == CUDA_SUCCESS)
+      if (status == CUDA_SUCCESS) {
         status = set_attributes(slot.node, step.launch.attributes.to_driver());
-      if (status == CUDA_SUCCESS)
+      }
+      if (status == CUDA_SUCCESS) {
         status = read_required_cluster(slot.function, slot.required_cluster);
+      }
     }
     if (status != CUDA_SUCCESS) return status;
     slots_.push_back(slot);
@@ -53,8 +55,9 @@ CUresult TapeGraph::add_node(CUgraph graph, const Tape::Step& step, Slot& slot) 
   } else {
     params = transfer_params(tape_, step);
   }
-  if (slots_.empty())
+  if (slots_.empty()) {
     return driver().graph_add_node(&slot.node, graph, nullptr, nullptr, 0, &params);
+  }
 
   CUgraphEdgeData edge{};
   if (step.launch.attributes.has(programmatic) && slots_.back().function != nullptr) {

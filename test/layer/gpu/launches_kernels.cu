@@ -59,8 +59,9 @@ int main() {
   cudaMalloc(&cell, 2 * sizeof *cell);
   bool right = true;
   for (const Way way : {Way::deferred, Way::recorded, Way::taped, Way::keyed}) {
-    for (const bool copies : {false, true})
+    for (const bool copies : {false, true}) {
       right = equals_eager(way, copies, stream, cell) && right;
+    }
   }
   return right ? 0 : 1;
 }
