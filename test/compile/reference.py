@@ -31,7 +31,8 @@ def public_names():
     names = defaultdict(set)
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([ROOT / ".deps/manual/bin/doxygen", "-"], input=DOXYFILE, text=True, cwd=folder, check=True)
-        compounds = [c for file in Path(folder, "xml").glob("*.xml") for c in ElementTree.parse(file).iter("compounddef")]
+        trees = [ElementTree.parse(file) for file in Path(folder, "xml").glob("*.xml")]
+        compounds = [compound for tree in trees for compound in tree.iter("compounddef")]
     for compound in compounds:
         scope = compound.findtext("compoundname")
         if re.match(r"capgraph::detail|std\b", scope) or compound.get("prot") == "private":
