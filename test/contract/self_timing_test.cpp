@@ -62,8 +62,9 @@ CUDA_TEST("a body of one operation ends up eager, unless it has a key", "[.][sel
   const auto body = [&](unsigned* cells, unsigned call) { test::mix(stream, cells, call); };
   CHECK(compare_keyed(200, [](unsigned) { return 1U; }, body).replays == 198);
   CHECK(compare(350, body).captures < 150);
-  REQUIRE(log.lines().size() == 1);
+  // On a slow machine, it may also say that the stream was idle.
   CHECK_CONTAINS(log.text(), "a single operation");
+  CHECK(log.text().find("a single operation") == log.text().rfind("a single operation"));
 }
 
 CUDA_TEST("a region that leaves the stream idle through its body's host code warns",
