@@ -71,6 +71,7 @@ if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND 
   set(libraries CUDA::cublas CUDA::cufft CUDA::curand CUDA::cusolver CUDA::nvrtc)
 endif()
 capgraph_test_objects(layer_gpu_tests ${gpu})
+set_source_files_properties(gpu/kernels.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-suppress-stack-size-warning)
 capgraph_test_program(capgraph_layer_gpu_tests layer_support layer_contract_tests layer_gpu_tests
   capgraph::capgraph capgraph::layer ${libraries})
 
