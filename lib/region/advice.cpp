@@ -37,9 +37,8 @@ const char* why_not_the_legacy_stream(const Request& request) {
 
 const char* why_the_tape_is_empty() {
   if (shim_is_linked()) {
-    return "the body doesn't start with a launch that the tape sees. capgraph::intercept sees none "
-           "inside a "
-           "shared library, and none with an attribute that it doesn't know.";
+    return "the body doesn't start with a launch that the tape sees. The linked wrappers see none "
+           "inside a shared library, and none with an attribute that it doesn't know.";
   }
   if (layer() != nullptr) {
     return "the body doesn't start with a launch that the tape sees. Use capgraph::launch.";

@@ -113,7 +113,7 @@ CUDA_TEST("no message advises linking the shim where it is linked") {
   CapturedRegion region(test::without_warm_up());
   region.run(stream, [&] { test::foreign_mix(stream, cell, 1); });
   const std::string reason = region.stats().tape_reason;
-  CHECK_CONTAINS(reason, test::intercepted() ? "intercept sees none" : "Link capgraph::layer");
+  CHECK_CONTAINS(reason, test::intercepted() ? "wrappers see none" : "Link capgraph::layer");
   CHECK((reason.find("capgraph::intercept") == std::string::npos) == test::intercepted());
 }
 
