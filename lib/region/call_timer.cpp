@@ -25,10 +25,19 @@ std::string explain(const TimingPolicy::Loss& loss, const Request& request) {
       loss.recorded.count(), loss.eager.count(), advice_on_slow_recording(request.options));
 }
 
+void note_loss(const std::optional<TimingPolicy::Loss>& loss, const Request& request) {
+  if (loss) {
+    request.region.diagnostics.note(WarningKind::slower_than_eager, explain(*loss, request));
+  }
+}
+
 }  // namespace
 
 bool CallTimer::wants_eager_run() {
   if (!may_use_clock(request_)) return false;
+  if (region_.timing.round_is_open()) {
+    note_loss(region_.timing.end_round(Clock::now().time_since_epoch()), request_);
+  }
   const TimingPolicy::Turn turn = region_.timing.next_turn();
   timed_ = turn != TimingPolicy::Turn::eager;
   if (turn == TimingPolicy::Turn::timed_eager) start_ = Clock::now();
@@ -36,7 +45,7 @@ bool CallTimer::wants_eager_run() {
 }
 
 void CallTimer::ran_eagerly() {
-  if (timed_) region_.timing.ran_eagerly(Clock::now() - start_);
+  if (timed_) region_.timing.ran_eagerly(start_.time_since_epoch(), Clock::now() - start_);
 }
 
 void CallTimer::recording_begins() {
@@ -53,9 +62,9 @@ void CallTimer::recording_ended() {
 
 void CallTimer::launched(std::size_t nodes) {
   if (!timed_) return;
-  if (const auto loss = region_.timing.recorded({Clock::now() - start_, nodes, hidden_})) {
-    region_.diagnostics.note(WarningKind::slower_than_eager, explain(*loss, request_));
-  }
+  note_loss(
+      region_.timing.recorded({Clock::now() - start_, nodes, hidden_, start_.time_since_epoch()}),
+      request_);
   if (region_.idle.becomes_worth_a_warning(nodes)) {
     region_.diagnostics.note(WarningKind::idle_stream,
                              region_.idle.advice(advice_on_slow_recording(request_.options)));

@@ -35,17 +35,20 @@ TimingPolicy::Turn TimingPolicy::next_turn() noexcept {
   return Turn::record;
 }
 
-void TimingPolicy::ran_eagerly(Microseconds cost) {
+void TimingPolicy::ran_eagerly(Microseconds start, Microseconds cost) {
   const std::lock_guard lock(mutex_);
-  if (in_trial_) eager_cost_ = cost;
+  if (in_trial_) eager_call_ = {start, cost};
 }
 
 std::optional<TimingPolicy::Loss> TimingPolicy::recorded(const RecordedCall& call) {
   const std::lock_guard lock(mutex_);
   if (!in_trial_) return watch(call);
-  if (const auto eager = std::exchange(eager_cost_, std::nullopt)) return end_round(call, *eager);
-  // The timed call threw, or is still running on another thread.
-  if (eager_turns_ == 0) start_round();
+  if (const auto eager = std::exchange(eager_call_, std::nullopt)) {
+    round_ = {*eager, call};
+    round_is_open_ = true;
+  } else if (eager_turns_ == 0 && !round_is_open_) {
+    start_round();  // The timed call threw, or is still running on another thread.
+  }
   return std::nullopt;
 }
 
@@ -67,12 +70,23 @@ std::optional<TimingPolicy::Loss> TimingPolicy::watch(const RecordedCall& call) 
   return std::nullopt;
 }
 
-std::optional<TimingPolicy::Loss> TimingPolicy::end_round(const RecordedCall& call,
-                                                          Microseconds eager) {
-  const bool one_node = call.nodes == 1;
-  const bool lost = one_node || (!call.hidden && call.cost > margin * eager);
+std::optional<TimingPolicy::Loss> TimingPolicy::end_round(Microseconds now) {
+  const std::lock_guard lock(mutex_);
+  if (!round_is_open_.exchange(false)) return std::nullopt;
+  const RecordedCall& call = round_.recorded;
+  const Microseconds eager = round_.eager.cost;
+  // Eager branches wait for the GPU inside the call, and recorded ones leave that to the caller. So
+  // whole passes of the caller's loop are compared too, if little else in it could blur them.
+  const Loss calls{call.cost, eager, call.nodes == 1};
+  const Loss passes{now - call.start, call.start - round_.eager.start, calls.one_node};
+  const bool pass_was_slower =
+      passes.eager >= eager && passes.eager < 2 * eager && passes.recorded > margin * passes.eager;
+  const bool call_was_slower = call.cost > margin * eager;
+  const bool lost = calls.one_node || (!call.hidden && (call_was_slower || pass_was_slower));
   evidence_ += lost ? 1 : -weight_of_a_win;
-  if (evidence_ >= enough_evidence) return give_up({call.cost, eager, one_node});
+  if (evidence_ >= enough_evidence) {
+    return give_up(call_was_slower || calls.one_node ? calls : passes);
+  }
   if (evidence_ >= 0) {
     start_round();
     return std::nullopt;
@@ -106,7 +120,8 @@ void TimingPolicy::reset() {
   in_trial_ = false;
   window_ = {};
   tolerated_per_node_ = cheapest_launch;
-  eager_cost_.reset();
+  round_is_open_ = false;
+  eager_call_.reset();
 }
 
 }  // namespace capgraph::detail

@@ -15,6 +15,8 @@ namespace capgraph::detail {
 /// follows: rounds of a few eager calls and one recorded call. One round that recording wins
 /// outweighs three that it loses, so noise can start a trial, but can hardly decide it. A region
 /// that has lost runs eagerly for long enough to pay for the next round.
+///
+/// A round ends when the call after it begins, so that a wait for the graph counts too.
 class TimingPolicy {
  public:
   using Microseconds = std::chrono::duration<double, std::micro>;
@@ -27,6 +29,7 @@ class TimingPolicy {
     std::size_t nodes;
     /// The stream still had earlier work when the recording ended, so nothing waited for that.
     bool hidden = false;
+    Microseconds start{0};  ///< On any one clock.
   };
 
   struct Loss {
@@ -39,10 +42,17 @@ class TimingPolicy {
   /// Whether `RecordedCall::hidden` is worth finding out.
   [[nodiscard]] bool in_trial() const noexcept { return in_trial_.load(std::memory_order_relaxed); }
 
+  /// Whether `end_round` must come before `next_turn`.
+  [[nodiscard]] bool round_is_open() const noexcept {
+    return round_is_open_.load(std::memory_order_relaxed);
+  }
+
   /// After a `timed_eager` turn.
-  void ran_eagerly(Microseconds cost);
-  /// @returns why, if the region now runs eagerly for a long while.
+  void ran_eagerly(Microseconds start, Microseconds cost);
+
+  /// These return why, if the region now runs eagerly for a long while.
   std::optional<Loss> recorded(const RecordedCall& call);
+  std::optional<Loss> end_round(Microseconds now);
 
   void reset();
 
@@ -53,21 +63,32 @@ class TimingPolicy {
     Microseconds cost{0};
   };
 
+  struct EagerCall {
+    Microseconds start;
+    Microseconds cost;
+  };
+
+  struct Round {
+    EagerCall eager;
+    RecordedCall recorded;
+  };
+
   /// Less than any launch has been seen to cost the host.
   static constexpr Microseconds cheapest_launch{2};
 
   std::optional<Loss> watch(const RecordedCall& call);
-  std::optional<Loss> end_round(const RecordedCall& call, Microseconds eager);
   void start_round();
   Loss give_up(const Loss& loss);
 
   std::atomic<int> eager_turns_{0};
   std::atomic<bool> in_trial_{false};
+  std::atomic<bool> round_is_open_{false};
 
   std::mutex mutex_;
   Window window_;
   Microseconds tolerated_per_node_ = cheapest_launch;
-  std::optional<Microseconds> eager_cost_;
+  std::optional<EagerCall> eager_call_;
+  Round round_{};
   int evidence_ = 0;
   unsigned rounds_ = 0;
 };

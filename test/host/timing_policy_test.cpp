@@ -16,6 +16,8 @@ struct Costs {
   std::function<double(int call)> eager;
   std::size_t nodes = 10;
   bool hidden = false;
+  /// What the caller does before its next call, such as waiting for the graph.
+  std::function<double(bool recorded)> afterwards = [](bool) { return 0; };
 };
 
 std::function<double(int)> always(double cost) {
@@ -29,16 +31,20 @@ struct Outcome {
 };
 
 Outcome play(TimingPolicy& policy, int calls, const Costs& costs) {
+  static TimingPolicy::Microseconds now{0};
   Outcome outcome;
   for (int call = 0; call < calls; ++call) {
+    const TimingPolicy::Microseconds start = now;
+    if (policy.round_is_open() && policy.end_round(now)) ++outcome.losses;
     const TimingPolicy::Turn turn = policy.next_turn();
     const bool records = turn == TimingPolicy::Turn::record;
     const TimingPolicy::Microseconds cost(records ? costs.recorded(call) : costs.eager(call));
-    outcome.microseconds += cost.count();
-    if (turn == TimingPolicy::Turn::timed_eager) policy.ran_eagerly(cost);
+    now += cost + TimingPolicy::Microseconds(costs.afterwards(records));
+    outcome.microseconds += (now - start).count();
+    if (turn == TimingPolicy::Turn::timed_eager) policy.ran_eagerly(start, cost);
     if (!records) continue;
     ++outcome.recordings;
-    if (policy.recorded({cost, costs.nodes, costs.hidden})) ++outcome.losses;
+    if (policy.recorded({cost, costs.nodes, costs.hidden, start})) ++outcome.losses;
   }
   return outcome;
 }
@@ -63,6 +69,23 @@ TEST_CASE("a loser settles within a few percent of eager, however badly it loses
   const Costs costs{always(35 * ratio), always(35)};
   CHECK(play(policy, 200, costs).losses == 1);
   CHECK(play(policy, 200'000, costs).microseconds < 1.03 * 35 * 200'000);
+}
+
+TEST_CASE("a region loses if its call is quick, but the wait for its graph makes the loop slower") {
+  TimingPolicy policy;
+  const Costs costs{always(50), always(52), 12, false,
+                    [](bool recorded) { return recorded ? 30 : 3; }};
+  CHECK(play(policy, 200, costs).losses == 1);
+  CHECK(play(policy, 100'000, costs).microseconds < 1.03 * 55 * 100'000);
+}
+
+TEST_CASE("what the caller does between calls doesn't make a winner give up") {
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  const unsigned longest = GENERATE(10U, 50U, 500U, 50'000U);
+  TimingPolicy policy;
+  const Costs costs{always(30), always(50), 10, false,
+                    [&](bool) { return static_cast<double>(random() % longest); }};
+  CHECK(play(policy, 200'000, costs).losses == 0);
 }
 
 TEST_CASE("calls that take very long end a window early") {
