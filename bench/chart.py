@@ -37,7 +37,7 @@ def main(source: str, target: str) -> None:
     for _, workload, ways in ROWS:
         for offset, (kind, way) in enumerate(ways.items()):
             legend[kind] = axes.barh(top + offset, times[workload, way], height=0.9, color=COLOURS[kind])
-            axes.bar_label(legend[kind], fmt="%.2f", padding=3)
+            axes.bar_label(legend[kind], fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0})
         middles.append(top + (len(ways) - 1) / 2)
         top += len(ways) + 1
     axes.set_yticks(middles, [row[0] for row in ROWS])
