@@ -207,15 +207,18 @@ std::map<std::string, std::string> TemporaryFolder::files() const {
   return contents;
 }
 
-ChildRun run_child(const std::string& test_name, const std::string& environment) {
-  const std::string command =
-      environment + " /proc/" + std::to_string(getpid()) + "/exe '" + test_name + "' 2>&1";
+ChildRun run_shell(const std::string& command) {
   std::FILE* const pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
   REQUIRE(pipe != nullptr);
   std::string output;
   std::array<char, 4096> buffer{};
   while (std::fgets(buffer.data(), buffer.size(), pipe) != nullptr) output += buffer.data();
   return {pclose(pipe), output};
+}
+
+ChildRun run_child(const std::string& test_name, const std::string& environment) {
+  return run_shell(environment + " /proc/" + std::to_string(getpid()) + "/exe '" + test_name +
+                   "' 2>&1");
 }
 
 bool eventually(const std::function<bool()>& condition) {

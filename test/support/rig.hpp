@@ -182,6 +182,9 @@ struct ChildRun {
   std::string output;
 };
 
+/// Runs a shell command, and collects its standard output.
+ChildRun run_shell(const std::string& command);
+
 /// Runs one hidden test of this program in a new process, under shell-style `environment`.
 ChildRun run_child(const std::string& test_name, const std::string& environment = "");
 

@@ -1,6 +1,5 @@
 #include "layer/support/layer_rig.hpp"
 
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -64,15 +63,7 @@ std::string path_of(const std::string& file) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / file;
 }
 
-ChildRun run_command(const std::string& command) {
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  std::FILE* const pipe = popen(("exec 2>&1; " + command).c_str(), "r");
-  REQUIRE(pipe != nullptr);
-  std::string output;
-  std::array<char, 4096> buffer{};
-  while (std::fgets(buffer.data(), buffer.size(), pipe) != nullptr) output += buffer.data();
-  return {pclose(pipe), output};
-}
+ChildRun run_command(const std::string& command) { return run_shell("exec 2>&1; " + command); }
 
 ChildRun pass_in_child(const std::string& test_name, const std::string& environment) {
   ChildRun run = run_child(test_name, environment);
