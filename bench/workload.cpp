@@ -1,7 +1,10 @@
 #include "workload.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 namespace bench {
 
@@ -64,6 +67,13 @@ double device_megabytes() {
   example::check(cudaDeviceSynchronize());
   example::check(cudaMemGetInfo(&free, &total));
   return static_cast<double>(total - free) / 1e6;
+}
+
+double host_megabytes() {
+  double pages = 0;
+  double resident = 0;
+  std::ifstream("/proc/self/statm") >> pages >> resident;
+  return resident * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6;
 }
 
 double quantile(std::vector<double> values, double fraction) {

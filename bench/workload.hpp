@@ -137,6 +137,9 @@ double microseconds(Action&& action) {
 /// In use by anything on the card, once it is idle.
 double device_megabytes();
 
+/// Resident in this process.
+double host_megabytes();
+
 double quantile(std::vector<double> values, double fraction);
 inline double median(const std::vector<double>& values) { return quantile(values, 0.5); }
 

@@ -3,10 +3,6 @@
 #include "kernels.hpp"
 #include "workload.hpp"
 
-#include <unistd.h>
-
-#include <fstream>
-
 namespace bench {
 namespace {
 
@@ -20,13 +16,6 @@ struct Table {
 };
 
 __global__ void table_kernel(unsigned* data, Table table) { *data += table.entries[7999]; }
-
-double host_megabytes() {
-  double pages = 0;
-  double resident = 0;
-  std::ifstream("/proc/self/statm") >> pages >> resident;
-  return resident * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6;
-}
 
 Chain set_up(Workload& w, const std::string& way, unsigned length) {
   const example::Array<unsigned> data(words);

@@ -3,9 +3,6 @@
 #include "kernels.hpp"
 #include "workload.hpp"
 
-#include <unistd.h>
-
-#include <fstream>
 #include <future>
 #include <list>
 #include <random>
@@ -16,12 +13,6 @@ namespace {
 constexpr unsigned thread_count = 8;
 constexpr unsigned phases = 10;
 constexpr unsigned calls_per_phase = 1'000'000 / thread_count / phases;
-
-double host_megabytes() {
-  double pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6;
-}
 
 class Worker {
  public:
