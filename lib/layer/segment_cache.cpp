@@ -31,7 +31,8 @@ std::uint32_t hash_of(const Tape& tape, const Tape::Step& step) {
 }
 
 /// The cost of the patches between two segments, in patches of arguments.
-std::size_t count_differences(const std::uint32_t* other, const StepHashes& hashes) {
+std::size_t count_differences(const std::uint32_t* other,
+                              const std::vector<std::uint32_t>& hashes) {
   unsigned count = 0;
   for (std::size_t i = 0; i < hashes.size(); ++i) {
     const std::uint32_t difference = other[i] ^ hashes[i];
@@ -51,12 +52,8 @@ SendResult SegmentCache::launch(const Request& request) {
 
   SendResult result;
   const auto known = forms_.find(request.form);
-  SegmentGraph* graph = known != forms_.end() ? choose(known->second, request) : nullptr;
-  if (graph != nullptr && ((graph->is_worth_rebuilding() && may_build(request)) ||
-                           !graph->patch(request.tape, hashes_, result.patched))) {
-    drop(request.form, graph);
-    graph = nullptr;
-  }
+  SegmentGraph* graph =
+      known != forms_.end() ? reuse(known->second, request, result.patched) : nullptr;
   if (graph == nullptr && may_build(request)) {
     graph = build(request);
     result.built = graph != nullptr;
@@ -69,37 +66,48 @@ SendResult SegmentCache::launch(const Request& request) {
   return result;
 }
 
-SegmentGraph* SegmentCache::choose(Form& form, const Request& request) {
+SegmentGraph* SegmentCache::reuse(Form& form, const Request& request, std::size_t& patched) {
+  const std::optional<std::size_t> index = choose(form, request);
+  if (!index) return nullptr;
+  SegmentGraph* const graph = form.graphs[*index].get();
+  if ((graph->is_worth_rebuilding() && may_build(request)) ||
+      !graph->patch(request.tape, patched)) {
+    drop(request.form, graph);
+    return nullptr;
+  }
+  std::copy(hashes_.begin(), hashes_.end(), &form.held[*index * form.length]);
+  return graph;
+}
+
+std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& request) {
   const std::size_t length = hashes_.size();
-  SegmentGraph* best = nullptr;
+  if (form.length != length) return std::nullopt;
+  std::size_t best = 0;
   std::size_t patches = SIZE_MAX;
-  for (SegmentGraph& graph : form.graphs) {
-    if (graph.hashes().size() != length) return nullptr;
-    const std::size_t differences = count_differences(graph.hashes().data(), hashes_);
+  for (std::size_t index = 0; index < form.graphs.size() && patches > 0; ++index) {
+    const std::size_t differences = count_differences(&form.held[index * length], hashes_);
     if (differences >= patches) continue;
-    best = &graph;
+    best = index;
     patches = differences;
-    if (patches == 0) break;
   }
   constexpr std::size_t least_gain = 3;
-  if (best == nullptr || patches < least_gain || form.graphs.size() >= most_of_one_form) {
-    return best;
-  }
+  if (patches < least_gain || form.graphs.size() >= most_of_one_form) return best;
 
   for (std::size_t at = 0; at < form.displaced.size(); at += length) {
     const std::size_t differences = count_differences(&form.displaced[at], hashes_);
     if (differences + least_gain <= patches && 2 * differences <= patches && count_ < most_graphs &&
         may_build(request)) {
-      return nullptr;
+      return std::nullopt;
     }
   }
   // At a random place, since in a cycle longer than the list the oldest is the next to come back.
+  const std::uint32_t* const lost = &form.held[best * length];
   form.displaced.reserve(most_displaced * length);
   if (form.displaced.size() < most_displaced * length) {
-    form.displaced.insert(form.displaced.end(), best->hashes().begin(), best->hashes().end());
+    form.displaced.insert(form.displaced.end(), lost, lost + length);
   } else {
     const std::size_t place = mix(0, ++form.displacements) % most_displaced;
-    std::copy(best->hashes().begin(), best->hashes().end(), &form.displaced[place * length]);
+    std::copy_n(lost, length, &form.displaced[place * length]);
   }
   return best;
 }
@@ -111,38 +119,51 @@ bool SegmentCache::may_build(const Request& request) const noexcept {
 SegmentGraph* SegmentCache::build(const Request& request) {
   budget_ -= build_cost + (build_cost_per_node * static_cast<std::int64_t>(hashes_.size()));
   if (count_ >= most_graphs) drop_oldest();
-  std::list<SegmentGraph> fresh(1);
-  if (!fresh.front().build(request.tape, hashes_, request.context, request.inherited)) {
-    return nullptr;
+  auto graph = std::make_unique<SegmentGraph>();
+  if (!graph->build(request.tape, request.context, request.inherited)) return nullptr;
+  Form& form = forms_[request.form];
+  if (form.length != hashes_.size()) {  // It is new, or had this hash by chance.
+    count_ -= form.graphs.size();
+    form = {};
+    form.length = hashes_.size();
   }
-  std::list<SegmentGraph>& graphs = forms_[request.form].graphs;
-  graphs.splice(graphs.end(), fresh);
+  form.held.insert(form.held.end(), hashes_.begin(), hashes_.end());
   ++count_;
-  return &graphs.back();
+  return form.graphs.emplace_back(std::move(graph)).get();
+}
+
+void SegmentCache::drop_at(Form& form, std::size_t index) noexcept {
+  const auto length = static_cast<std::ptrdiff_t>(form.length);
+  const auto place = static_cast<std::ptrdiff_t>(index);
+  const auto hashes = form.held.begin() + (place * length);
+  form.held.erase(hashes, hashes + length);
+  form.graphs.erase(form.graphs.begin() + place);
+  --count_;
 }
 
 void SegmentCache::drop(std::size_t form, const SegmentGraph* graph) noexcept {
   const auto found = forms_.find(form);
-  found->second.graphs.remove_if([&](const SegmentGraph& other) { return &other == graph; });
-  --count_;
+  std::size_t index = 0;
+  while (found->second.graphs[index].get() != graph) ++index;
+  drop_at(found->second, index);
   if (found->second.graphs.empty()) forms_.erase(found);
 }
 
 void SegmentCache::drop_if(const std::function<bool(const SegmentGraph&)>& matches) {
-  for (auto form = forms_.begin(); form != forms_.end();) {
-    std::list<SegmentGraph>& graphs = form->second.graphs;
-    count_ -= graphs.size();
-    graphs.remove_if(std::cref(matches));
-    count_ += graphs.size();
-    form = graphs.empty() ? forms_.erase(form) : std::next(form);
+  for (auto entry = forms_.begin(); entry != forms_.end();) {
+    Form& form = entry->second;
+    for (std::size_t index = form.graphs.size(); index-- > 0;) {
+      if (matches(*form.graphs[index])) drop_at(form, index);
+    }
+    entry = form.graphs.empty() ? forms_.erase(entry) : std::next(entry);
   }
 }
 
 std::optional<std::uint64_t> SegmentCache::oldest_use() const noexcept {
   std::optional<std::uint64_t> oldest;
   for (const auto& form : forms_) {
-    for (const SegmentGraph& graph : form.second.graphs) {
-      oldest = std::min(oldest.value_or(UINT64_MAX), graph.last_used());
+    for (const auto& graph : form.second.graphs) {
+      oldest = std::min(oldest.value_or(UINT64_MAX), graph->last_used());
     }
   }
   return oldest;
@@ -151,8 +172,8 @@ std::optional<std::uint64_t> SegmentCache::oldest_use() const noexcept {
 void SegmentCache::drop_oldest() noexcept {
   const std::optional<std::uint64_t> oldest = oldest_use();
   for (const auto& form : forms_) {
-    for (const SegmentGraph& graph : form.second.graphs) {
-      if (graph.last_used() == oldest) return drop(form.first, &graph);
+    for (const auto& graph : form.second.graphs) {
+      if (graph->last_used() == oldest) return drop(form.first, graph.get());
     }
   }
 }

@@ -3,9 +3,10 @@
 #include "layer/segment_graph.hpp"
 
 #include <functional>
-#include <list>
+#include <memory>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 namespace capgraph::detail {
 
@@ -42,18 +43,25 @@ class SegmentCache {
   void refill_budget() noexcept { budget_ = full_budget; }
 
  private:
+  /// A hash of each step of a tape, by which the patches between two tapes can be counted quickly.
+  /// Those of many tapes lie end to end, since a search reads them all, often with cold caches.
+  using StepHashes = std::vector<std::uint32_t>;
+
   /// The executables that patches can turn into each other.
   struct Form {
-    std::list<SegmentGraph> graphs;
-    /// Segments that were patched away, one after another. One that comes back earns a graph.
-    StepHashes displaced;
+    std::size_t length = 0;
+    std::vector<std::unique_ptr<SegmentGraph>> graphs;
+    StepHashes held;       ///< What each of them holds now.
+    StepHashes displaced;  ///< Segments that were patched away. One that comes back earns a graph.
     std::size_t displacements = 0;
   };
 
+  [[nodiscard]] SegmentGraph* reuse(Form& form, const Request& request, std::size_t& patched);
   [[nodiscard]] SegmentGraph* build(const Request& request);
-  [[nodiscard]] SegmentGraph* choose(Form& form, const Request& request);
+  [[nodiscard]] std::optional<std::size_t> choose(Form& form, const Request& request);
   [[nodiscard]] bool may_build(const Request& request) const noexcept;
   void drop(std::size_t form, const SegmentGraph* graph) noexcept;
+  void drop_at(Form& form, std::size_t index) noexcept;
 
   /// Nanoseconds that may go into building before the graphs have paid any back.
   static constexpr std::int64_t full_budget = 30'000'000;

@@ -32,8 +32,7 @@ SegmentGraph::~SegmentGraph() {
   bytes_held -= bytes_;
 }
 
-bool SegmentGraph::build(const Tape& tape, const StepHashes& hashes, CUcontext context,
-                         const AttributeList& inherited) {
+bool SegmentGraph::build(const Tape& tape, CUcontext context, const AttributeList& inherited) {
   // Without the flag, a kernel would run at its stream's priority even if it has one of its own.
   CUDA_GRAPH_INSTANTIATE_PARAMS params{CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY, nullptr,
                                        nullptr, CUDA_GRAPH_INSTANTIATE_SUCCESS};
@@ -48,18 +47,18 @@ bool SegmentGraph::build(const Tape& tape, const StepHashes& hashes, CUcontext c
   exec_ = exec;
   ++count_held;
   ++builds;
-  note(tape, hashes);
+  note(tape);
   return true;
 }
 
-bool SegmentGraph::patch(Tape& tape, const StepHashes& hashes, std::size_t& patched) {
+bool SegmentGraph::patch(Tape& tape, std::size_t& patched) {
   if (!nodes_.fits(tape, watched_functions) ||
       nodes_.patch(exec_, tape, watched_functions, patched) != CUDA_SUCCESS) {
     return false;
   }
   if (patched == 0) return true;
   const std::size_t before = kernels_;
-  note(tape, hashes);
+  note(tape);
   if (kernels_ != before) {
     kernels_replaced_ = true;
     launches_since_ = 0;
@@ -67,8 +66,7 @@ bool SegmentGraph::patch(Tape& tape, const StepHashes& hashes, std::size_t& patc
   return true;
 }
 
-void SegmentGraph::note(const Tape& tape, const StepHashes& hashes) {
-  hashes_ = hashes;
+void SegmentGraph::note(const Tape& tape) {
   kernels_ = 0;
   for (const Tape::Step& step : tape.steps()) {
     named_[bit_for(step.launch.kernel.handle, named_.size())] = true;

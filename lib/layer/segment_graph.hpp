@@ -4,12 +4,8 @@
 
 #include <bitset>
 #include <cstdint>
-#include <vector>
 
 namespace capgraph::detail {
-
-/// A hash of each step of a tape, by which the patches between two tapes can be counted quickly.
-using StepHashes = std::vector<std::uint32_t>;
 
 /// The functions of a tape's kernels, which the layer has looked up already.
 extern const FunctionFinder watched_functions;
@@ -23,11 +19,10 @@ class SegmentGraph {
   SegmentGraph& operator=(const SegmentGraph&) = delete;
   ~SegmentGraph();
 
-  [[nodiscard]] bool build(const Tape& tape, const StepHashes& hashes, CUcontext context,
-                           const AttributeList& inherited);
+  [[nodiscard]] bool build(const Tape& tape, CUcontext context, const AttributeList& inherited);
 
   /// After a failure, it must be destroyed.
-  [[nodiscard]] bool patch(Tape& tape, const StepHashes& hashes, std::size_t& patched);
+  [[nodiscard]] bool patch(Tape& tape, std::size_t& patched);
 
   /// Once its kernels have been patched to others, each of its launches takes microseconds
   /// longer. This tells that they have since stayed the same for long enough to pay for a new one.
@@ -36,8 +31,6 @@ class SegmentGraph {
   }
 
   [[nodiscard]] bool launch(CUstream stream) noexcept;
-
-  [[nodiscard]] const StepHashes& hashes() const noexcept { return hashes_; }
 
   /// True for every function that it has ever held, and for a few others.
   [[nodiscard]] bool may_name(CUfunction function) const noexcept;
@@ -53,12 +46,11 @@ class SegmentGraph {
   [[nodiscard]] static std::size_t total_bytes() noexcept;
 
  private:
-  void note(const Tape& tape, const StepHashes& hashes);
+  void note(const Tape& tape);
 
   CUgraph graph_ = nullptr;
   CUgraphExec exec_ = nullptr;
   TapeGraph nodes_;
-  StepHashes hashes_;
   std::bitset<1024> named_;
   std::size_t kernels_ = 0;  ///< A hash of them, in order.
   bool kernels_replaced_ = false;
