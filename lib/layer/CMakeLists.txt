@@ -3,9 +3,11 @@ enable_language(ASM)
 add_library(capgraph_layer SHARED
   entry_stubs.S
   availability.cpp
+  background_thread.cpp
   call_rules.cpp
   capture_gate.cpp
   entry_points.cpp
+  handover.cpp
   hooks.cpp
   interface.cpp
   known_launches.cpp
@@ -23,6 +25,7 @@ add_library(capgraph_layer SHARED
   segment_cache.cpp
   segment_graph.cpp
   segment_sizer.cpp
+  sender.cpp
   stale_handles.cpp
   stream_state.cpp
   streams.cpp

@@ -1,12 +1,11 @@
 #include "layer/progress.hpp"
 
 #include "base/environment.hpp"
+#include "layer/background_thread.hpp"
 #include "layer/threads.hpp"
 
-#include <pthread.h>
 #include <semaphore.h>
 
-#include <csignal>
 #include <thread>
 
 namespace capgraph::detail {
@@ -52,18 +51,7 @@ void* run(void* /*unused*/) {
 
 bool start() {
   sem_init(&wake_up, 0, 0);
-  // It inherits this mask, so that the program's signals go to the program's threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  const bool started = pthread_create(&thread, nullptr, run, nullptr) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (!started) return false;
-  pthread_setname_np(thread, "capgraph-layer");
-  pthread_detach(thread);
-  return true;
+  return start_background_thread("capgraph-layer", run);
 }
 
 }  // namespace

@@ -49,6 +49,12 @@ std::size_t SegmentSizer::next_length() const noexcept {
   return left <= length + std::max<std::size_t>(length / 2, 2) ? left : length;
 }
 
+bool SegmentSizer::is_mid_burst(std::size_t length) const noexcept {
+  const History& history = histories_[history_];
+  const bool ends_burst = history.repeated && history.length == burst_length_ + length;
+  return burst_length_ > 0 && !ends_burst;
+}
+
 void SegmentSizer::sent(std::size_t length, std::chrono::nanoseconds gathering) noexcept {
   burst_length_ += length;
   if (length < least_limit) return;

@@ -23,6 +23,10 @@ class SegmentSizer {
   /// The length at which to send the burst's next segment.
   [[nodiscard]] std::size_t next_length() const noexcept;
 
+  /// Whether the next segment, of this length, is neither the burst's first nor its expected last.
+  /// The GPU may be waiting for the first, and the host is about to need the last.
+  [[nodiscard]] bool is_mid_burst(std::size_t length) const noexcept;
+
   /// @param gathering how long its launches took to come; ignored for one or two.
   void sent(std::size_t length, std::chrono::nanoseconds gathering) noexcept;
 

@@ -6,6 +6,7 @@
 #include "layer/availability.hpp"
 #include "layer/messages.hpp"
 #include "layer/progress.hpp"
+#include "layer/sender.hpp"
 #include "layer/streams.hpp"
 #include "layer/threads.hpp"
 
@@ -51,7 +52,7 @@ bool ThreadTape::append(const HeldLaunch& held) noexcept {
   const std::lock_guard lock(mutex_);
   if (tape_.steps().empty() || stream_->context != held.context || !add(held)) return false;
   if (tape_.steps().size() == 2) gathering_since_ = Clock::now();
-  if (tape_.steps().size() >= limit_) send(true);
+  if (tape_.steps().size() >= limit_) send_full();
   return true;
 }
 
@@ -61,6 +62,7 @@ bool ThreadTape::begin_segment(const HeldLaunch& held) noexcept {
   if (!tape_.steps().empty() || scopes_.should_pause()) return false;
   rejoin();
   if (!stream_ || stream_->is_closed() || was_on_other_stream(held.stream, held.context)) {
+    send(true);  // A handover may still need the old stream.
     try {
       stream_ = find_stream(held.stream, held.context);
     } catch (const std::bad_alloc&) {
@@ -108,20 +110,58 @@ bool ThreadTape::add(const HeldLaunch& held) noexcept {
   return true;
 }
 
+void ThreadTape::send_full() noexcept {
+  const bool may_wait = sizer_.is_mid_burst(tape_.steps().size());
+  const Clock::duration gathering = end_gathering();
+  finish_handover();
+  // Another thread can't name a per-thread stream, and a substitute would cost what is saved.
+  if (!may_wait || stream_->handle == CU_STREAM_PER_THREAD ||
+      !handover_policy_.should_hand_over(gathering) || !has_sender()) {
+    return send_steps(true);
+  }
+  const Clock::time_point start = Clock::now();
+  handover_.begin(tape_, form_, *stream_);
+  wake_sender();
+  handover_policy_.note_gain(start - Clock::now());
+}
+
 void ThreadTape::send(bool on_own_thread) noexcept {
-  const std::size_t length = tape_.steps().size();
-  if (length == 0) return;
-  // The clock is read from the second launch on, so that a launch alone costs no more.
-  const auto count = static_cast<long>(length);
-  sizer_.sent(length, length > 2 ? (Clock::now() - gathering_since_) * (count - 1) / (count - 2)
-                                 : Clock::duration::zero());
-  const SendResult result = stream_->send(tape_, form_, on_own_thread, memory_limit());
-  tape_.clear();
-  must_rejoin_ = !on_own_thread && stream_->handle == CU_STREAM_PER_THREAD;
+  if (!tape_.steps().empty()) end_gathering();
+  finish_handover();
+  send_steps(on_own_thread);
+}
+
+void ThreadTape::send_steps(bool on_own_thread) noexcept {
+  if (const std::size_t length = tape_.steps().size()) {
+    const SendResult result = stream_->send(tape_, form_, on_own_thread, memory_limit());
+    tape_.clear();
+    must_rejoin_ = !on_own_thread && stream_->handle == CU_STREAM_PER_THREAD;
+    note_sent(length, result);
+  }
+  held_on_.store(nullptr, std::memory_order_release);
+}
+
+void ThreadTape::finish_handover() noexcept {
+  if (!handover_.is_open()) return;
+  const Handover::Sent sent = handover_.finish();
+  handover_policy_.note_gain(sent.saved);
+  note_sent(sent.length, sent.result);
+}
+
+void ThreadTape::note_sent(std::size_t length, const SendResult& result) noexcept {
   note_failure(result.status);
   scopes_.count_segment(length, result);
-  held_on_.store(nullptr, std::memory_order_release);
   enforce_memory_limit();
+}
+
+ThreadTape::Clock::duration ThreadTape::end_gathering() noexcept {
+  // The clock is read from the second launch on, so that a launch alone costs no more.
+  const auto count = static_cast<long>(tape_.steps().size());
+  const Clock::duration time = count > 2
+                                   ? (Clock::now() - gathering_since_) * (count - 1) / (count - 2)
+                                   : Clock::duration::zero();
+  sizer_.sent(tape_.steps().size(), time);
+  return time;
 }
 
 void ThreadTape::cut(const char* cause, bool on_own_thread) noexcept {
@@ -182,7 +222,7 @@ bool ThreadTape::precedes(CUstream stream, bool any_device) const noexcept {
 
 void ThreadTape::send_from_elsewhere(const char* cause) noexcept {
   const std::lock_guard lock(mutex_);
-  if (!tape_.steps().empty()) cut(cause, false);
+  if (is_holding()) cut(cause, false);
 }
 
 bool ThreadTape::send_at_exit() noexcept {
@@ -195,6 +235,7 @@ bool ThreadTape::send_at_exit() noexcept {
 void ThreadTape::forget_bursts() noexcept {
   const std::lock_guard lock(mutex_);
   sizer_.forget();
+  handover_policy_ = {};
   has_waited_ = false;
 }
 
@@ -207,9 +248,14 @@ bool ThreadTape::check_progress(std::chrono::nanoseconds tick) noexcept {
                     : 1;
   if (!is_holding()) return launched;
   if (launched && ticks_held_ < ticks_per_hold_limit) return true;
-  // A thread that has the lock is busy with this segment, and may be stuck on a full queue.
+  // Whoever has the lock, or is sending a handover, may be stuck on a full queue.
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock && !tape_.steps().empty() && segments_.load(std::memory_order_relaxed) == segments) {
+  if (!lock || handover_.is_being_sent() || segments_.load(std::memory_order_relaxed) != segments) {
+    return true;
+  }
+  if (tape_.steps().empty()) {
+    send(false);  // All that is left is a handover.
+  } else {
     cut("a pause of the host", false);
     scopes_.count_delay((tick * ticks_held_) - (tick / 2));
   }

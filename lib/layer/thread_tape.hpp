@@ -1,5 +1,7 @@
 #pragma once
 
+#include "layer/handover.hpp"
+#include "layer/handover_policy.hpp"
 #include "layer/known_launches.hpp"
 #include "layer/recordability.hpp"
 #include "layer/scopes.hpp"
@@ -65,6 +67,7 @@ class ThreadTape {
 
   // For other threads.
 
+  /// Also while a segment that was handed over may not have reached the driver.
   [[nodiscard]] bool is_holding() const noexcept { return held_on_.load() != nullptr; }
 
   /// Whether work on the calling thread's `stream` comes after what is held.
@@ -76,6 +79,9 @@ class ThreadTape {
   /// The same, but gives up after a second if its thread is stuck in a send. Returns whether it
   /// sent.
   [[nodiscard]] bool send_at_exit() noexcept;
+
+  /// For the sender. It takes no lock of the tape's, so the tape's thread goes on launching.
+  void send_handed_over() noexcept { handover_.send(); }
 
   /// Forgets where its bursts of launches have ended.
   void forget_bursts() noexcept;
@@ -91,7 +97,13 @@ class ThreadTape {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] bool add(const HeldLaunch& held) noexcept;
+  void send_full() noexcept;
   void send(bool on_own_thread) noexcept;
+  void send_steps(bool on_own_thread) noexcept;
+  void finish_handover() noexcept;
+  void note_sent(std::size_t length, const SendResult& result) noexcept;
+  /// Ends the gathering of a segment, and returns how long that took.
+  Clock::duration end_gathering() noexcept;
   void cut(const char* cause, bool on_own_thread) noexcept;
   void rejoin() noexcept;
   void note_failure(CUresult status) noexcept;
@@ -114,7 +126,10 @@ class ThreadTape {
   Clock::time_point gathering_since_;
   bool must_rejoin_ = false;
   SegmentSizer sizer_;
+  HandoverPolicy handover_policy_;
   Scopes scopes_;
+
+  alignas(64) Handover handover_;
 
   // The progress thread's own.
   alignas(64) std::uint64_t launches_at_tick_ = 0;

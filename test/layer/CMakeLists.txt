@@ -46,7 +46,7 @@ target_link_libraries(unlinked PRIVATE unlinked_program stand_in_runtime capgrap
 
 capgraph_test_objects(layer_stand_in_tests
   stand_in/call_rules_test.cpp stand_in/faults_test.cpp stand_in/loader_test.cpp
-  stand_in/run_test.cpp stand_in/segment_sizer_test.cpp
+  stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/call_rules.cpp ../../lib/layer/segment_sizer.cpp)
 target_compile_definitions(layer_stand_in_tests PRIVATE

@@ -217,6 +217,7 @@ CUresult set_attribute(CUgraphNode node, CUkernelNodeAttrID id,
 }
 
 CUresult launch(CUgraphExec exec, CUstream stream) {
+  if (const auto hook = world().before_graph_launch.load()) hook();
   CUstreamCaptureStatus state{};
   if (const CUresult status = is_capturing(stream, &state)) return status;
   return call("cuGraphLaunch", [&] {

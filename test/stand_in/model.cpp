@@ -101,6 +101,7 @@ void refuse_launches(bool refuse) {
 void limit_executables(std::size_t count) {
   locked([&](World& state) { state.most_executables = count; });
 }
+void before_graph_launch(void (*hook)()) { world().before_graph_launch = hook; }
 bool fault_pending() {
   return locked([](World& state) { return state.calls_until_fault > 0; });
 }

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -78,6 +79,7 @@ struct World {
   std::map<std::pair<bool, unsigned long long>, std::shared_ptr<Operation>> tails;
   std::map<const Kernel*, int> shared_limits;
   std::size_t kernels_launched = 0;
+  std::atomic<void (*)()> before_graph_launch{nullptr};
   bool refuses_launches = false;
   std::size_t most_executables = SIZE_MAX;
   long calls_until_fault = 0;

@@ -21,6 +21,9 @@ void limit_executables(std::size_t count);
 /// That have reached it, alone or in a graph, whether or not they have run.
 [[nodiscard]] std::size_t kernels_launched();
 
+/// Calls `hook` on the launching thread before each launch of a graph, with no lock held.
+void before_graph_launch(void (*hook)());
+
 [[nodiscard]] std::size_t live_graphs();
 [[nodiscard]] std::size_t live_executables();
 [[nodiscard]] std::size_t open_captures();

@@ -14,7 +14,8 @@ namespace {
 /// notes every value and status that the host sees.
 class Program {
  public:
-  explicit Program(unsigned seed) : random_(seed) {}
+  /// Odd seeds make a slow host, whose segments go to the sender.
+  explicit Program(unsigned seed) : random_(seed), slow_(seed % 2 == 1) {}
 
   void run_body() {
     for (unsigned steps = 1 + below(12); steps > 0; --steps) {
@@ -31,7 +32,8 @@ class Program {
   unsigned below(unsigned limit) { return static_cast<unsigned>(random_() % limit); }
 
   void launch_some() {
-    for (unsigned count = 1 + below(below(4) == 0 ? 40 : 5); count > 0; --count) {
+    for (unsigned count = 1 + below(below(4) == 0 ? 70 : 5); count > 0; --count) {
+      if (slow_) test::do_host_work();
       const unsigned kind = below(8);
       if (kind < 4) test::mix(on_, cells_, below(3), 1 + below(2), 1 + (31 * below(2)));
       if (kind == 4 || kind == 5) test::product(on_, cells_, below(100), 3);
@@ -120,6 +122,7 @@ class Program {
   }
 
   std::mt19937 random_;
+  bool slow_;
   test::Cells cells_{2};
   test::Stream plain_;
   test::Stream blocking_{cudaStreamDefault};

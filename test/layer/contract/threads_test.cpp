@@ -10,6 +10,7 @@ using capgraph::Stats;
 using test::after_chain;
 using test::count_cuts;
 using test::launch_chain;
+using test::launch_slowly;
 
 namespace {
 
@@ -46,6 +47,31 @@ LAYER_TEST("another thread that waits for the held work sees it done", "[no-sani
     CHECK(seen == expected);
   });
   CHECK(count_cuts(stats, by_other_thread) == 5);
+}
+
+LAYER_TEST("the sender takes segments from several slow threads, and then sleeps") {
+  test::skip_without_sender();
+  constexpr unsigned length = 3000;
+  const long sleeps = test::count_sleeps("capgraph-sender");
+  const auto launch = [&](unsigned* target, cudaStream_t on) {
+    const capgraph::Deferred scope;
+    launch_slowly(on, target, length);
+  };
+  const test::Stream other;
+  std::thread second([&] {
+    MUST(cudaSetDevice(0));
+    launch(cell + 1, other);
+  });
+  launch(cell, nullptr);
+  second.join();
+  CHECK(cell.read(0) == after_chain(0, length));
+  CHECK(cell.read(1) == after_chain(0, length));
+  CHECK(test::eventually([&] {
+    const long before = test::count_sleeps("capgraph-sender");
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    // Some sandboxes count no sleeps.
+    return (before > sleeps || before == 0) && test::count_sleeps("capgraph-sender") == before;
+  }));
 }
 
 LAYER_TEST("another thread's launches come after the held ones that they are ordered with") {

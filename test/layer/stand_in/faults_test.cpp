@@ -5,28 +5,12 @@
 
 #include <cuda.h>
 
-#include <filesystem>
-#include <fstream>
 #include <thread>
 
 using test::after_chain;
 using test::launch_chain;
 
 namespace {
-
-/// How often the layer's thread has gone to sleep.
-std::string progress_thread_switches() {
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string line;
-    if (!std::getline(std::ifstream(task.path() / "comm"), line) || line != "capgraph-layer") {
-      continue;
-    }
-    for (std::ifstream status(task.path() / "status"); std::getline(status, line);) {
-      if (line.rfind("voluntary_ctxt_switches", 0) == 0) return line;
-    }
-  }
-  return {};
-}
 
 /// Launches, and counts those that are reported to have failed. `expected` leaves out any that
 /// fails at once.
@@ -167,11 +151,11 @@ LAYER_TEST("a quiet host", "[.]") {
   CHECK(test::count_cuts(stats, "a pause of the host") < 100);
   CHECK_CONTAINS(stats.last_reason, "stops deferring for a while");
 
-  REQUIRE(!progress_thread_switches().empty());
+  REQUIRE(test::count_sleeps("capgraph-layer") >= 0);
   CHECK(test::eventually([] {
-    const std::string before = progress_thread_switches();
+    const long before = test::count_sleeps("capgraph-layer");
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    return progress_thread_switches() == before;
+    return test::count_sleeps("capgraph-layer") == before;
   }));
 }
 

@@ -46,6 +46,18 @@ TEST_CASE("a burst that has repeated is sent as soon as it is complete, until th
   CHECK(limits_for(sizer, 19) == Lengths{16, 32});
 }
 
+TEST_CASE("a burst's first segment and its expected last aren't in its middle") {
+  SegmentSizer sizer(microseconds(250));
+  for (int burst = 0; burst < 4; ++burst) limits_for(sizer, 80);
+  sizer.start_burst(nullptr, false);
+  std::vector<bool> in_middle;
+  for (const std::size_t length : Lengths{16, 32, 32}) {
+    in_middle.push_back(sizer.is_mid_burst(length));
+    sizer.sent(length, microseconds(1));
+  }
+  CHECK(in_middle == std::vector<bool>{false, true, false});
+}
+
 TEST_CASE("segments shrink while the host is slow, and grow again") {
   SegmentSizer sizer(microseconds(250));
   CHECK(limits_for(sizer, 1001, microseconds(40)).back() == 4);

@@ -1,8 +1,12 @@
 #include "layer/support/layer_rig.hpp"
 
+#include <sched.h>
+
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 namespace test {
 namespace {
@@ -38,6 +42,37 @@ void launch_chain(cudaStream_t stream, unsigned* cell, unsigned length, unsigned
     mix(stream, cell, value + i);
     MUST(cudaGetLastError());
   }
+}
+
+void launch_slowly(cudaStream_t stream, unsigned* cell, unsigned length, unsigned value) {
+  for (unsigned i = 0; i < length; ++i) {
+    do_host_work();
+    launch_chain(stream, cell, 1, value + i);
+  }
+}
+
+void skip_without_sender() {
+  cpu_set_t processors;
+  sched_getaffinity(0, sizeof processors, &processors);
+  if (CPU_COUNT(&processors) < 2) SKIP("the sender needs a second processor");
+}
+
+void do_host_work() {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(12);
+  while (std::chrono::steady_clock::now() < end) {
+  }
+}
+
+long count_sleeps(const std::string& thread_name) {
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string word;
+    if (!std::getline(std::ifstream(task.path() / "comm"), word) || word != thread_name) continue;
+    for (std::ifstream status(task.path() / "status"); status >> word;) {
+      if (word == "voluntary_ctxt_switches:" && status >> word) return std::stol(word);
+    }
+    return 0;
+  }
+  return -1;
 }
 
 unsigned after_chain(unsigned cell, unsigned length, unsigned value) {

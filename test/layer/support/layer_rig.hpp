@@ -31,6 +31,18 @@ class LayerRig : public Rig {
 /// Checked plain launches, which fold in `value`, `value + 1` and so on.
 void launch_chain(cudaStream_t stream, unsigned* cell, unsigned length, unsigned value = 1);
 
+/// The same from a host that has work of its own before each launch, as a framework has. The layer
+/// hands such a thread's segments to its sender.
+void launch_slowly(cudaStream_t stream, unsigned* cell, unsigned length, unsigned value = 1);
+
+void skip_without_sender();
+
+/// Keeps this thread busy for as long as a framework takes over one operation.
+void do_host_work();
+
+/// How often the layer's thread of this name has gone to sleep; -1 if there is no such thread.
+[[nodiscard]] long count_sleeps(const std::string& thread_name);
+
 /// What `launch_chain` makes of a cell.
 [[nodiscard]] unsigned after_chain(unsigned cell, unsigned length, unsigned value = 1);
 

@@ -1,0 +1,42 @@
+#include "layer/sender.hpp"
+
+#include "layer/background_thread.hpp"
+#include "layer/threads.hpp"
+
+#include <sched.h>
+#include <semaphore.h>
+
+namespace capgraph::detail {
+namespace {
+
+sem_t handed_over;
+
+void* run(void* /*unused*/) {
+  for (;;) {
+    if (sem_wait(&handed_over) != 0) continue;
+    for (ThreadTape* tape = first_tape(); tape != nullptr; tape = tape->next) {
+      tape->send_handed_over();
+    }
+  }
+}
+
+bool start() {
+  // It inherits these processors, and with only one it could only take time from the program.
+  cpu_set_t processors;
+  if (sched_getaffinity(0, sizeof processors, &processors) == 0 && CPU_COUNT(&processors) < 2) {
+    return false;
+  }
+  sem_init(&handed_over, 0, 0);
+  return start_background_thread("capgraph-sender", run);
+}
+
+}  // namespace
+
+bool has_sender() noexcept {
+  static const bool started = start();
+  return started;
+}
+
+void wake_sender() noexcept { sem_post(&handed_over); }
+
+}  // namespace capgraph::detail
