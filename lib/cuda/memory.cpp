@@ -41,6 +41,25 @@ Memory Memory::at(CUdeviceptr address) noexcept {
   return memory_at(address, driver().pointer_get_attributes);
 }
 
+std::optional<unsigned long long> plain_allocation(AddressRange range, CUcontext context) noexcept {
+  unsigned is_plain = 0;  // The legacy calls for sharing between processes take no other kind.
+  CUcontext owner = nullptr;
+  AddressRange whole{0, 0};
+  unsigned long long id = 0;
+  std::array names = {CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, CU_POINTER_ATTRIBUTE_CONTEXT,
+                      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                      CU_POINTER_ATTRIBUTE_BUFFER_ID};
+  std::array<void*, 5> values = {&is_plain, static_cast<void*>(&owner), &whole.begin, &whole.bytes,
+                                 &id};
+  if (driver().pointer_get_attributes(names.size(), names.data(), values.data(), range.begin) !=
+          CUDA_SUCCESS ||
+      is_plain == 0 || owner != context || !whole.contains(range.begin) || range.bytes == 0 ||
+      range.bytes > whole.bytes - (range.begin - whole.begin)) {
+    return std::nullopt;
+  }
+  return id;
+}
+
 bool only_device_reads(const void* address) noexcept {
   // Not through `driver()`, which would start CUDA in a process that may be about to fork.
   static std::atomic<PFN_cuPointerGetAttributes_v7000> get_attributes{nullptr};

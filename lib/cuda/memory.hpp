@@ -2,6 +2,8 @@
 
 #include "cuda/driver.hpp"
 
+#include <optional>
+
 namespace capgraph::detail {
 
 inline CUdeviceptr to_address(const void* pointer) {
@@ -29,6 +31,11 @@ struct Memory {
   /// An address that CUDA doesn't know is pageable.
   static Memory at(CUdeviceptr address) noexcept;
 };
+
+/// The id of the allocation that holds all of `range`, if `cudaMalloc` made it in `context`. Other
+/// kinds of memory can have holes, or lose their backing in the order of a stream.
+[[nodiscard]] std::optional<unsigned long long> plain_allocation(AddressRange range,
+                                                                 CUcontext context) noexcept;
 
 /// Whether the address is of device memory that isn't managed. It may be asked in a process that
 /// has no driver, and neither loads nor starts one.

@@ -8,6 +8,7 @@ add_library(capgraph_layer SHARED
   capture_gate.cpp
   entry_points.cpp
   handover.cpp
+  holding.cpp
   hooks.cpp
   interface.cpp
   known_launches.cpp
@@ -16,6 +17,7 @@ add_library(capgraph_layer SHARED
   loaded_objects.cpp
   loader_routes.cpp
   look_ups.cpp
+  memset_hook.cpp
   messages.cpp
   progress.cpp
   real_driver.cpp

@@ -60,7 +60,7 @@ constexpr CallRule rules[] = {
     on_stream("cuMemcpy2DAsync", 1, In::copy_2d),
     on_stream("cuMemcpy3DAsync", 1, In::copy_3d),
     on_stream("cuMemcpyPeerAsync", 5, In::work),
-    on_stream("cuMemsetD8Async", 3, In::work),
+    on_stream("cuMemsetD8Async", 3, In::work, Hook::memset),
     on_stream("cuMemsetD16Async", 3, In::work),
     on_stream("cuMemsetD32Async", 3, In::work),
     on_stream("cuMemsetD2D8Async", 5, In::work),
@@ -219,6 +219,7 @@ const CallRule& rule_for_unknown(std::string_view name) noexcept {
     case Hook::launch:
     case Hook::cooperative_launch:
     case Hook::extended_launch:
+    case Hook::memset:
     case Hook::wait:
     case Hook::device_wait:
     case Hook::allocate:

@@ -35,6 +35,7 @@ struct CallRule {
     launch,
     cooperative_launch,
     extended_launch,
+    memset,
     wait,
     device_wait,
     allocate,

@@ -11,7 +11,6 @@ using Clock = std::chrono::steady_clock;
 void Handover::begin(Tape& tape, std::size_t form, StreamState& stream) noexcept {
   std::swap(tape_, tape);
   tape.clear();
-  length_ = tape_.steps().size();
   form_ = form;
   stream_ = &stream;
   stage_.store(Stage::waiting, std::memory_order_release);
@@ -38,7 +37,8 @@ Handover::Sent Handover::finish() noexcept {
     send();
     waited = Clock::now() - start;
   }
-  return {std::exchange(length_, 0), result_, sending_time_ - waited};
+  stream_ = nullptr;
+  return {result_, sending_time_ - waited};
 }
 
 }  // namespace capgraph::detail

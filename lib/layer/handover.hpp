@@ -15,13 +15,12 @@ namespace capgraph::detail {
 class Handover {
  public:
   struct Sent {
-    std::size_t length;
     SendResult result;
     std::chrono::nanoseconds saved;  ///< How much of the sending `finish` didn't wait for.
   };
 
   /// From `begin` to `finish`.
-  [[nodiscard]] bool is_open() const noexcept { return length_ != 0; }
+  [[nodiscard]] bool is_open() const noexcept { return stream_ != nullptr; }
 
   /// Takes the steps of `tape`, and leaves it empty. `stream` must live until `finish`.
   void begin(Tape& tape, std::size_t form, StreamState& stream) noexcept;
@@ -39,7 +38,6 @@ class Handover {
   enum class Stage : unsigned char { sent, waiting, sending };
 
   std::atomic<Stage> stage_{Stage::sent};
-  std::size_t length_ = 0;
   std::size_t form_ = 0;
   StreamState* stream_ = nullptr;
   SendResult result_;

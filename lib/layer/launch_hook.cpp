@@ -3,9 +3,9 @@
 #include "base/loaded_libraries.hpp"
 #include "cuda/memory.hpp"
 #include "layer/availability.hpp"
+#include "layer/holding.hpp"
 #include "layer/lazy_loading.hpp"
 #include "layer/loaded_objects.hpp"
-#include "layer/messages.hpp"
 #include "layer/threads.hpp"
 
 #include <algorithm>
@@ -89,25 +89,6 @@ bool has_all_arguments(const LaunchCall& asked, const KnownLaunch& known) {
                                                    [](void* value) { return value != nullptr; });
 }
 
-/// False also where the driver would fail a launch: on the legacy stream beside a capture, for one.
-bool runs_launches(CUstream stream) {
-  const InsideLayer inside;
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().is_capturing(stream, &capture) == CUDA_SUCCESS &&
-         capture == CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-/// Whether the layer still sees everything. If not, the innermost scope's owner tells the user.
-bool may_hold(ThreadTape& tape) {
-  check_new_libraries();
-  const char* const reason = why_stood_aside();
-  if (reason == nullptr) return true;
-  LayerScope* const scope = tape.scopes().innermost();
-  scope->stood_aside = reason;
-  if (scope == &tape.own_scope || scope == &tape.whole_thread) warn_inactive(reason);
-  return false;
-}
-
 /// Learning a kernel's parameters takes driver calls that fail. So under compute-sanitizer, only
 /// the runtime's launches are learnt, and any other kernel is never held.
 bool may_learn(const DriverCall& call) {
@@ -148,7 +129,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
     tape.send_own("a launch on another stream");
   }
   if (known == nullptr) send_before_first_use(kind.handle);
-  if (!runs_launches(asked.stream)) {
+  if (!runs_work(asked.stream)) {
     tape.send_own(nullptr);
     return DriverCall::answer(call.forward(asked.words));
   }

@@ -38,8 +38,8 @@ void Scopes::count_launch() const noexcept {
   report_launch();
 }
 
-void Scopes::count_segment(std::size_t length, const SendResult& result) const noexcept {
-  const std::size_t in_graph = result.in_graph ? length : 0;
+void Scopes::count_segment(const SendResult& result) const noexcept {
+  const std::size_t in_graph = result.in_graph ? result.kernels : 0;
   for (LayerScope* scope = innermost_; scope != nullptr; scope = scope->outer) {
     scope->launches_in_graphs += in_graph;
     scope->graphs += result.in_graph ? 1 : 0;

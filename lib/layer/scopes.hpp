@@ -17,7 +17,7 @@ class Scopes {
   [[nodiscard]] LayerScope* innermost() const noexcept { return innermost_; }
 
   void count_launch() const noexcept;
-  void count_segment(std::size_t length, const SendResult& result) const noexcept;
+  void count_segment(const SendResult& result) const noexcept;
   void count_cut(const char* cause) const noexcept;
 
   /// Launches were held this long for a host that had paused. Time that graphs save repays that,

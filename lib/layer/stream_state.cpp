@@ -3,11 +3,19 @@
 #include "base/hash.hpp"
 #include "base/wait_until.hpp"
 
+#include <algorithm>
+
 namespace capgraph::detail {
 namespace {
 
 void keep_first(CUresult& first, CUresult status) {
   if (first == CUDA_SUCCESS) first = status;
+}
+
+std::size_t count_kernels(const Tape& tape) {
+  return static_cast<std::size_t>(
+      std::count_if(tape.steps().begin(), tape.steps().end(),
+                    [](const Tape::Step& step) { return step.kind == Tape::Kind::kernel; }));
 }
 
 }  // namespace
@@ -74,7 +82,8 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
 
   // Changing a stream's attributes sends what it holds, so these are what the launches had.
   AttributeList inherited;
-  if (!is_closed() && read_stream_attributes(stream, inherited) == CUDA_SUCCESS) {
+  const std::size_t kernels = count_kernels(tape);
+  if (kernels > 0 && !is_closed() && read_stream_attributes(stream, inherited) == CUDA_SUCCESS) {
     form = mix_bytes(form, inherited.begin(), inherited.count * sizeof(CUlaunchAttribute));
     // A graph of one kernel beats a plain launch, but not if it must be patched to another kernel.
     if (tape.steps().size() == 1) {
@@ -86,6 +95,7 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
       cache_ = {};  // One may be half patched.
     }
   }
+  result.kernels = kernels;
   if (result.in_graph) {
     count_sent(tape.steps().size(), stream);
   } else {

@@ -47,7 +47,8 @@ bool ThreadTape::was_on_other_stream(CUstream stream, CUcontext context) const n
   return stream_ && (stream_->handle != stream || stream_->context != context);
 }
 
-bool ThreadTape::append(const HeldLaunch& held) noexcept {
+template <class Held>
+bool ThreadTape::append(const Held& held) noexcept {
   if (held_on_.load(std::memory_order_relaxed) != held.stream) return false;
   const std::lock_guard lock(mutex_);
   if (tape_.steps().empty() || stream_->context != held.context || !add(held)) return false;
@@ -56,7 +57,8 @@ bool ThreadTape::append(const HeldLaunch& held) noexcept {
   return true;
 }
 
-bool ThreadTape::begin_segment(const HeldLaunch& held) noexcept {
+template <class Held>
+bool ThreadTape::begin_segment(const Held& held) noexcept {
   if (stream_ && stream_->handle == held.stream) stream_->wait_for_room();
   const std::lock_guard lock(mutex_);
   if (!tape_.steps().empty() || scopes_.should_pause()) return false;
@@ -74,7 +76,9 @@ bool ThreadTape::begin_segment(const HeldLaunch& held) noexcept {
   if (!add(held)) return false;
   bump(segments_);
   needs_own_send_.store(true, std::memory_order_relaxed);
-  if (!sizer_.in_burst()) sizer_.start_burst(held.known.function, has_waited_.exchange(false));
+  if (!sizer_.in_burst()) {
+    sizer_.start_burst(tape_.steps().front().launch.kernel.handle, has_waited_.exchange(false));
+  }
   limit_ = sizer_.next_length();
   if (limit_ > 1) {
     device_.store(stream_->device, std::memory_order_relaxed);
@@ -89,6 +93,11 @@ bool ThreadTape::begin_segment(const HeldLaunch& held) noexcept {
   send(true);
   return true;
 }
+
+template bool ThreadTape::append(const HeldLaunch&) noexcept;
+template bool ThreadTape::append(const HeldMemset&) noexcept;
+template bool ThreadTape::begin_segment(const HeldLaunch&) noexcept;
+template bool ThreadTape::begin_segment(const HeldMemset&) noexcept;
 
 bool ThreadTape::add(const HeldLaunch& held) noexcept {
   KernelLaunch launch = held.launch;
@@ -107,6 +116,17 @@ bool ThreadTape::add(const HeldLaunch& held) noexcept {
               1 + (cluster.x | cluster.y << 8U | cluster.z << 16U));
   bump(launches_);
   scopes_.count_launch();
+  return true;
+}
+
+bool ThreadTape::add(const HeldMemset& held) noexcept {
+  try {
+    tape_.add_transfer(Tape::Kind::memset, held.operands);
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  form_ = mix(form_, ~std::uint64_t{0});
+  bump(launches_);
   return true;
 }
 
@@ -132,11 +152,11 @@ void ThreadTape::send(bool on_own_thread) noexcept {
 }
 
 void ThreadTape::send_steps(bool on_own_thread) noexcept {
-  if (const std::size_t length = tape_.steps().size()) {
+  if (!tape_.steps().empty()) {
     const SendResult result = stream_->send(tape_, form_, on_own_thread, memory_limit());
     tape_.clear();
     must_rejoin_ = !on_own_thread && stream_->handle == CU_STREAM_PER_THREAD;
-    note_sent(length, result);
+    note_sent(result);
   }
   held_on_.store(nullptr, std::memory_order_release);
 }
@@ -145,12 +165,12 @@ void ThreadTape::finish_handover() noexcept {
   if (!handover_.is_open()) return;
   const Handover::Sent sent = handover_.finish();
   handover_policy_.note_gain(sent.saved);
-  note_sent(sent.length, sent.result);
+  note_sent(sent.result);
 }
 
-void ThreadTape::note_sent(std::size_t length, const SendResult& result) noexcept {
+void ThreadTape::note_sent(const SendResult& result) noexcept {
   note_failure(result.status);
-  scopes_.count_segment(length, result);
+  scopes_.count_segment(result);
   enforce_memory_limit();
 }
 
@@ -185,7 +205,7 @@ void ThreadTape::note_failure(CUresult status) noexcept {
 }
 
 void ThreadTape::send_own(const char* cause) noexcept {
-  if (!needs_own_send_.load(std::memory_order_relaxed)) return;
+  if (!is_in_burst()) return;
   const std::lock_guard lock(mutex_);
   cut(cause, true);
 }

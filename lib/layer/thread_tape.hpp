@@ -25,6 +25,12 @@ struct HeldLaunch {
   std::uint32_t packed_bytes;
 };
 
+struct HeldMemset {
+  CUstream stream;
+  CUcontext context = nullptr;
+  Tape::Transfer operands{};
+};
+
 /// The launches that one thread holds. They are all for one stream, so a thread's work reaches the
 /// driver in the order in which it was issued. It is never destroyed: a later thread reuses it.
 ///
@@ -40,10 +46,18 @@ class ThreadTape {
   [[nodiscard]] const Scopes& scopes() const noexcept { return scopes_; }
 
   /// Adds to the segment that is being gathered. False if there is none for this stream.
-  [[nodiscard]] bool append(const HeldLaunch& held) noexcept;
+  /// @param held a `HeldLaunch` or a `HeldMemset`.
+  template <class Held>
+  [[nodiscard]] bool append(const Held& held) noexcept;
 
   /// Begins a segment, on a stream that isn't capturing. False if the launch must go to the driver.
-  [[nodiscard]] bool begin_segment(const HeldLaunch& held) noexcept;
+  template <class Held>
+  [[nodiscard]] bool begin_segment(const Held& held) noexcept;
+
+  /// Whether it has held a launch since its own last call that sent them.
+  [[nodiscard]] bool is_in_burst() const noexcept {
+    return needs_own_send_.load(std::memory_order_relaxed);
+  }
 
   /// Whether its latest launches were for another stream than this.
   [[nodiscard]] bool was_on_other_stream(CUstream stream, CUcontext context) const noexcept;
@@ -97,11 +111,12 @@ class ThreadTape {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] bool add(const HeldLaunch& held) noexcept;
+  [[nodiscard]] bool add(const HeldMemset& held) noexcept;
   void send_full() noexcept;
   void send(bool on_own_thread) noexcept;
   void send_steps(bool on_own_thread) noexcept;
   void finish_handover() noexcept;
-  void note_sent(std::size_t length, const SendResult& result) noexcept;
+  void note_sent(const SendResult& result) noexcept;
   /// Ends the gathering of a segment, and returns how long that took.
   Clock::duration end_gathering() noexcept;
   void cut(const char* cause, bool on_own_thread) noexcept;

@@ -3,7 +3,8 @@
 capgraph_test_objects(layer_support
   ../support/allocations.cpp ../support/main.cpp ../support/rig.cpp support/layer_rig.cpp)
 capgraph_test_objects(layer_contract_tests
-  contract/deferral_test.cpp contract/property_test.cpp contract/scopes_test.cpp contract/threads_test.cpp)
+  contract/deferral_test.cpp contract/memsets_test.cpp contract/property_test.cpp
+  contract/scopes_test.cpp contract/threads_test.cpp)
 
 function(layer_test_library name file folder)
   add_library(${name} SHARED ${ARGN})
@@ -64,7 +65,8 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()
 endif()
 
-set(gpu gpu/kernels.cu gpu/launches_test.cpp gpu/process_test.cpp ../support/gpu_kernels.cu ../support/kernels.cu)
+set(gpu gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp gpu/process_test.cpp
+  ../support/gpu_kernels.cu ../support/kernels.cu)
 set(libraries "")
 if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND TARGET CUDA::nvrtc)
   list(APPEND gpu gpu/libraries_test.cpp)

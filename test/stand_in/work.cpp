@@ -33,10 +33,14 @@ int& shared_limit(const Kernel* kernel) {
   return world().shared_limits.try_emplace(kernel, 48 * 1024).first->second;
 }
 
-bool is_allocated(const void* address) {
+bool is_allocated(const void* address, std::size_t bytes = 1) {
   const auto& all = world().allocations;
   const auto next = all.upper_bound(static_cast<const std::byte*>(address));
-  return next != all.begin() && address < std::prev(next)->first + std::prev(next)->second.first;
+  if (next == all.begin()) return false;
+  const auto& [begin, allocation] = *std::prev(next);
+  const std::size_t offset =
+      reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(begin);
+  return offset < allocation.first && bytes <= allocation.first - offset;
 }
 
 CUresult launch(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
@@ -59,13 +63,23 @@ CUresult launch_plainly(CUfunction function, unsigned blocks, unsigned /*y*/, un
   return launch(&config, function, arguments, extra);
 }
 
-CUresult pointer_attributes(unsigned /*count*/, CUpointer_attribute* /*names*/, void** values,
+CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** values,
                             CUdeviceptr address) {
   return call("cuPointerGetAttributes", [&] {
     for (const auto& [begin, allocation] : world().allocations) {
       if (address - reinterpret_cast<CUdeviceptr>(begin) >= allocation.first) continue;
-      *static_cast<unsigned*>(values[0]) = CU_MEMORYTYPE_DEVICE;
-      *static_cast<unsigned long long*>(values[2]) = allocation.second;
+      const std::map<CUpointer_attribute, std::pair<std::uint64_t, std::size_t>> known = {
+          {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, {CU_MEMORYTYPE_DEVICE, 4}},
+          {CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, {1, 4}},
+          {CU_POINTER_ATTRIBUTE_BUFFER_ID, {allocation.second, 8}},
+          {CU_POINTER_ATTRIBUTE_CONTEXT, {reinterpret_cast<std::uintptr_t>(&world()), 8}},
+          {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, {reinterpret_cast<std::uintptr_t>(begin), 8}},
+          {CU_POINTER_ATTRIBUTE_RANGE_SIZE, {allocation.first, 8}}};
+      for (unsigned i = 0; i < count; ++i) {
+        const auto found = known.find(names[i]);
+        if (found != known.end())
+          std::memcpy(values[i], &found->second.first, found->second.second);
+      }
     }
     return CUDA_SUCCESS;
   });
@@ -144,6 +158,9 @@ Work Work::fill(CUdeviceptr to, int value, std::size_t bytes) {
 
 CUresult Work::validate() const {
   if (kernel != nullptr && world().refuses_launches) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (type == CU_GRAPH_NODE_TYPE_MEMSET && bytes > 0 && !is_allocated(to, bytes)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
   if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 ||
       static_cast<int>(shared_bytes) > shared_limit(kernel)) {
     return CUDA_ERROR_INVALID_VALUE;

@@ -234,10 +234,10 @@ LAYER_TEST("an interrupted loop", "[.]") {
     pthread_kill(launcher, SIGALRM);
   }).detach();
   const capgraph::Deferred scope;
-  // The memsets fill the driver's queue, so that the signal finds the layer stuck in a send.
+  // The copies fill the driver's queue, so that the signal finds the layer stuck in a send.
   for (;;) {
     capgraph::launch(stream, {1, 1}, test::spin_kernel, 100U);
-    MUST(cudaMemsetAsync(cell, 0, 4, stream));
+    MUST(cudaMemcpyAsync(cell, cell + 1, 4, cudaMemcpyDeviceToDevice, stream));
   }
 }
 
