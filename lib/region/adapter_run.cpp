@@ -39,7 +39,17 @@ class Observing {
 };
 
 /// PyTorch supports one capture at a time in a process.
-std::mutex recording_mutex;
+std::timed_mutex recording_mutex;
+
+/// The lock's holder may be in a callable that needs a lock of the program's, such as Python's,
+/// which this thread holds. So a call gives up after a while, and runs eagerly.
+bool lock_soon(std::unique_lock<std::timed_mutex>& lock) {
+  // The system's clock, since older releases of ThreadSanitizer miss a wait by the steady one.
+  return lock.try_lock() ||
+         lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::seconds(1));
+}
+
+constexpr const char* other_thread_records = "another thread has been recording for a long time.";
 
 /// Runs `work` outside any recording: deferred if the layer is there.
 template <class Work>
@@ -67,7 +77,10 @@ void AdapterRun::run() {
     return run_eagerly();
   }
 
-  turn_.lock();
+  if (!lock_soon(turn_)) {
+    region_.diagnostics.note(WarningKind::harmless, other_thread_records);
+    return run_eagerly();
+  }
   const bool frozen = region_.frozen;
   const Plan plan = adapter_.keys.plan(call_.key, frozen);
   switch (plan.step) {
@@ -111,7 +124,7 @@ void AdapterRun::prepare() {
   const Observation steady = rehearse_until_steady();
   if (!steady.obstacle.empty()) refuse(steady.obstacle);
   turn_.lock();
-  AdapterRecording recording = record(steady);
+  AdapterRecording recording = record(steady, /*must_wait=*/true);
   if (!recording.seen.obstacle.empty()) refuse(recording.seen.obstacle);
   if (recording.seen.digest != steady.digest) refuse(work_changes);
   call_.upload(*recording.graph);
@@ -204,12 +217,14 @@ void AdapterRun::verify(const Plan& plan) {
               region_.place);
 }
 
-AdapterRecording AdapterRun::record(const Observation& warm_up) {
+AdapterRecording AdapterRun::record(const Observation& warm_up, bool must_wait) {
   const TraceRange range("capgraph: record");
   AdapterRecording recording;
   std::optional<Failure> failure;
   {
-    const std::lock_guard alone(recording_mutex);
+    std::unique_lock alone(recording_mutex, std::defer_lock);
+    if (must_wait) alone.lock();
+    if (!alone && !lock_soon(alone)) return {nullptr, nullptr, {other_thread_records}};
     CaptureGuard capture_guard;
     capture_guard.acquire();
     const Observing scope;

@@ -33,7 +33,7 @@ class AdapterRun {
   [[nodiscard]] Observation rehearse_until_steady();
 
   /// Also counts it, and adds the obstacles that the driver and the graph's nodes show.
-  [[nodiscard]] AdapterRecording record(const Observation& warm_up);
+  [[nodiscard]] AdapterRecording record(const Observation& warm_up, bool must_wait = false);
   void inspect(AdapterRecording& recording);
   void keep(AdapterRecording& recording, bool pinned);
 
@@ -43,7 +43,7 @@ class AdapterRun {
   RegionState& region_;
   AdapterState& adapter_;
   AdapterCall& call_;
-  std::unique_lock<std::mutex> turn_;
+  std::unique_lock<std::timed_mutex> turn_;
   std::size_t nodes_ = 0;
 };
 

@@ -21,7 +21,7 @@ struct AdapterState {
   explicit AdapterState(const Options& options) : keys(options) {}
 
   AdapterKeys keys;
-  std::mutex turn;                  ///< Held to record or launch, since the graphs share buffers.
+  std::timed_mutex turn;            ///< Held to record or launch, since the graphs share buffers.
   std::atomic<unsigned> warned{0};  ///< A bit for each `WarningKind`.
 };
 

@@ -199,3 +199,22 @@ CUDA_TEST("an adapter's call inside a capture or another adapter only runs") {
   CHECK(outer.calls("aaa") == "wrll");
   CHECK(inner.calls("a") == "l");
 }
+
+CUDA_TEST("an adapter's call doesn't wait for ever for a recording that waits for it") {
+  const test::Stream other;
+  Script recorder(stream);
+  Script second(other);
+  recorder.calls("a");
+  AdapterRegion& region = GENERATE(true, false) ? recorder.region : second.region;
+  std::string steps;
+  recorder.inside = [&] {
+    std::thread([&] {
+      second.inside = [&] { steps += "ran "; };
+      second.key = "b";
+      for (int call = 0; call < 2; ++call) region.run(second);
+    }).join();
+  };
+  CHECK(recorder.calls("aa") == "rll");
+  CHECK(steps == "ran ran ");
+  CHECK_CONTAINS(region.stats().last_reason, "another thread has been recording");
+}
