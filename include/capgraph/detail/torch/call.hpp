@@ -70,6 +70,9 @@ class Call : public AdapterCall {
 
   AdapterRecording record(const Observation& warm_up, bool verifying) final {
     const auto& generators = *std::static_pointer_cast<const Generators>(warm_up.notes);
+    if (std::any_of(generators.begin(), generators.end(), std::mem_fn(&WeakGenerator::is_gone))) {
+      return failed(generator_is_gone);
+    }
     std::optional<GeneratorAccess> access;
     if (!generators.empty() && !access.emplace(GeneratorAccess::Kind::exclusive).granted()) {
       return failed("another thread is in a long eager call, and may draw random numbers.");
@@ -128,7 +131,7 @@ class Call : public AdapterCall {
   Flattened arguments_;
 
  private:
-  using Generators = std::vector<at::Generator>;
+  using Generators = std::vector<WeakGenerator>;
 
   /// Calls the callable with the present arguments, and keeps the result.
   virtual void invoke() = 0;

@@ -52,7 +52,7 @@ std::string capture(at::cuda::CUDAGraph& graph, const c10::cuda::CUDAStream& str
                     Place place, Body&& body) {
   const c10::cuda::CUDAStreamGuard current(stream);
   const at::Generator& standard = at::cuda::detail::getDefaultCUDAGenerator(stream.device_index());
-  const auto is_standard = [&](const GraphGenerator& one) { return one.real == standard; };
+  const auto is_standard = [&](const GraphGenerator& one) { return one.real.get() == standard; };
   const auto drawn = std::find_if(generators.begin(), generators.end(), is_standard);
   const at::Generator substitute =
       drawn != generators.end() ? drawn->substitute : GraphGenerator(standard).substitute;
@@ -70,7 +70,7 @@ std::string capture(at::cuda::CUDAGraph& graph, const c10::cuda::CUDAStream& str
     {
       std::list<BorrowedGenerator> borrowed;
       for (const GraphGenerator& generator : generators) {
-        borrowed.emplace_back(generator.real, generator.substitute,
+        borrowed.emplace_back(generator.real.get(), generator.substitute,
                               BorrowedGenerator::Lock::briefly);
       }
       body();

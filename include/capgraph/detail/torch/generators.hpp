@@ -16,6 +16,10 @@
 // capture. So each graph records with generator states of its own.
 namespace capgraph::detail::libtorch {
 
+inline constexpr const char* generator_is_gone =
+    "a generator that the callable drew from has been destroyed. Keep one generator, and seed it "
+    "again between calls.";
+
 /// Keeps functions that may draw away from a recording that has borrowed their generators.
 class GeneratorAccess {
  public:
@@ -101,17 +105,39 @@ class BorrowedGenerator {
   at::Generator own_state_;
 };
 
+/// A generator that its program may destroy, as when each request has one of its own.
+class WeakGenerator {
+ public:
+  explicit WeakGenerator(const at::Generator& generator) : impl_(generator.getIntrusivePtr()) {}
+
+  [[nodiscard]] bool is_gone() const { return impl_.expired(); }
+  /// @throws c10::Error if it is gone.
+  [[nodiscard]] at::Generator get() const {
+    c10::intrusive_ptr<c10::GeneratorImpl> impl = impl_.lock();
+    TORCH_CHECK(impl, generator_is_gone);
+    return at::Generator(std::move(impl));
+  }
+
+ private:
+  c10::weak_intrusive_ptr<c10::GeneratorImpl> impl_;
+};
+
+/// `Generator::set_offset` would also make cuDNN seed its dropout again, which a draw doesn't.
+inline void move_to_offset(const at::Generator& generator, std::uint64_t offset) {
+  generator.get<at::CUDAGeneratorImpl>()->set_philox_offset_per_thread(offset);
+}
+
 /// A generator that a graph draws from, and the one that it was recorded with instead.
 struct GraphGenerator {
-  explicit GraphGenerator(at::Generator generator)
-      : real(std::move(generator)),
-        substitute(at::cuda::detail::createCUDAGenerator(real.device().index())) {
+  explicit GraphGenerator(const at::Generator& generator)
+      : real(generator),
+        substitute(at::cuda::detail::createCUDAGenerator(generator.device().index())) {
     // In capture, PyTorch ignores a callable's setting the seed that a generator has already, and
     // throws for any other. A graph can't set a seed, so make it throw.
     substitute.seed();
   }
 
-  at::Generator real;
+  WeakGenerator real;
   at::Generator substitute;
 };
 
@@ -133,16 +159,18 @@ void register_generator([[maybe_unused]] Graph& graph,
 inline void replay_drawing(at::cuda::CUDAGraph& graph, std::vector<GraphGenerator>& generators) {
   if (generators.empty()) return graph.replay();
   const GeneratorAccess access(GeneratorAccess::Kind::shared);
+  c10::SmallVector<at::Generator, 2> reals;
   // They are in order of address, so two threads can't each hold a lock that the other needs.
   c10::SmallVector<std::unique_lock<std::mutex>, 2> locks;
   for (GraphGenerator& generator : generators) {
-    locks.emplace_back(generator.real.mutex());
-    generator.substitute.set_current_seed(generator.real.current_seed());
-    generator.substitute.set_offset(generator.real.get_offset());
+    at::Generator& real = reals.emplace_back(generator.real.get());
+    locks.emplace_back(real.mutex());
+    generator.substitute.set_current_seed(real.current_seed());
+    generator.substitute.set_offset(real.get_offset());
   }
   graph.replay();
-  for (GraphGenerator& generator : generators) {
-    generator.real.set_offset(generator.substitute.get_offset());
+  for (std::size_t i = 0; i < reals.size(); ++i) {
+    move_to_offset(reals[i], generators[i].substitute.get_offset());
   }
 }
 
@@ -176,16 +204,23 @@ class DrawLog {
     for (Drawn& drawn : drawn_) {
       const std::lock_guard lock(drawn.generator.mutex());
       if (drawn.generator.get_offset() == drawn.first_offset + drawn.count) {
-        drawn.generator.set_offset(drawn.first_offset);
+        move_to_offset(drawn.generator, drawn.first_offset);
       }
     }
   }
 
+  /// Whether a generator was set back after a draw, which a graph can't do.
+  [[nodiscard]] bool was_set_back() {
+    return std::any_of(drawn_.begin(), drawn_.end(), [](Drawn& drawn) {
+      return offset_of(drawn.generator) < drawn.first_offset + drawn.count;
+    });
+  }
+
   /// In order of address.
-  [[nodiscard]] std::vector<at::Generator> generators() const {
-    std::vector<at::Generator> all;
+  [[nodiscard]] std::vector<WeakGenerator> generators() const {
+    std::vector<WeakGenerator> all;
     all.reserve(drawn_.size());
-    for (const Drawn& drawn : drawn_) all.push_back(drawn.generator);
+    for (const Drawn& drawn : drawn_) all.emplace_back(drawn.generator);
     return all;
   }
 

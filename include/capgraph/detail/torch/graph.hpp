@@ -11,7 +11,7 @@ class TorchGraph final : public AdapterGraph {
  public:
   /// Its last owner waits for its launches, since PyTorch would reuse its memory at once.
   static std::shared_ptr<TorchGraph> make(std::shared_ptr<GraphPool> pool,
-                                          const std::vector<at::Generator>& generators) {
+                                          const std::vector<WeakGenerator>& generators) {
     return {new TorchGraph(std::move(pool), generators), [](TorchGraph* graph) {
               // Otherwise destroying it would break a capture that this thread has open.
               cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
@@ -73,6 +73,9 @@ class TorchGraph final : public AdapterGraph {
             "Pass a clone, or set TorchOptions::copy_outputs to true."};
       }
     }
+    for (const GraphGenerator& generator : generators_) {
+      if (generator.real.is_gone()) return {generator_is_gone, true};
+    }
     if (outside_.are_unchanged()) return {};
     return {
         "a tensor that the callable uses, other than an argument, was replaced, moved or "
@@ -105,8 +108,10 @@ class TorchGraph final : public AdapterGraph {
   std::shared_ptr<const void> result_outline;
 
  private:
-  TorchGraph(std::shared_ptr<GraphPool> pool, const std::vector<at::Generator>& generators)
-      : pool_(std::move(pool)), generators_(generators.begin(), generators.end()) {}
+  TorchGraph(std::shared_ptr<GraphPool> pool, const std::vector<WeakGenerator>& generators)
+      : pool_(std::move(pool)) {
+    for (const WeakGenerator& generator : generators) generators_.emplace_back(generator.get());
+  }
 
   /// Finds memory that changed hands in the recording: the callable kept some of the pool's, or
   /// used up some that was there before.

@@ -31,6 +31,9 @@ class Observer final : OperationListener {
     const OperationHook hook(*this);
     body();
     if (hook.thrown()) std::rethrow_exception(hook.thrown());
+    if (draws_.was_set_back()) {
+      object("the callable sets a generator's seed or state. Do that before the call.");
+    }
     if (hook.used_other_threads()) {
       object("the callable hands operations to other threads, as torch.jit.fork and backward do.");
     }
@@ -88,7 +91,7 @@ class Observer final : OperationListener {
 
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
-  [[nodiscard]] std::vector<at::Generator> generators() const { return draws_.generators(); }
+  [[nodiscard]] std::vector<WeakGenerator> generators() const { return draws_.generators(); }
   [[nodiscard]] TensorLog& log() { return log_; }
 
   /// Whether the memory belongs to someone other than PyTorch, as after `from_blob`.
@@ -113,8 +116,12 @@ class Observer final : OperationListener {
     if (operation.depth == 0 && obstacle_.empty()) read_arguments(operation);
     if (obstacle_.empty()) check_for_waits(operation);
     note_writes(operation);
-    if (run_ != Run::recording && !draw_depth_ &&
-        operation.handle.hasTag(at::Tag::nondeterministic_seeded)) {
+    if (operation.name() == "aten::_cudnn_rnn" && operation.may_draw()) {
+      object(
+          "the callable uses a recurrent layer with dropout, whose random state cuDNN keeps to "
+          "itself. Put the module in evaluation mode.");
+    }
+    if (run_ != Run::recording && !draw_depth_ && operation.may_draw()) {
       draw_depth_ = operation.depth;
       if (const at::Generator generator = generator_of(operation); generator.defined()) {
         draws_.before_operation(generator);

@@ -43,6 +43,19 @@ struct Operation {
     const std::optional<int> training = handle.schema().argumentIndexWithName("training");
     return !training || values[static_cast<std::size_t>(*training)].toBool();
   }
+
+  /// Attention and dropout are tagged as random even where their arguments turn that off. Another
+  /// thread's draw during one of those mustn't be taken for this thread's.
+  [[nodiscard]] bool may_draw() const {
+    if (!handle.hasTag(at::Tag::nondeterministic_seeded)) return false;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::string& name = handle.schema().arguments()[i].name();
+      const bool is_off = values[i].isBool() ? !values[i].toBool()
+                                             : values[i].isDouble() && values[i].toDouble() == 0;
+      if (is_off && (name == "train" || name == "dropout" || name == "dropout_p")) return false;
+    }
+    return true;
+  }
 };
 
 /// Calls `visit` with each defined tensor in an operation's argument or result.
