@@ -244,4 +244,13 @@ TORCH_TEST("without copies of outputs, a result may be passed back, even to be w
   CHECK(function.stats().replays == (writing ? 2 : 4));
 }
 
+TORCH_TEST("a parameter that is passed as an argument is still one, even in inference mode") {
+  weights[0].unsafeGetTensorImpl()->set_requires_grad(true);
+  // By this, matmul chooses its kernels.
+  const Unary body = [](const Tensor& weight) { return weight + weight.t().requires_grad(); };
+  const UnaryFunction function(body);
+  for (int call = 0; call < 4; ++call) CHECK(identical(function(weights[0]), body(weights[0])));
+  CHECK(function.stats().replays == 2);
+}
+
 }  // namespace torch_test

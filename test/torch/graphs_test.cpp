@@ -251,4 +251,27 @@ TORCH_TEST("a function's graphs move with it") {
   CHECK_SAYS(message_of([&] { first.reset(); }), "moved from");
 }
 
+TORCH_TEST("the order of preference of attention's back ends is part of the key") {
+  at::Context& context = at::globalContext();
+  const Unary body = [](const Tensor& x) { return at::scaled_dot_product_attention(x, x, x); };
+  const Tensor x = (noise({1, 4, 128, width}) / 2).to(at::kHalf);
+  const Tensor fused = body(x);  // The first call may set the order itself.
+  std::vector<std::int64_t> original;
+  for (const at::SDPBackend backend : context.sDPPriorityOrder()) {
+    original.push_back(static_cast<std::int64_t>(backend));
+  }
+  const std::shared_ptr<void> at_end(nullptr,
+                                     [&](void*) { context.setSDPPriorityOrder(original); });
+  const UnaryFunction function(body);
+  for (int call = 0; call < 3; ++call) function(x);
+  std::vector<std::int64_t> math_first = original;
+  std::stable_partition(math_first.begin(), math_first.end(), [](std::int64_t backend) {
+    return backend == static_cast<std::int64_t>(at::SDPBackend::math);
+  });
+  context.setSDPPriorityOrder(math_first);
+  REQUIRE_FALSE(identical(body(x), fused));
+  CHECK(identical(function(x), body(x)));
+  CHECK(function.stats().replays == 1);
+}
+
 }  // namespace torch_test

@@ -78,6 +78,7 @@ inline void add_modes(Flattened& key) {
       context.linalgPreferredBackend(), context.userEnabledFlashSDP(),
       context.userEnabledMemEfficientSDP(), context.userEnabledMathSDP(),
       context.userEnabledCuDNNSDP(), context.allowFP16BF16ReductionMathSDP());
+  key.add_bits(context.sDPPriorityOrder());
 }
 
 /// Adds everything about each tensor but its values and its address.
@@ -99,7 +100,11 @@ inline void add_addresses(Flattened& key) {
 inline Tensors allocate_arguments(const TensorPointers& arguments, const Placements& placements) {
   Tensors copies = allocate_like(arguments, placements);
   for (std::size_t i = 0; i < copies.size(); ++i) {
-    if (arguments[i]->requires_grad()) copies[i].set_requires_grad(true);
+    if (!arguments[i]->requires_grad()) continue;
+    // The views of an inference tensor wouldn't have the flag, as those of a parameter do.
+    const c10::InferenceMode same_kind(arguments[i]->is_inference());
+    const auto first = static_cast<std::size_t>(placements[i].same_as);
+    copies[i] = first < i ? copies[first] : view_of(copies[i]).set_requires_grad(true);
   }
   return copies;
 }
