@@ -31,6 +31,16 @@ bool pad_capture(cudaStream_t stream, Place place) {
   return true;
 }
 
+const void* last_captured_node(cudaStream_t stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  if (query_capture(stream, status, {}) != CUDA_SUCCESS ||
+      status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+    return nullptr;
+  }
+  const CapturePoint point = CapturePoint::of(stream, {});
+  return point.tail.nodes.empty() ? nullptr : point.tail.nodes.back();
+}
+
 void replace_capture(cudaStream_t stream, Place place) {
   const ExpectedErrors expected;
   const Driver& cuda = load_driver(place);

@@ -274,4 +274,28 @@ TORCH_TEST("the order of preference of attention's back ends is part of the key"
   CHECK(function.stats().replays == 1);
 }
 
+TORCH_TEST("a graph holds none of autocast's cached casts, even if grad mode was on") {
+  inference.reset();
+  for (const Tensor& weight : weights) weight.requires_grad_(true);  // As in any nn::Module.
+  const Unary body = [&](const Tensor& x) {
+    const at::NoGradGuard no_gradients;
+    return mlp(x);
+  };
+  const UnaryFunction function(body);
+  const Tensor x = noise({4, width});
+  Tensor expected;
+  {
+    const Autocast first_request(at::kHalf);
+    expected = body(x);
+    for (int call = 0; call < 3; ++call) REQUIRE(identical(function(x), expected));
+  }
+  // These are given the memory of the casts that autocast has now dropped.
+  Tensors bystanders;
+  for (int i = 0; i < 256; ++i) bystanders.push_back(at::full({width, width}, 7, gpu(at::kHalf)));
+  const Autocast second_request(at::kHalf);
+  INFO("replays so far: " << function.stats().replays);
+  CHECK(identical(function(x), expected));
+  CHECK(function.stats().replays == 2);
+}
+
 }  // namespace torch_test

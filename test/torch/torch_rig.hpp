@@ -81,6 +81,13 @@ inline void delay_stream() {
   for (int i = 0; i < 4; ++i) at::mm(square, square);
 }
 
+/// For some tens of milliseconds.
+inline void long_delay() {
+  for (int i = 0; i < 5; ++i) delay_stream();
+}
+
+inline void wait_for_device() { C10_CUDA_CHECK(cudaDeviceSynchronize()); }
+
 class Autocast {
  public:
   explicit Autocast(at::ScalarType type) {

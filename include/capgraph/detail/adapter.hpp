@@ -101,6 +101,9 @@ class AdapterRegion {
 /// @returns whether the stream has a sound capture.
 bool pad_capture(cudaStream_t stream, Place place);
 
+/// Changes whenever work joins the stream's capture. Null if that has none, or isn't sound.
+[[nodiscard]] const void* last_captured_node(cudaStream_t stream);
+
 /// Drops the stream's capture, if any, and begins a sound one of one empty node. A framework can
 /// end that in its usual way, and so leave its own capture mode.
 void replace_capture(cudaStream_t stream, Place place);

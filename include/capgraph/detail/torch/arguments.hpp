@@ -27,6 +27,10 @@ inline const char* why_not_recordable(const Flattened& arguments) {
     return "an argument is an IValue that can't be part of a key. Pass tensors, numbers and "
            "strings, and let the callable capture the rest.";
   }
+  if (arguments.has_stream) {
+    return "an argument is a stream, and work on it would be missing from a graph. Let the "
+           "callable ask c10::cuda::getCurrentCUDAStream.";
+  }
   const c10::DispatchKeySet modes = c10::impl::tls_local_dispatch_key_set().included_;
   if (!c10::default_included_set.isSupersetOf(modes)) {
     return "a tracer, a function transform or a dispatch mode is active, and must see each "

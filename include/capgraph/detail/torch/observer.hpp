@@ -27,7 +27,7 @@ class Observer final : OperationListener {
   template <class Body>
   void watch(Body&& body) {
     stream_ = current_stream();
-    const WithoutAutocastCache uncached;
+    const WithoutAutocastCache uncached(run_ == Run::recording);
     const OperationHook hook(*this);
     body();
     if (hook.thrown()) std::rethrow_exception(hook.thrown());
@@ -101,10 +101,11 @@ class Observer final : OperationListener {
 
  private:
   /// A cached cast would be freed under the graph. Casting again gives the same bits, except in
-  /// gradients, so the cache stays on where there may be any.
+  /// gradients, so the cache stays on in a run that may have any.
   struct WithoutAutocastCache {
-    WithoutAutocastCache() {
-      if (!c10::GradMode::is_enabled()) at::autocast::set_autocast_cache_enabled(false);
+    explicit WithoutAutocastCache(bool recording) {
+      if (recording || !c10::GradMode::is_enabled())
+        at::autocast::set_autocast_cache_enabled(false);
     }
     WithoutAutocastCache(const WithoutAutocastCache&) = delete;
     WithoutAutocastCache& operator=(const WithoutAutocastCache&) = delete;
@@ -113,6 +114,7 @@ class Observer final : OperationListener {
   };
 
   void before(const Operation& operation) override {
+    if (operation.depth == 0) check_stream(operation);
     if (operation.depth == 0 && obstacle_.empty()) read_arguments(operation);
     if (obstacle_.empty()) check_for_waits(operation);
     note_writes(operation);
@@ -151,10 +153,18 @@ class Observer final : OperationListener {
     }
   }
 
-  void read_arguments(const Operation& operation) {
-    if (current_stream() != stream_) {
-      object("the callable changes the current stream. Choose the stream before the call.");
+  void check_stream(const Operation& operation) {
+    if (operation.name() == "aten::record_stream") {
+      object("the callable calls record_stream, which a replay wouldn't. Call it outside.");
     }
+    if (!stream_ || current_stream() == *stream_) return;
+    object("the callable changes the current stream. Choose the stream before the call.");
+    // A warm-up can't see it choose the caller's own. There the work would run, on empty buffers.
+    if (run_ == Run::recording)
+      c10::impl::VirtualGuardImpl(device_.type()).exchangeStream(*stream_);
+  }
+
+  void read_arguments(const Operation& operation) {
     mix(operation.name());
     mix(operation.handle.schema().overload_name());
     for (std::size_t i = 0; i < operation.values.size(); ++i) {

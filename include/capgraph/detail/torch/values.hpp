@@ -5,6 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
+#include <cuda_runtime_api.h>
 
 #include <array>
 #include <cstring>
@@ -33,6 +34,7 @@ struct Flattened {
   TensorPointers tensors;  ///< The defined ones.
   SmallVector<char, 512> rest;
   bool has_opaque_part = false;  ///< An `IValue` that is neither a tensor nor comparable.
+  bool has_stream = false;
 
   template <class T>
   void add_bits(const T& value) {
@@ -124,6 +126,7 @@ void flatten(const T& value, Flattened& out) {
         "a TorchFunction takes and returns tensors, IValues and what capgraph::key takes, "
         "alone or in an optional, pair, tuple, array or vector");
     out.add_bits(value);
+    if constexpr (std::is_same_v<T, cudaStream_t>) out.has_stream = true;
   }
 }
 

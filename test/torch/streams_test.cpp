@@ -1,0 +1,73 @@
+// Callables that have streams of their own in mind.
+
+#include "torch_rig.hpp"
+
+namespace torch_test {
+
+using c10::cuda::CUDAStream;
+using c10::cuda::CUDAStreamGuard;
+
+TORCH_TEST("a callable that selects the caller's own stream does its work once") {
+  const CUDAStream worker = c10::cuda::getStreamFromPool();
+  const Tensor position = at::zeros({1}, gpu(at::kLong));
+  wait_for_device();
+  const CUDAStreamGuard outer(worker);
+  const UnaryFunction function([&](const Tensor& x) {
+    const CUDAStreamGuard inner(worker);  // As a model class that owns a stream does.
+    position.add_(1);
+    return x + 1;
+  });
+  for (int call = 0; call < 12; ++call) function(noise({4}));
+  INFO(function.stats().last_reason);
+  CHECK(position.item().toLong() == 12);
+  CHECK(function.stats().replays == 0);
+  CHECK_SAYS(function.stats().last_reason, "changes the current stream");
+}
+
+TORCH_TEST("a stream that is passed as an argument gets its work") {
+  const CUDAStreamGuard current(c10::cuda::getStreamFromPool());
+  const auto body = [](const Tensor& x, cudaStream_t stream) {
+    Tensor y = x + 1;
+    C10_CUDA_CHECK(cudaMemsetAsync(y.data_ptr(), 0, 16, stream));
+    return y;
+  };
+  const capgraph::TorchFunction function(body);
+  cudaStream_t stream = current.current_stream().stream();
+  for (int call = 0; call < 4; ++call) {
+    const Tensor x = noise({8});
+    CHECK(identical(function(x, stream), body(x, stream)));
+  }
+  check_stayed_eager(function.stats(), "an argument is a stream");
+}
+
+TORCH_TEST("record_stream inside the callable protects a prefetched input") {
+  const CUDAStream copier = c10::cuda::getStreamFromPool();
+  const CUDAStreamGuard compute(c10::cuda::getStreamFromPool());
+  const UnaryFunction function([](const Tensor& x) {
+    x.record_stream(c10::cuda::getCurrentCUDAStream());
+    return x * 2;
+  });
+  const auto prefetch = [&](int value) {
+    const CUDAStreamGuard copying(copier);
+    Tensor x = at::full({1024}, value, gpu());
+    copier.synchronize();
+    return x;
+  };
+  for (int call = 0; call < 3; ++call) {
+    const Tensor x = prefetch(0);
+    function(x);
+    wait_for_device();
+  }
+  long_delay();  // Only so that its memory is cached.
+  wait_for_device();
+  Tensors outputs;
+  long_delay();
+  for (int batch = 1; batch <= 4; ++batch) outputs.push_back(function(prefetch(batch)));
+  INFO("replays: " << function.stats().replays);
+  for (int batch = 1; batch <= 4; ++batch) {
+    CHECK(outputs[static_cast<std::size_t>(batch - 1)][0].item().toInt() == 2 * batch);
+  }
+  check_stayed_eager(function.stats(), "record_stream");
+}
+
+}  // namespace torch_test
