@@ -25,7 +25,7 @@ struct FunctionState {
   /// overwrite another's results.
   std::shared_ptr<GraphPool> pool_for(c10::DeviceIndex device, bool verifying) {
     std::shared_ptr<GraphPool> pool = pools[device].lock();
-    if (!pool) pool = std::make_shared<GraphPool>(device, verifying, place);
+    if (!pool || pool->is_retired()) pool = std::make_shared<GraphPool>(device, verifying, place);
     if (options.copy_outputs) pools[device] = pool;
     return pool;
   }
@@ -193,12 +193,12 @@ class Call : public AdapterCall {
     if (!observer.obstacle().empty()) drop_result();
     const Flattened result = flatten_result();
     observer.finish(result);
-    recording.changed_state = observer.kept_a_new_tensor() ||
+    const char* single_use = graph->find_kept_memory(observer) ? keeps_tensors : nullptr;
+    recording.changed_state = observer.kept_a_new_tensor() || graph->has_retired_pool() ||
                               (state_.options.copy_inputs && observer.log().kept_an_argument());
 
-    const char* single_use = nullptr;
     if (observer.obstacle().empty()) {
-      single_use = graph->complete(observer, pointers_to(tensors), result.tensors);
+      graph->complete(observer, pointers_to(tensors), result.tensors);
       // A graph that the callable's own changes have made stale is still right this once.
       const Fit fit = graph->check(arguments_.tensors);
       if (fit.stale && single_use == nullptr) single_use = fit.obstacle;

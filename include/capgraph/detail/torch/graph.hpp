@@ -41,12 +41,32 @@ class TorchGraph final : public AdapterGraph {
     return failure;
   }
 
+  /// Finds memory that changed hands in the recording: the callable kept some of the pool's, or
+  /// used up some that was there before. The graph is then right for one launch only.
+  /// @returns whether there is any.
+  bool find_kept_memory(Observer& observer) {
+    const PoolExtent pool(pool_->id());
+    observer.log().for_each_memory([&](const TensorLog::Memory& memory) {
+      if (memory.origin == TensorLog::Origin::argument || memory.storage.expired()) return;
+      const c10::StorageImpl* const storage = memory.storage._unsafe_get_target();
+      if (storage->nbytes() == 0 || !storage->device().is_cuda()) return;
+      if (pool.contains(storage->data())) {
+        if (memory.is_kept()) kept_.push_back(memory.storage);
+      } else if (!memory.is_kept() && !observer.is_borrowed(storage)) {
+        held_.push_back(memory.held);
+      }
+    });
+    // What replaced it may be a fused kernel's result, which can't be moved out of the pool.
+    if (!held_.empty() && observer.ran_script()) pool_->retire();
+    return observer.log().kept_an_argument() || !kept_.empty() || !held_.empty();
+  }
+
+  [[nodiscard]] bool has_retired_pool() const noexcept { return pool_->is_retired(); }
+
   /// Takes over what was learnt in the recording, and instantiates.
-  /// @returns why the graph is right for one launch only; null if it is for any number.
-  const char* complete(Observer& observer, const TensorPointers& arguments,
-                       const TensorPointers& results) {
+  void complete(Observer& observer, const TensorPointers& arguments,
+                const TensorPointers& results) {
     TensorLog& log = observer.log();
-    const char* const single_use = find_kept_memory(observer);
     outside_ = observer.outside_tensors();
     for (const at::Tensor* argument : arguments) {
       written_.push_back(log.find(storage_of(*argument))->written);
@@ -57,7 +77,6 @@ class TorchGraph final : public AdapterGraph {
     }
     const c10::cuda::CUDAGuard current(pool_->stream().device());
     graph_.instantiate();
-    return single_use;
   }
 
   [[nodiscard]] AdapterCall::Fit check(const TensorPointers& arguments) const {
@@ -73,6 +92,7 @@ class TorchGraph final : public AdapterGraph {
             "Pass a clone, or set TorchOptions::copy_outputs to true."};
       }
     }
+    if (pool_->is_retired()) return {keeps_tensors, true};
     for (const GraphGenerator& generator : generators_) {
       if (generator.real.is_gone()) return {generator_is_gone, true};
     }
@@ -111,27 +131,6 @@ class TorchGraph final : public AdapterGraph {
   TorchGraph(std::shared_ptr<GraphPool> pool, const std::vector<WeakGenerator>& generators)
       : pool_(std::move(pool)) {
     for (const WeakGenerator& generator : generators) generators_.emplace_back(generator.get());
-  }
-
-  /// Finds memory that changed hands in the recording: the callable kept some of the pool's, or
-  /// used up some that was there before.
-  const char* find_kept_memory(Observer& observer) {
-    const PoolExtent pool(pool_->id());
-    bool changed_hands = observer.log().kept_an_argument();
-    observer.log().for_each_memory([&](const TensorLog::Memory& memory) {
-      if (memory.origin == TensorLog::Origin::argument || memory.storage.expired()) return;
-      const bool kept = memory.is_kept();
-      const c10::StorageImpl* const storage = memory.storage._unsafe_get_target();
-      if (storage->nbytes() == 0 || !storage->device().is_cuda()) return;
-      if (pool.contains(storage->data())) {
-        if (kept) kept_.push_back(memory.storage);
-        changed_hands = changed_hands || kept;
-      } else if (!kept && !observer.is_borrowed(storage)) {
-        held_.push_back(memory.held);
-        changed_hands = true;
-      }
-    });
-    return changed_hands ? keeps_tensors : nullptr;
   }
 
   void after_first_launch(const TensorPointers& arguments, cudaStream_t stream) {

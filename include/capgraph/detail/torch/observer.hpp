@@ -58,6 +58,11 @@ class Observer final : OperationListener {
       }
     }
     log_.settle(result.tensors);
+    for (const at::Tensor* tensor : result.shared_tensors) {
+      TensorLog::Memory* const memory =
+          tensor->has_storage() ? log_.find(storage_of(*tensor)) : nullptr;
+      if (memory != nullptr) memory->tensor_is_kept = true;
+    }
     for (const OutsideTensor& tensor : log_.outside()) {
       if (!is_lasting(tensor)) continue;
       mix(reinterpret_cast<std::uintptr_t>(tensor.memory()));
@@ -92,6 +97,7 @@ class Observer final : OperationListener {
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] std::vector<WeakGenerator> generators() const { return draws_.generators(); }
+  [[nodiscard]] bool ran_script() const { return ran_script_; }
   [[nodiscard]] TensorLog& log() { return log_; }
 
   /// Whether the memory belongs to someone other than PyTorch, as after `from_blob`.
@@ -153,6 +159,26 @@ class Observer final : OperationListener {
     }
   }
 
+  /// A fused kernel may read any tensor that the function can reach.
+  void before_script(c10::ArrayRef<const c10::IValue> arguments) override {
+    ran_script_ = true;
+    std::unordered_set<const void*> seen;
+    for (const c10::IValue& argument : arguments) {
+      for_each_reachable_tensor(argument, seen, [&](const at::Tensor& tensor) {
+        if (tensor.device() == device_ && is_plain(tensor)) use(tensor);
+      });
+    }
+  }
+
+  void after_script() override {}
+
+  std::size_t use(const at::Tensor& tensor) {
+    if (tensor.device() == device_ && tensor.storage().allocator() == nullptr) {
+      borrowed_.insert(storage_of(tensor));
+    }
+    return log_.used(tensor);
+  }
+
   void check_stream(const Operation& operation) {
     if (operation.name() == "aten::record_stream") {
       object("the callable calls record_stream, which a replay wouldn't. Call it outside.");
@@ -178,15 +204,14 @@ class Observer final : OperationListener {
   void read(const at::Tensor& tensor, bool overwritten) {
     if (!is_traceable(tensor)) return;
     if (wants_gradient(tensor)) object(needs_gradients);
-    mix(log_.used(tensor));
+    mix(use(tensor));
     mix(tensor.scalar_type());
     for (const std::int64_t size : tensor.sizes()) mix(size);
     for (const std::int64_t stride : tensor.strides()) mix(stride);
     const TensorLog::Memory* const memory = log_.find(storage_of(tensor));
     if (memory == nullptr) return object(keeps_tensors);  // It was given other memory.
-    if (tensor.device() == device_) {
-      if (tensor.storage().allocator() == nullptr) borrowed_.insert(storage_of(tensor));
-    } else if (tensor.is_cpu() && tensor.dim() == 0) {
+    if (tensor.device() == device_) return;
+    if (tensor.is_cpu() && tensor.dim() == 0) {
       // It is passed to kernels by value. A new one may still be uninitialised.
       if (overwritten && memory->origin == TensorLog::Origin::made) return;
       mix(std::string_view(static_cast<const char*>(tensor.const_data_ptr()), tensor.itemsize()));
@@ -294,6 +319,7 @@ class Observer final : OperationListener {
   DrawLog draws_;
   std::optional<int> draw_depth_;
   std::vector<std::pair<at::Tensor, at::Tensor>> saved_;  ///< Tensors, and their earlier values.
+  bool ran_script_ = false;
   std::string obstacle_;
   std::uint64_t digest_ = 0;
 };

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <exception>
 #include <optional>
+#include <unordered_set>
+#include <vector>
 
 // Hearing of each PyTorch operation that a thread runs, through the profiler's callbacks.
 namespace capgraph::detail::libtorch {
@@ -66,11 +68,34 @@ void for_each_tensor(const c10::IValue& value, const Visit& visit) {
   for (const c10::IValue& item : value.toListRef()) for_each_tensor(item, visit);
 }
 
+/// The same for a TorchScript function's argument, which may be a whole module.
+template <class Visit>
+void for_each_reachable_tensor(const c10::IValue& value, std::unordered_set<const void*>& seen,
+                               const Visit& visit) {
+  const auto search = [&](const auto& parts) {
+    if (!seen.insert(value.internalToPointer()).second) return;
+    for (const c10::IValue& part : parts) for_each_reachable_tensor(part, seen, visit);
+  };
+  if (value.isTensor() && value.toTensor().defined()) visit(value.toTensor());
+  if (value.isList()) search(value.toListRef());
+  if (value.isTuple()) search(value.toTupleRef().elements());
+  if (value.isObject()) search(value.toObjectRef().slots());
+  if (value.isGenericDict()) {
+    std::vector<c10::IValue> items;
+    for (const auto& entry : value.toGenericDict()) items.push_back(entry.value());
+    search(items);
+  }
+}
+
 class OperationListener {
  public:
   /// Operations that these make themselves aren't reported.
   virtual void before(const Operation& operation) = 0;
   virtual void after(const Operation& operation) = 0;
+
+  /// A TorchScript function. Its operations are reported too, except those that it has fused.
+  virtual void before_script(c10::ArrayRef<const c10::IValue> arguments) = 0;
+  virtual void after_script() = 0;
 
  protected:
   ~OperationListener() = default;
@@ -81,10 +106,11 @@ class OperationHook {
  public:
   explicit OperationHook(OperationListener& listener)
       : listener_(listener),
-        handle_(at::addThreadLocalCallback(at::RecordFunctionCallback(on_start, on_end)
-                                               .needsInputs(true)
-                                               .needsOutputs(true)
-                                               .scopes({at::RecordScope::FUNCTION}))) {
+        handle_(at::addThreadLocalCallback(
+            at::RecordFunctionCallback(on_start, on_end)
+                .needsInputs(true)
+                .needsOutputs(true)
+                .scopes({at::RecordScope::FUNCTION, at::RecordScope::TORCHSCRIPT_FUNCTION}))) {
     current() = this;
   }
   OperationHook(const OperationHook&) = delete;
@@ -122,6 +148,20 @@ class OperationHook {
   static void report(const at::RecordFunction& call, bool starting) {
     OperationHook* const hook = current();
     if (hook == nullptr || hook->reporting_) return;
+    hook->reporting_ = true;
+    try {
+      if (call.scope() == at::RecordScope::FUNCTION) {
+        hook->report_operation(call, starting);
+      } else if (hook->depth_ == 0) {
+        starting ? hook->listener_.before_script(inputs_of(call)) : hook->listener_.after_script();
+      }
+    } catch (...) {
+      hook->thrown_ = std::current_exception();
+    }
+    hook->reporting_ = false;
+  }
+
+  void report_operation(const at::RecordFunction& call, bool starting) {
     const std::optional<c10::OperatorName> name = call.operator_name();
     const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
     if (!handle) return;
@@ -130,20 +170,13 @@ class OperationHook {
     const auto top = [](c10::ArrayRef<const c10::IValue> stack, std::size_t count) {
       return stack.slice(stack.size() - std::min(count, stack.size()));
     };
-    hook->reporting_ = true;
-    try {
-      if (starting) {
-        const std::size_t count = handle->schema().arguments().size();
-        hook->listener_.before({*handle, top(inputs_of(call), count), hook->depth_++});
-      } else {
-        const c10::ArrayRef<const c10::IValue> stack(call.outputs().data(), call.outputs().size());
-        const std::size_t count = handle->schema().returns().size();
-        hook->listener_.after({*handle, top(stack, count), --hook->depth_});
-      }
-    } catch (...) {
-      hook->thrown_ = std::current_exception();
+    if (starting) {
+      const std::size_t count = handle->schema().arguments().size();
+      listener_.before({*handle, top(inputs_of(call), count), depth_++});
+    } else {
+      const c10::ArrayRef<const c10::IValue> stack(call.outputs().data(), call.outputs().size());
+      listener_.after({*handle, top(stack, handle->schema().returns().size()), --depth_});
     }
-    hook->reporting_ = false;
   }
 
   OperationListener& listener_;

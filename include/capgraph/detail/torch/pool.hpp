@@ -93,6 +93,11 @@ class GraphPool {
   [[nodiscard]] c10::MempoolId_t id() { return anchor_.pool(); }
   [[nodiscard]] c10::cuda::CUDAStream stream() const { return stream_.get(); }
 
+  /// Says that a callable may have kept some of its memory unseen, which its graphs would
+  /// overwrite.
+  void retire() noexcept { retired_ = true; }
+  [[nodiscard]] bool is_retired() const noexcept { return retired_; }
+
   /// A stretch of work on a stream that follows all earlier ones. One thread has one at a time.
   class Turn {
    public:
@@ -127,6 +132,7 @@ class GraphPool {
   CaptureStream stream_;
   std::unique_ptr<CUevent_st, DestroyEvent> last_use_;
   std::optional<unsigned long long> last_stream_;
+  bool retired_ = false;
   /// PyTorch's pools live as long as their graphs, and can't be used again afterwards.
   at::cuda::CUDAGraph anchor_{/*keep_graph=*/true};
 };

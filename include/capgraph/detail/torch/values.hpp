@@ -31,7 +31,8 @@ inline TensorPointers pointers_to(const Tensors& tensors) {
 
 /// A value taken apart. It borrows the tensors, so their counts of owners don't change.
 struct Flattened {
-  TensorPointers tensors;  ///< The defined ones.
+  TensorPointers tensors;         ///< The defined ones.
+  TensorPointers shared_tensors;  ///< Those in an `IValue` container that has other owners.
   SmallVector<char, 512> rest;
   bool has_opaque_part = false;  ///< An `IValue` that is neither a tensor nor comparable.
   bool has_stream = false;
@@ -77,9 +78,12 @@ inline void flatten_scalar(const at::Scalar& value, Flattened& out) {
 }
 
 inline void flatten_ivalue(const c10::IValue& value, Flattened& out) {
+  const bool is_shared = !value.isTensor() && value.use_count() > 1;
   const auto add = [&](char kind, const auto& part) {
     out.add_bits(kind);
+    const std::size_t first = out.tensors.size();
     flatten(part, out);
+    if (is_shared) out.shared_tensors.append(out.tensors.begin() + first, out.tensors.end());
   };
   if (value.isTensor()) return add('t', value.toTensor());
   if (value.isNone()) return out.add_bits('n');
