@@ -40,6 +40,25 @@ __global__ void write_box(BoxArguments box) {
   }
 }
 
+__global__ void copy_changes(ChangeArguments change) {
+  constexpr std::size_t chunk = sizeof(uint4);
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(change.now) |
+                        reinterpret_cast<std::uintptr_t>(change.before)) %
+                           chunk ==
+                       0;
+  for (std::size_t at = ((std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x) * chunk;
+       at < change.bytes; at += std::size_t{gridDim.x} * blockDim.x * chunk) {
+    if (aligned && at + chunk <= change.bytes) {
+      const uint4 now = *reinterpret_cast<const uint4*>(change.now + at);
+      const uint4 old = *reinterpret_cast<const uint4*>(change.before + at);
+      if (now.x == old.x && now.y == old.y && now.z == old.z && now.w == old.w) continue;
+    }
+    for (std::size_t i = at; i < at + chunk && i < change.bytes; ++i) {
+      if (change.now[i] != change.before[i]) change.to[i] = change.now[i];
+    }
+  }
+}
+
 __global__ void set_condition(ConditionArguments condition) {
   using Test = ConditionArguments::Test;
   const int value = *condition.value;
@@ -66,6 +85,7 @@ const void* condition_kernel() { return reinterpret_cast<const void*>(&set_condi
 const void* small_store_kernel() { return reinterpret_cast<const void*>(&store<SmallStore>); }
 const void* large_store_kernel() { return reinterpret_cast<const void*>(&store<LargeStore>); }
 const void* box_kernel() { return reinterpret_cast<const void*>(&write_box); }
+const void* change_kernel() { return reinterpret_cast<const void*>(&copy_changes); }
 const void* unread_word() { return &sink_word; }
 
 }  // namespace capgraph::detail

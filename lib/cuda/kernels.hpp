@@ -25,6 +25,15 @@ struct BoxArguments {
 };
 const void* box_kernel();
 
+/// Copies the bytes of `now` that differ from those of `before`, and leaves the rest of `to` alone.
+struct ChangeArguments {
+  unsigned char* to;
+  const unsigned char* now;
+  const unsigned char* before;
+  std::size_t bytes;
+};
+const void* change_kernel();
+
 struct ConditionArguments {
   enum class Test : int {
     nonzero,

@@ -3,7 +3,10 @@
 #include "capture/open_capture.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/error_watch.hpp"
+#include "cuda/kernels.hpp"
 #include "region/adapter_run.hpp"
+
+#include <algorithm>
 
 namespace capgraph::detail {
 
@@ -20,6 +23,18 @@ void AdapterRegion::set_frozen(bool frozen) { state_->frozen = frozen; }
 bool AdapterRegion::invalidate(std::string_view key) { return state_->adapter->keys.erase(key); }
 void AdapterRegion::reset() { state_->reset(); }
 Stats AdapterRegion::stats() const { return state_->stats(); }
+
+void copy_changed_bytes(cudaStream_t stream, void* to, const void* now, const void* before,
+                        std::size_t bytes) {
+  constexpr unsigned threads = 256;
+  const auto blocks =
+      static_cast<unsigned>(std::min<std::size_t>(1 + (bytes / 16 / threads), 4096));
+  ChangeArguments change{static_cast<unsigned char*>(to), static_cast<const unsigned char*>(now),
+                         static_cast<const unsigned char*>(before), bytes};
+  void* argument = &change;
+  check(cudaLaunchKernel(change_kernel(), blocks, threads, &argument, 0, stream),
+        "cudaLaunchKernel", {});
+}
 
 bool pad_capture(cudaStream_t stream, Place place) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -78,6 +78,7 @@ bool has_clusters() { return true; }
 // No contract test reaches the library's own kernels.
 namespace capgraph::detail {
 const void* box_kernel() { return nullptr; }
+const void* change_kernel() { return nullptr; }
 const void* condition_kernel() { return nullptr; }
 const void* small_store_kernel() { return nullptr; }
 const void* large_store_kernel() { return nullptr; }

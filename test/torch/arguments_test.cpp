@@ -253,4 +253,19 @@ TORCH_TEST("a parameter that is passed as an argument is still one, even in infe
   CHECK(function.stats().replays == 2);
 }
 
+TORCH_TEST("a raw write reaches the caller, though it changed no bit in the first launch") {
+  // Stands for an in-place kernel such as a clamp, or a rotary embedding at position 0.
+  const Unary body = [](const Tensor& x) {
+    C10_CUDA_CHECK(cudaMemsetAsync(x.data_ptr(), 0, 16, c10::cuda::getCurrentCUDAStream()));
+    return x + 1;
+  };
+  const UnaryFunction function(body);
+  for (int call = 0; call < 2; ++call) function(at::zeros({8}, gpu()));
+  const Tensor ours = at::ones({8}, gpu());
+  const Tensor eagers = ours.clone();
+  CHECK(identical(function(ours), body(eagers)));
+  CHECK(identical(ours, eagers));
+  CHECK(function.stats().replays == 1);
+}
+
 }  // namespace torch_test

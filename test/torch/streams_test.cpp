@@ -70,4 +70,34 @@ TORCH_TEST("record_stream inside the callable protects a prefetched input") {
   check_stayed_eager(function.stats(), "record_stream");
 }
 
+TORCH_TEST("two streams write their own rows of one argument") {
+  const auto body = [](const Tensor& cache, const Tensor& slot, const Tensor& row, bool slow) {
+    if (slow) long_delay();
+    cache.index_copy_(0, slot, row);
+  };
+  const capgraph::TorchFunction first(body);
+  const capgraph::TorchFunction second(body);
+  const Tensor cache = at::zeros({2, width}, gpu());
+  const Tensor slots = at::arange(2, gpu(at::kLong)).view({2, 1});
+  const Tensor row = at::ones({1, width}, gpu());
+  const std::array streams = {c10::cuda::getStreamFromPool(), c10::cuda::getStreamFromPool()};
+  for (int round = 0; round < 4; ++round) {
+    cache.zero_();
+    wait_for_device();
+    {
+      const CUDAStreamGuard current(streams[0]);
+      first(cache, slots[0], row, true);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    {
+      const CUDAStreamGuard current(streams[1]);
+      second(cache, slots[1], row, false);
+    }
+    wait_for_device();
+    INFO("round " << round);
+    CHECK(cache.eq(1).all().item().toBool());
+  }
+  CHECK(first.stats().replays + second.stats().replays == 4);
+}
+
 }  // namespace torch_test

@@ -97,6 +97,10 @@ class AdapterRegion {
   std::unique_ptr<RegionState> state_;
 };
 
+/// Enqueues a copy to `to` of those bytes of `now` that differ from `before`'s.
+void copy_changed_bytes(cudaStream_t stream, void* to, const void* now, const void* before,
+                        std::size_t bytes);
+
 /// Adds a node to the stream's capture if it has none, since frameworks warn of empty graphs.
 /// @returns whether the stream has a sound capture.
 bool pad_capture(cudaStream_t stream, Place place);

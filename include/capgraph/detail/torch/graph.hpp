@@ -1,5 +1,6 @@
 #pragma once
 
+#include <capgraph/detail/torch/buffers.hpp>
 #include <capgraph/detail/torch/observer.hpp>
 #include <capgraph/detail/torch/pool.hpp>
 #include <capgraph/detail/torch/results.hpp>
@@ -24,9 +25,7 @@ class TorchGraph final : public AdapterGraph {
 
   /// Makes the fixed buffers that the callable is to be recorded with.
   const Tensors& allocate_buffers(const TensorPointers& arguments, const Placements& placements) {
-    buffers_ = allocate_arguments(arguments, placements);
-    placements_ = placements;
-    return buffers_;
+    return buffers_.allocate(arguments, placements);
   }
 
   /// @returns why the graph doesn't hold the body's work; empty if it does.
@@ -71,6 +70,9 @@ class TorchGraph final : public AdapterGraph {
     for (const at::Tensor* argument : arguments) {
       written_.push_back(log.find(storage_of(*argument))->written);
     }
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (written_[i] || observer.saw_foreign_work()) buffers_.expect_write(i);
+    }
     results_ = ResultPlan(results, arguments, log);
     if (!results_.is_sound()) {
       observer.object("a result is a view that reaches beyond its argument. Return a copy.");
@@ -81,12 +83,13 @@ class TorchGraph final : public AdapterGraph {
 
   [[nodiscard]] AdapterCall::Fit check(const TensorPointers& arguments) const {
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (outside_.conflict_with(*arguments[i], written_[i])) {
+      if (outside_.conflict_with(*arguments[i], buffers_.may_be_written(i))) {
         return {
             "an argument shares memory with another tensor that the callable uses, and one of "
             "them is written. Pass a clone, or set TorchOptions::copy_inputs to false."};
       }
-      if ((written_[i] || results_.alias_arguments()) && results_.overwrite(*arguments[i])) {
+      if ((buffers_.may_be_written(i) || results_.alias_arguments()) &&
+          results_.overwrite(*arguments[i])) {
         return {
             "an argument is an earlier result, which this call overwrites and still needs. "
             "Pass a clone, or set TorchOptions::copy_outputs to true."};
@@ -111,13 +114,14 @@ class TorchGraph final : public AdapterGraph {
   [[nodiscard]] Tensors launch(const TensorPointers& arguments, cudaStream_t stream,
                                bool copy_results) {
     const GraphPool::Turn turn(*pool_, stream);
-    copy_all(buffers_, arguments, placements_);
+    buffers_.copy_in(arguments);
     replay_drawing(graph_, generators_);
-    if (!std::exchange(launched_, true)) after_first_launch(arguments, stream);
+    move_kept_memory(stream);
+    buffers_.copy_back(arguments, stream);
     for (std::size_t i = 0; i < written_.size(); ++i) {
-      if (!written_[i]) continue;
-      if (!buffers_.empty()) copy_elements(*arguments[i], buffers_[i]);
-      if (!arguments[i]->is_inference()) arguments[i]->unsafeGetTensorImpl()->bump_version();
+      if (written_[i] && !arguments[i]->is_inference()) {
+        arguments[i]->unsafeGetTensorImpl()->bump_version();
+      }
     }
     return results_.produce(arguments, copy_results);
   }
@@ -133,8 +137,8 @@ class TorchGraph final : public AdapterGraph {
     for (const WeakGenerator& generator : generators) generators_.emplace_back(generator.get());
   }
 
-  void after_first_launch(const TensorPointers& arguments, cudaStream_t stream) {
-    // The pool's other graphs would overwrite what the callable has kept.
+  /// The pool's other graphs would overwrite what the callable has kept.
+  void move_kept_memory(cudaStream_t stream) {
     for (const WeakStorage& weak : std::exchange(kept_, {})) {
       const c10::intrusive_ptr<c10::StorageImpl> storage = weak.lock();
       if (!storage) continue;
@@ -144,21 +148,15 @@ class TorchGraph final : public AdapterGraph {
                                      cudaMemcpyDeviceToDevice, stream));
       storage->set_data_ptr_noswap(std::move(moved));
     }
-    // A kernel that isn't a PyTorch operation writes unseen, so look at what happened.
-    for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (!written_[i]) written_[i] = !same_bits(buffers_[i], *arguments[i]);
-    }
   }
 
   std::shared_ptr<GraphPool> pool_;
   std::vector<GraphGenerator> generators_;
   at::cuda::CUDAGraph graph_{/*keep_graph=*/true};
-  Tensors buffers_;  ///< Empty if arguments aren't copied.
-  Placements placements_;
-  std::vector<bool> written_;
+  ArgumentBuffers buffers_;
+  std::vector<bool> written_;  ///< For each argument, whether an operation declares a write.
   OutsideTensors outside_;
   ResultPlan results_;
-  bool launched_ = false;
   std::vector<WeakStorage> kept_;   ///< The pool's memory that the callable has kept.
   std::vector<c10::Storage> held_;  ///< Memory that the graph reads and the callable has dropped.
 };

@@ -160,22 +160,12 @@ inline void copy_all(const Tensors& to, const TensorPointers& from, const Placem
   }
 }
 
-/// Whether two tensors of one type, size and stride hold the same bits. It waits for the stream.
-inline bool same_bits(const at::Tensor& a, const at::Tensor& b) {
-  const auto as_bytes = [](const at::Tensor& tensor) {
-    at::DimVector sizes(tensor.sizes());
-    at::DimVector strides(tensor.strides());
-    for (std::int64_t& stride : strides) stride *= tensor.element_size();
-    for (std::size_t d = 0; d < sizes.size(); ++d) {
-      if (strides[d] == 0) sizes[d] = std::min<std::int64_t>(sizes[d], 1);
-    }
-    sizes.push_back(tensor.element_size());
-    strides.push_back(1);
-    at::Tensor bytes = at::empty({0}, tensor.options().dtype(at::kByte));
-    bytes.set_(tensor.storage(), tensor.storage_offset() * tensor.element_size(), sizes, strides);
-    return bytes;
-  };
-  return as_bytes(a).equal(as_bytes(b));
+/// A tensor's `Span`, as a tensor of bytes.
+inline at::Tensor bytes_of(const at::Tensor& tensor) {
+  const Span span(tensor);
+  return at::empty({0}, tensor.options().dtype(at::kByte))
+      .set_(tensor.storage(), tensor.storage_offset() * tensor.element_size(),
+            {span.end - span.begin}, {1});
 }
 
 }  // namespace capgraph::detail::libtorch

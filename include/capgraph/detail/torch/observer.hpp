@@ -1,6 +1,7 @@
 #pragma once
 
 #include <capgraph/detail/torch/arguments.hpp>
+#include <capgraph/detail/torch/foreign_work.hpp>
 #include <capgraph/detail/torch/generators.hpp>
 #include <capgraph/detail/torch/operations.hpp>
 #include <capgraph/detail/torch/tensor_log.hpp>
@@ -28,8 +29,10 @@ class Observer final : OperationListener {
   void watch(Body&& body) {
     stream_ = current_stream();
     const WithoutAutocastCache uncached(run_ == Run::recording);
+    if (run_ == Run::recording) foreign_.emplace(c10::cuda::CUDAStream(current_stream()).stream());
     const OperationHook hook(*this);
     body();
+    if (foreign_) foreign_->look();
     if (hook.thrown()) std::rethrow_exception(hook.thrown());
     if (draws_.was_set_back()) {
       object("the callable sets a generator's seed or state. Do that before the call.");
@@ -98,6 +101,7 @@ class Observer final : OperationListener {
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] std::vector<WeakGenerator> generators() const { return draws_.generators(); }
   [[nodiscard]] bool ran_script() const { return ran_script_; }
+  [[nodiscard]] bool saw_foreign_work() const { return foreign_ && foreign_->was_found(); }
   [[nodiscard]] TensorLog& log() { return log_; }
 
   /// Whether the memory belongs to someone other than PyTorch, as after `from_blob`.
@@ -120,6 +124,10 @@ class Observer final : OperationListener {
   };
 
   void before(const Operation& operation) override {
+    if (foreign_) {
+      foreign_->enter();
+      foreign_->see(operation);
+    }
     if (operation.depth == 0) check_stream(operation);
     if (operation.depth == 0 && obstacle_.empty()) read_arguments(operation);
     if (obstacle_.empty()) check_for_waits(operation);
@@ -138,6 +146,7 @@ class Observer final : OperationListener {
   }
 
   void after(const Operation& operation) override {
+    if (foreign_) foreign_->leave();
     if (draw_depth_ == operation.depth) {
       draw_depth_.reset();
       draws_.after_operation();
@@ -162,6 +171,7 @@ class Observer final : OperationListener {
   /// A fused kernel may read any tensor that the function can reach.
   void before_script(c10::ArrayRef<const c10::IValue> arguments) override {
     ran_script_ = true;
+    if (foreign_) foreign_->enter();
     std::unordered_set<const void*> seen;
     for (const c10::IValue& argument : arguments) {
       for_each_reachable_tensor(argument, seen, [&](const at::Tensor& tensor) {
@@ -170,7 +180,9 @@ class Observer final : OperationListener {
     }
   }
 
-  void after_script() override {}
+  void after_script() override {
+    if (foreign_) foreign_->leave();
+  }
 
   std::size_t use(const at::Tensor& tensor) {
     if (tensor.device() == device_ && tensor.storage().allocator() == nullptr) {
@@ -316,6 +328,7 @@ class Observer final : OperationListener {
   std::optional<c10::Stream> stream_;
   TensorLog log_;
   std::unordered_set<const c10::StorageImpl*> borrowed_;
+  std::optional<ForeignWork> foreign_;  ///< Only in a recording.
   DrawLog draws_;
   std::optional<int> draw_depth_;
   std::vector<std::pair<at::Tensor, at::Tensor>> saved_;  ///< Tensors, and their earlier values.
