@@ -23,9 +23,10 @@ struct FunctionState {
 
   /// Keys share a pool only if results are copied out of it. Otherwise one key's temporaries could
   /// overwrite another's results.
-  std::shared_ptr<GraphPool> pool_for(c10::DeviceIndex device, bool verifying) {
+  std::shared_ptr<GraphPool> pool_for(c10::DeviceIndex device, bool verifying, bool multiplies) {
     std::shared_ptr<GraphPool> pool = pools[device].lock();
-    if (!pool || pool->is_retired()) pool = std::make_shared<GraphPool>(device, verifying, place);
+    if (!pool || pool->is_retired())
+      pool = std::make_shared<GraphPool>(device, verifying, multiplies, place);
     if (options.copy_outputs) pools[device] = pool;
     return pool;
   }
@@ -69,7 +70,8 @@ class Call : public AdapterCall {
   }
 
   AdapterRecording record(const Observation& warm_up, bool verifying) final {
-    const auto& generators = *std::static_pointer_cast<const Generators>(warm_up.notes);
+    const auto& notes = *static_cast<const Notes*>(warm_up.notes.get());
+    const std::vector<WeakGenerator>& generators = notes.generators;
     if (std::any_of(generators.begin(), generators.end(), std::mem_fn(&WeakGenerator::is_gone))) {
       return failed(generator_is_gone);
     }
@@ -79,7 +81,7 @@ class Call : public AdapterCall {
     }
     AdapterRecording recording;
     try {
-      record_into(recording, generators, verifying);
+      record_into(recording, notes, verifying);
     } catch (...) {
       const std::exception_ptr thrown = std::current_exception();
       if (!thrown) throw;  // Thread cancellation isn't a C++ exception, and must go on.
@@ -131,7 +133,11 @@ class Call : public AdapterCall {
   Flattened arguments_;
 
  private:
-  using Generators = std::vector<WeakGenerator>;
+  /// What a recording must know beforehand.
+  struct Notes {
+    std::vector<WeakGenerator> generators;
+    bool multiplies;
+  };
 
   /// Calls the callable with the present arguments, and keeps the result.
   virtual void invoke() = 0;
@@ -173,12 +179,12 @@ class Call : public AdapterCall {
     observer.finish(flatten_result());
     if (observer.kept_a_new_tensor()) observer.object(keeps_tensors);
     return {observer.obstacle(), observer.digest(),
-            std::make_shared<const Generators>(observer.generators())};
+            std::make_shared<const Notes>(Notes{observer.generators(), observer.multiplies()})};
   }
 
-  void record_into(AdapterRecording& recording, const Generators& generators, bool verifying) {
-    const std::shared_ptr<TorchGraph> graph =
-        TorchGraph::make(state_.pool_for(device_.index(), verifying), generators);
+  void record_into(AdapterRecording& recording, const Notes& notes, bool verifying) {
+    const std::shared_ptr<TorchGraph> graph = TorchGraph::make(
+        state_.pool_for(device_.index(), verifying, notes.multiplies), notes.generators);
     Tensors tensors;
     if (state_.options.copy_inputs) {
       tensors = graph->allocate_buffers(arguments_.tensors, placements_);

@@ -51,6 +51,9 @@ std::string capture(at::cuda::CUDAGraph& graph, const c10::cuda::CUDAStream& str
                     c10::MempoolId_t pool, const std::vector<GraphGenerator>& generators,
                     Place place, Body&& body) {
   const c10::cuda::CUDAStreamGuard current(stream);
+  // PyTorch allocates a few bytes for each generator, and if that throws, the graph can't be
+  // destroyed. This finds out first, and leaves the room in the stream's cache.
+  at::empty({1 << 16}, at::TensorOptions(stream.device()).dtype(at::kByte));
   const at::Generator& standard = at::cuda::detail::getDefaultCUDAGenerator(stream.device_index());
   const auto is_standard = [&](const GraphGenerator& one) { return one.real.get() == standard; };
   const auto drawn = std::find_if(generators.begin(), generators.end(), is_standard);

@@ -102,6 +102,7 @@ class Observer final : OperationListener {
   [[nodiscard]] std::vector<WeakGenerator> generators() const { return draws_.generators(); }
   [[nodiscard]] bool ran_script() const { return ran_script_; }
   [[nodiscard]] bool saw_foreign_work() const { return foreign_ && foreign_->was_found(); }
+  [[nodiscard]] bool multiplies() const { return multiplies_; }
   [[nodiscard]] TensorLog& log() { return log_; }
 
   /// Whether the memory belongs to someone other than PyTorch, as after `from_blob`.
@@ -132,6 +133,7 @@ class Observer final : OperationListener {
     if (operation.depth == 0 && obstacle_.empty()) read_arguments(operation);
     if (obstacle_.empty()) check_for_waits(operation);
     note_writes(operation);
+    multiplies_ = multiplies_ || operation.is_matrix_product();
     if (operation.name() == "aten::_cudnn_rnn" && operation.may_draw()) {
       object(
           "the callable uses a recurrent layer with dropout, whose random state cuDNN keeps to "
@@ -333,6 +335,7 @@ class Observer final : OperationListener {
   std::optional<int> draw_depth_;
   std::vector<std::pair<at::Tensor, at::Tensor>> saved_;  ///< Tensors, and their earlier values.
   bool ran_script_ = false;
+  bool multiplies_ = false;
   std::string obstacle_;
   std::uint64_t digest_ = 0;
 };

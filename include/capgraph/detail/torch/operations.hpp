@@ -46,6 +46,11 @@ struct Operation {
     return !training || values[static_cast<std::size_t>(*training)].toBool();
   }
 
+  [[nodiscard]] bool is_matrix_product() const {
+    return name() == "aten::mm" || name() == "aten::addmm" || name() == "aten::bmm" ||
+           name() == "aten::baddbmm";
+  }
+
   /// Attention and dropout are tagged as random even where their arguments turn that off. Another
   /// thread's draw during one of those mustn't be taken for this thread's.
   [[nodiscard]] bool may_draw() const {

@@ -3,6 +3,8 @@
 #include <capgraph/detail/torch/capture.hpp>
 #include <capgraph/error.hpp>
 
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/mm.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 
 #include <map>
@@ -80,13 +82,20 @@ class PoolExtent {
 class GraphPool {
  public:
   /// @param blocking whether a launch on the legacy stream is to break a recording.
-  GraphPool(c10::DeviceIndex device, bool blocking, Place place)
+  /// @param multiplies whether this thread has multiplied matrices, and is about to record that.
+  GraphPool(c10::DeviceIndex device, bool blocking, bool multiplies, Place place)
       : stream_(device, blocking ? cudaStreamDefault : cudaStreamNonBlocking) {
     const c10::cuda::CUDAGuard current(device);
     cudaEvent_t event = nullptr;
     C10_CUDA_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     last_use_.reset(event);
-    const std::string failure = capture(anchor_, stream(), {0, 0}, {}, place, [] {});
+    const std::string failure = capture(anchor_, stream(), {0, 0}, {}, place, [&] {
+      // PyTorch keeps cuBLAS's workspaces for good. Taken later, they could be cut from a large
+      // temporary's memory, none of which could then be given back.
+      if (!multiplies) return;
+      const at::Tensor square = at::empty({16, 16}, at::TensorOptions(stream().device()));
+      at::addmm(square[0], at::mm(square, square), square);
+    });
     if (!failure.empty()) throw Error(cudaErrorStreamCaptureInvalidated, failure, place);
   }
 
