@@ -86,6 +86,18 @@ TORCH_TEST("prepare works on a new thread, and leaves tensors and generators as 
              "can't prepare: the callable calls aten::item");
 }
 
+TORCH_TEST("a prepared graph is found, though the callable's first run changed a switch") {
+  at::globalContext().setAllowTF32CuBLAS(true);
+  UnaryFunction function([&](const Tensor& x) {
+    at::globalContext().setAllowTF32CuBLAS(false);
+    return mlp(x);
+  });
+  function.prepare(noise({4, width}));
+  function.freeze();
+  compare(function, model, 3);
+  CHECK(function.stats().replays == 3);
+}
+
 TORCH_TEST("keys share their temporaries' memory, and a function gives it back") {
   constexpr std::int64_t temporary = 64 << 20;
   const std::int64_t before = bytes_in_use();

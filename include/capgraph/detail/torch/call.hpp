@@ -53,6 +53,9 @@ class Call : public AdapterCall {
   }
 
   Observation rehearse() final {
+    // The last rehearsal may have changed a switch, as PyTorch's first attention does.
+    arguments_ = flatten_arguments();
+    identify(types_);
     const GeneratorAccess access(GeneratorAccess::Kind::shared);
     const Placements placements = place(arguments_.tensors);
     const Tensors copies = allocate_arguments(arguments_.tensors, placements);
@@ -116,6 +119,7 @@ class Call : public AdapterCall {
   /// Makes the key, once `arguments_` has the caller's.
   /// @param types stands for the arguments' types.
   void identify(const void* types) {
+    types_ = types;
     obstacle = why_not_recordable(arguments_);
     if (obstacle != nullptr) return;
     device_ = arguments_.tensors.empty() ? c10::Device(at::kCUDA, c10::cuda::current_device())
@@ -220,6 +224,7 @@ class Call : public AdapterCall {
   }
 
   FunctionState& state_;
+  const void* types_ = nullptr;
   c10::Device device_ = at::kCUDA;
   Placements placements_;
 };
