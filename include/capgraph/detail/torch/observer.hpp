@@ -3,7 +3,7 @@
 #include <capgraph/detail/torch/arguments.hpp>
 #include <capgraph/detail/torch/foreign_work.hpp>
 #include <capgraph/detail/torch/generators.hpp>
-#include <capgraph/detail/torch/operations.hpp>
+#include <capgraph/detail/torch/obstacles.hpp>
 #include <capgraph/detail/torch/tensor_log.hpp>
 
 #include <c10/util/hash.h>
@@ -129,16 +129,11 @@ class Observer final : OperationListener {
       foreign_->enter();
       foreign_->see(operation);
     }
-    if (operation.depth == 0) check_stream(operation);
+    if (operation.depth == 0) check_stream();
     if (operation.depth == 0 && obstacle_.empty()) read_arguments(operation);
-    if (obstacle_.empty()) check_for_waits(operation);
+    if (obstacle_.empty()) obstacle_ = why_not_replayable(operation, device_);
     note_writes(operation);
     multiplies_ = multiplies_ || operation.is_matrix_product();
-    if (operation.name() == "aten::_cudnn_rnn" && operation.may_draw()) {
-      object(
-          "the callable uses a recurrent layer with dropout, whose random state cuDNN keeps to "
-          "itself. Put the module in evaluation mode.");
-    }
     if (run_ != Run::recording && !draw_depth_ && operation.may_draw()) {
       draw_depth_ = operation.depth;
       if (const at::Generator generator = generator_of(operation); generator.defined()) {
@@ -193,10 +188,7 @@ class Observer final : OperationListener {
     return log_.used(tensor);
   }
 
-  void check_stream(const Operation& operation) {
-    if (operation.name() == "aten::record_stream") {
-      object("the callable calls record_stream, which a replay wouldn't. Call it outside.");
-    }
+  void check_stream() {
     if (!stream_ || current_stream() == *stream_) return;
     object("the callable changes the current stream. Choose the stream before the call.");
     // A warm-up can't see it choose the caller's own. There the work would run, on empty buffers.
@@ -240,32 +232,6 @@ class Observer final : OperationListener {
     object(tensor.is_cuda() ? "the callable uses several GPUs. Use a function for each."
                             : "the callable uses a CPU tensor, whose values a graph can't "
                               "follow. Move it to the GPU before the call.");
-  }
-
-  void check_for_waits(const Operation& operation) {
-    int on_device = 0;
-    int on_host = 0;
-    for (const c10::IValue& value : operation.values) {
-      for_each_tensor(value, [&](const at::Tensor& tensor) {
-        ++(tensor.device() == device_ ? on_device : on_host);
-      });
-    }
-    if (on_device == 0) return;
-    const std::string& name = operation.name();
-    if (name == "aten::copy_" && on_host > 0) {
-      object("the callable copies between the CPU and the GPU. Do that outside it.");
-    }
-    // These wait only for some arguments, and then through another operation.
-    if (name == "aten::equal" || name == "aten::index" || name == "aten::one_hot" ||
-        name == "aten::repeat_interleave") {
-      return;
-    }
-    if (operation.handle.hasTag(at::Tag::data_dependent_output) ||
-        operation.handle.hasTag(at::Tag::dynamic_output_shape)) {
-      object("the callable calls " + name +
-             ", which waits for the GPU to get a value. Return the tensor, and read it after the "
-             "call.");
-    }
   }
 
   void note_writes(const Operation& operation) {
