@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 
 LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90}
-ROUNDS = 7
+ROUNDS = 15
 
 
 def serve() -> None:
@@ -30,7 +30,7 @@ def serve() -> None:
         gpt2.generate(prompt, do_sample=True, min_new_tokens=32, max_new_tokens=32, pad_token_id=0)
 
     def classify() -> None:
-        for _ in range(100):
+        for _ in range(50):
             resnet(image).argmax().item()
 
     loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, (generate, classify), strict=True))

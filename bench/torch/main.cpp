@@ -17,8 +17,10 @@ using example::Transformer;
 using Model = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 using Inputs = std::vector<std::pair<at::Tensor, at::Tensor>>;
 
-constexpr int rounds = 11;
-constexpr std::size_t calls_per_sample = 36;
+// Many short rounds, since a shared host changes speed several times a second.
+constexpr int rounds = 41;
+constexpr int warm_up_rounds = 4;
+constexpr std::size_t calls_per_sample = 12;
 
 void wait() { c10::cuda::getCurrentCUDAStream().synchronize(); }
 
@@ -80,11 +82,11 @@ double ratio(const Way& way, const Way& baseline) {
   return median(ratios);
 }
 
-/// Each round starts with another way, so that none is always first. Round -1 warms up.
+/// Each round starts with another way, so that none is always first. Those below 0 warm up.
 void take_samples(std::vector<Way>& ways, const Inputs& inputs) {
-  for (int round = -1; round < rounds; ++round) {
+  for (int round = -warm_up_rounds; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < ways.size(); ++turn) {
-      Way& way = ways[(turn + static_cast<std::size_t>(round + 1)) % ways.size()];
+      Way& way = ways[(turn + static_cast<std::size_t>(round + warm_up_rounds)) % ways.size()];
       const auto start = std::chrono::steady_clock::now();
       for (std::size_t i = 0; i < calls_per_sample; ++i) {
         const auto& [first, second] = inputs[i % inputs.size()];
