@@ -17,7 +17,6 @@ add_library(capgraph_layer SHARED
   loaded_objects.cpp
   loader_routes.cpp
   look_ups.cpp
-  memset_hook.cpp
   messages.cpp
   progress.cpp
   real_driver.cpp
@@ -33,6 +32,7 @@ add_library(capgraph_layer SHARED
   streams.cpp
   thread_tape.cpp
   threads.cpp
+  transfer_hook.cpp
   # What it shares with the library. None of this calls the CUDA runtime.
   ../base/environment.cpp
   ../base/loaded_libraries.cpp

@@ -53,10 +53,10 @@ constexpr CallRule rules[] = {
     on_stream("cuGraphLaunch", 1, In::forbidden),
     on_stream("cuGraphUpload", 1, In::forbidden),
 
-    on_stream("cuMemcpyAsync", 3, In::copy),
+    on_stream("cuMemcpyAsync", 3, In::copy, Hook::copy),
     on_stream("cuMemcpyHtoDAsync", 3, In::copy),
     on_stream("cuMemcpyDtoHAsync", 3, In::copy),
-    on_stream("cuMemcpyDtoDAsync", 3, In::work),
+    on_stream("cuMemcpyDtoDAsync", 3, In::work, Hook::copy),
     on_stream("cuMemcpy2DAsync", 1, In::copy_2d),
     on_stream("cuMemcpy3DAsync", 1, In::copy_3d),
     on_stream("cuMemcpyPeerAsync", 5, In::work),
@@ -220,6 +220,7 @@ const CallRule& rule_for_unknown(std::string_view name) noexcept {
     case Hook::cooperative_launch:
     case Hook::extended_launch:
     case Hook::memset:
+    case Hook::copy:
     case Hook::wait:
     case Hook::device_wait:
     case Hook::allocate:

@@ -36,6 +36,7 @@ struct CallRule {
     cooperative_launch,
     extended_launch,
     memset,
+    copy,
     wait,
     device_wait,
     allocate,

@@ -5,10 +5,10 @@
 #include "layer/launch_hook.hpp"
 #include "layer/lazy_loading.hpp"
 #include "layer/look_ups.hpp"
-#include "layer/memset_hook.hpp"
 #include "layer/stale_handles.hpp"
 #include "layer/streams.hpp"
 #include "layer/threads.hpp"
+#include "layer/transfer_hook.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -100,7 +100,9 @@ Outcome handle(const DriverCall& call) {
     if (ThreadTape* const tape = this_thread.tape; tape != nullptr && tape->check) {
       tape->check->see(call, call.stream());
     }
-    if (hook == Hook::memset && hold_memset(call)) return DriverCall::answer(CUDA_SUCCESS);
+    if ((hook == Hook::memset || hook == Hook::copy) && hold_transfer(call)) {
+      return DriverCall::answer(CUDA_SUCCESS);
+    }
     send_before(call);
     return run_hook(call);
   } catch (const std::bad_alloc&) {

@@ -14,7 +14,7 @@ namespace capgraph::detail {
 struct SendResult {
   bool in_graph = false;
   bool built = false;
-  std::size_t kernels = 0;  ///< Its steps, less the memsets.
+  std::size_t kernels = 0;  ///< Its steps, less the memsets and copies.
   std::size_t patched = 0;
   CUresult status = CUDA_SUCCESS;  ///< Of the first launch that the driver refused.
 };

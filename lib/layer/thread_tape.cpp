@@ -95,9 +95,9 @@ bool ThreadTape::begin_segment(const Held& held) noexcept {
 }
 
 template bool ThreadTape::append(const HeldLaunch&) noexcept;
-template bool ThreadTape::append(const HeldMemset&) noexcept;
+template bool ThreadTape::append(const HeldTransfer&) noexcept;
 template bool ThreadTape::begin_segment(const HeldLaunch&) noexcept;
-template bool ThreadTape::begin_segment(const HeldMemset&) noexcept;
+template bool ThreadTape::begin_segment(const HeldTransfer&) noexcept;
 
 bool ThreadTape::add(const HeldLaunch& held) noexcept {
   KernelLaunch launch = held.launch;
@@ -119,13 +119,13 @@ bool ThreadTape::add(const HeldLaunch& held) noexcept {
   return true;
 }
 
-bool ThreadTape::add(const HeldMemset& held) noexcept {
+bool ThreadTape::add(const HeldTransfer& held) noexcept {
   try {
-    tape_.add_transfer(Tape::Kind::memset, held.operands);
+    tape_.add_transfer(held.kind, held.operands);
   } catch (const std::bad_alloc&) {
     return false;
   }
-  form_ = mix(form_, ~std::uint64_t{0});
+  form_ = mix(form_, ~static_cast<std::uint64_t>(held.kind));
   bump(launches_);
   return true;
 }

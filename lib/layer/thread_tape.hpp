@@ -25,9 +25,11 @@ struct HeldLaunch {
   std::uint32_t packed_bytes;
 };
 
-struct HeldMemset {
+/// A memset or a copy that may be held.
+struct HeldTransfer {
   CUstream stream;
   CUcontext context = nullptr;
+  Tape::Kind kind = Tape::Kind::memset;
   Tape::Transfer operands{};
 };
 
@@ -46,7 +48,7 @@ class ThreadTape {
   [[nodiscard]] const Scopes& scopes() const noexcept { return scopes_; }
 
   /// Adds to the segment that is being gathered. False if there is none for this stream.
-  /// @param held a `HeldLaunch` or a `HeldMemset`.
+  /// @param held a `HeldLaunch` or a `HeldTransfer`.
   template <class Held>
   [[nodiscard]] bool append(const Held& held) noexcept;
 
@@ -111,7 +113,7 @@ class ThreadTape {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] bool add(const HeldLaunch& held) noexcept;
-  [[nodiscard]] bool add(const HeldMemset& held) noexcept;
+  [[nodiscard]] bool add(const HeldTransfer& held) noexcept;
   void send_full() noexcept;
   void send(bool on_own_thread) noexcept;
   void send_steps(bool on_own_thread) noexcept;

@@ -3,8 +3,8 @@
 capgraph_test_objects(layer_support
   ../support/allocations.cpp ../support/main.cpp ../support/rig.cpp support/layer_rig.cpp)
 capgraph_test_objects(layer_contract_tests
-  contract/deferral_test.cpp contract/memsets_test.cpp contract/property_test.cpp
-  contract/scopes_test.cpp contract/threads_test.cpp)
+  contract/deferral_test.cpp contract/property_test.cpp contract/scopes_test.cpp
+  contract/threads_test.cpp contract/transfers_test.cpp)
 
 function(layer_test_library name file folder)
   add_library(${name} SHARED ${ARGN})

@@ -1,4 +1,4 @@
-// Each kind of memory, under held launches and memsets.
+// Each kind of memory, under held launches, memsets and copies.
 
 #include "layer/support/layer_rig.hpp"
 
@@ -9,7 +9,7 @@ using test::after_chain;
 using test::count_cuts;
 using test::launch_chain;
 
-LAYER_TEST("an executable's memset doesn't keep freed memory allocated") {
+LAYER_TEST("an executable's memsets and copies don't keep freed memory allocated") {
   constexpr std::size_t bytes = std::size_t{1} << 30U;
   const auto free_bytes = [] {
     std::size_t free = 0;
@@ -24,33 +24,38 @@ LAYER_TEST("an executable's memset doesn't keep freed memory allocated") {
     MUST(cudaMalloc(&large, bytes));
     region.run(stream, [&] {
       launch_chain(stream, cell, 3 + call);  // So that no executable is patched to other memory.
-      MUST(cudaMemsetAsync(large, 0, bytes, stream));
+      MUST(cudaMemsetAsync(large, 0, 4, stream));
+      MUST(cudaMemcpyAsync(cell, large, 4, cudaMemcpyDefault, stream));
     });
     const std::size_t before = free_bytes();
     MUST(cudaFree(large));
     most_returned = std::max(most_returned, std::max(free_bytes(), before) - before);
   }
   CHECK(most_returned > bytes / 2);
-  CHECK(count_cuts(region.stats(), "cudaMemsetAsync") == 0);
+  CHECK(count_cuts(region.stats(), "cudaMemsetAsync") +
+            count_cuts(region.stats(), "cudaMemcpyAsync") ==
+        0);
 }
 
-LAYER_TEST("a held memset is patched between any sizes and alignments") {
-  constexpr std::size_t words = 1 << 20;
-  const test::Cells target(words);
-  std::vector<unsigned char> expected(words * 4);
+LAYER_TEST("held memsets and copies are patched between any sizes and alignments") {
+  constexpr std::size_t half = std::size_t{1} << 21U;
+  const test::Cells words(half / 2);
+  char* const target = reinterpret_cast<char*>(words.get());
+  std::vector<unsigned char> expected(2 * half);
   capgraph::CapturedRegion region;
-  for (unsigned call = 0; call < 120; ++call) {
-    const std::size_t offset = call * 7 % 33;
-    const std::size_t bytes = (std::size_t{1} << (call * 5 % 22)) + (call % 7);
-    for (const unsigned value : {call, call + 128}) {
-      region.run(stream, [&] {
-        launch_chain(stream, cell, 2);
-        MUST(cudaMemsetAsync(reinterpret_cast<char*>(target.get()) + offset,
-                             static_cast<int>(value), bytes, stream));
-      });
-    }
-    std::fill_n(&expected[offset], bytes, call + 128);
-    REQUIRE(std::memcmp(target.read_all().data(), expected.data(), expected.size()) == 0);
+  for (unsigned call = 0; call < 240; ++call) {
+    const std::size_t size = call / 2;  // Each twice, since an update can spoil the one after it.
+    const std::size_t from = size * 7 % 33;
+    const std::size_t to = half + (size * 5 % 17);
+    const std::size_t bytes = (std::size_t{1} << (size * 5 % 21)) + (size % 7);
+    region.run(stream, [&] {
+      launch_chain(stream, cell, 2);
+      MUST(cudaMemsetAsync(target + from, static_cast<int>(call), bytes, stream));
+      MUST(cudaMemcpyAsync(target + to, target, bytes, cudaMemcpyDeviceToDevice, stream));
+    });
+    std::fill_n(&expected[from], bytes, call);
+    std::copy_n(expected.begin(), bytes, &expected[to]);
+    REQUIRE(std::memcmp(words.read_all().data(), expected.data(), expected.size()) == 0);
   }
   CHECK(region.stats().patched_nodes > 100);
 }

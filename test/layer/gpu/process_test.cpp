@@ -233,11 +233,13 @@ LAYER_TEST("an interrupted loop", "[.]") {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     pthread_kill(launcher, SIGALRM);
   }).detach();
+  const test::Cells large(1 << 20);
   const capgraph::Deferred scope;
-  // The copies fill the driver's queue, so that the signal finds the layer stuck in a send.
+  // The copies are too large to be held. They fill the driver's queue, so that the signal finds the
+  // layer stuck in a send.
   for (;;) {
     capgraph::launch(stream, {1, 1}, test::spin_kernel, 100U);
-    MUST(cudaMemcpyAsync(cell, cell + 1, 4, cudaMemcpyDeviceToDevice, stream));
+    MUST(cudaMemcpyAsync(large, large + (1 << 19), 1 << 21, cudaMemcpyDeviceToDevice, stream));
   }
 }
 

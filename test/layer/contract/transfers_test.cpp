@@ -1,4 +1,4 @@
-// Memsets among held launches.
+// Memsets and copies among held launches.
 
 #include "layer/support/layer_rig.hpp"
 
@@ -19,6 +19,35 @@ LAYER_TEST("memsets between launches join their segments, and can change") {
   CHECK(stats.launches_seen == 30 * 40);
   CHECK(stats.launches_in_graphs <= stats.launches_seen);
   CHECK(stats.launches <= 30 * 4);
+}
+
+LAYER_TEST("copies within the device join segments, and can change") {
+  const cudaMemcpyKind kind = GENERATE(cudaMemcpyDeviceToDevice, cudaMemcpyDefault);
+  const Stats stats = compare_deferred(30, [&](unsigned* cells, unsigned call) {
+    const test::Cells scratch(500);
+    for (unsigned i = 0; i < 10; ++i) {
+      launch_chain(stream, cells + i, 1, call);
+      const std::size_t bytes = 1 + (call * call * i % 1900);
+      MUST(cudaMemcpyAsync(reinterpret_cast<char*>(scratch.get()) + (call % 5), cells, bytes, kind,
+                           stream));
+      MUST(cudaMemcpyAsync(cells + 512, scratch, bytes, kind, stream));
+      test::absorb(stream, cells, cells + 512 + i);
+    }
+  });
+  CHECK(count_cuts(stats, "cudaMemcpyAsync") <= 2);
+  CHECK(stats.launches <= 30 * 6);
+}
+
+LAYER_TEST("a copy to or from the host is done at once") {
+  const Stats stats = compare_deferred(5, [&](unsigned* cells, unsigned call) {
+    launch_chain(stream, cells, 4, call);
+    unsigned value = 0;
+    MUST(cudaMemcpyAsync(&value, cells, sizeof value, cudaMemcpyDefault, stream));
+    launch_chain(stream, cells, 4, value);
+    MUST(cudaMemcpyAsync(cells + 1, &value, sizeof value, cudaMemcpyDefault, stream));
+    value = 0;
+  });
+  CHECK(count_cuts(stats, "cudaMemcpyAsync") == 10);
 }
 
 LAYER_TEST("a long run of memsets keeps its order") {
@@ -55,7 +84,7 @@ LAYER_TEST("a bad or empty memset returns what it does eagerly", "[no-sanitizer]
 
 LAYER_TEST("a held memset's memory can be freed, and its address allocated again") {
   const Stats stats = compare_deferred(12, [&](unsigned* cells, unsigned call) {
-    const std::size_t words = std::size_t{1} << (call % 3 * 10);
+    const std::size_t words = std::size_t{1} << (call % 3 * 8);
     const test::Cells scratch(words);
     launch_chain(stream, cells, 1);
     MUST(cudaMemsetAsync(scratch, static_cast<int>(call / 6), words * 4, stream));
