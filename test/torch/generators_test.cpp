@@ -9,9 +9,10 @@ namespace {
 struct DroppingLstm {
   DroppingLstm() {
     for (int layer = 0; layer < 2; ++layer) {
-      parameters.push_back(noise({4 * 32, 32}) / 4);
-      parameters.push_back(noise({4 * 32, 32}) / 4);
+      parameters.push_back(noise({128, 32}) / 4);
+      parameters.push_back(noise({128, 32}) / 4);
     }
+    at::_cudnn_rnn_flatten_weight(parameters, 2, 32, /*mode=*/2, 32, 0, 2, false, false);
   }
   Tensor operator()(const Tensor& x) const {
     const Tensor zero = at::zeros({2, x.size(1), 32}, gpu());
