@@ -2,8 +2,9 @@
 """usage: python_models.py CAPGRAPH_RUN
 
 Times two PyTorch models with random weights, alone and under capgraph-run. The two processes take
-turns, so that a drift in the machine's speed doesn't move the ratio."""
+turns on the same processors, so that differences in the machine's speed don't move the ratio."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 from collections.abc import Callable
 
 LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90}
+WARM_UP_ROUNDS = 2
 ROUNDS = 15
 
 
@@ -35,7 +37,11 @@ def serve() -> None:
 
     loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, (generate, classify), strict=True))
     with torch.inference_mode():
-        for line in sys.stdin:
+        processors = sorted(os.sched_getaffinity(0))
+        for turn, line in enumerate(sys.stdin):
+            if turn >= WARM_UP_ROUNDS:
+                # This moves only the main thread. The others have started, and may run anywhere.
+                os.sched_setaffinity(0, {processors[turn % len(processors)]})
             start = time.perf_counter()
             loops[line.strip()]()
             torch.cuda.synchronize()
@@ -56,10 +62,10 @@ def start(prefix: list[str]) -> subprocess.Popen[str]:
 def compare(capgraph_run: str) -> None:
     with start([]) as alone, start([capgraph_run, "--report"]) as deferred:
         for name, limit in LIMITS.items():
-            # The first two rounds warm up.
-            turns = [(take_turn(alone, name), take_turn(deferred, name)) for _ in range(2 + ROUNDS)]
-            ratio = statistics.median(ours / theirs for theirs, ours in turns[2:])
-            milliseconds = 1000 * statistics.median(theirs for theirs, _ in turns[2:])
+            turns = [(take_turn(alone, name), take_turn(deferred, name))
+                     for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
+            ratio = statistics.median(ours / theirs for theirs, ours in turns)
+            milliseconds = 1000 * statistics.median(theirs for theirs, _ in turns)
             verdict = "met" if ratio <= limit else "MISSED"
             print(f"{name}: {ratio:.3f} x {milliseconds:.0f} ms alone (at most {limit}: {verdict})")
 
