@@ -9,7 +9,10 @@ namespace {
 
 constexpr std::size_t least_limit = 2;
 constexpr std::size_t greatest_limit = 128;
-constexpr int lasting_trend = 4;
+constexpr int slow_segments_to_shrink = 4;
+/// In a row. A loop's quick stretch mustn't move the ends of its other segments on every pass,
+/// since each new segment needs its kernels patched in, or an executable of its own.
+constexpr int quick_segments_to_grow = 16;
 
 /// A host that takes longer than this for each launch can't keep ahead of small kernels.
 constexpr std::chrono::nanoseconds slow_pace{1'300};
@@ -61,13 +64,16 @@ void SegmentSizer::sent(std::size_t length, std::chrono::nanoseconds gathering) 
   if (length >= shortest_before_wait) note_pace(gathering / length);
   // A slow host would leave the GPU idle through long segments, and gain next to nothing by them.
   if (gathering > patience_) {
-    if (--trend_ > -lasting_trend) return;
+    trend_ = std::min(trend_, 0) - 1;
+    if (trend_ > -slow_segments_to_shrink) return;
     while (longest_ >= length && longest_ > least_limit) longest_ /= 2;
     trend_ = 0;
   } else if (trend_ < 0) {
     ++trend_;
-  } else if (length >= longest_ && longest_ < greatest_limit && gathering * 4 < patience_ &&
-             ++trend_ == lasting_trend) {
+  } else if (gathering * 4 >= patience_) {
+    trend_ = 0;
+  } else if (length >= longest_ && longest_ < greatest_limit &&
+             ++trend_ == quick_segments_to_grow) {
     longest_ *= 2;
     trend_ = 0;
   }

@@ -64,6 +64,16 @@ TEST_CASE("segments shrink while the host is slow, and grow again") {
   CHECK(limits_for(sizer, 5000).back() >= 64);
 }
 
+TEST_CASE("a quick stretch in each pass of a slow loop doesn't change its segments") {
+  SegmentSizer sizer(microseconds(250));
+  Lengths longest;
+  for (int pass = 0; pass < 10; ++pass) {
+    longest.push_back(limits_for(sizer, 248, microseconds(20)).front());
+    limits_for(sizer, 64, microseconds(5));
+  }
+  CHECK(Lengths(longest.begin() + 1, longest.end()) == Lengths(9, 8));
+}
+
 TEST_CASE("segments taper before a wait, only if the host is slow") {
   const auto last_of_many = [](microseconds per_launch, bool waits) {
     SegmentSizer sizer(microseconds(250));
