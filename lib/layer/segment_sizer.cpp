@@ -10,9 +10,9 @@ namespace {
 constexpr std::size_t least_limit = 2;
 constexpr std::size_t greatest_limit = 128;
 constexpr int slow_segments_to_shrink = 4;
-/// In a row. A loop's quick stretch mustn't move the ends of its other segments on every pass,
-/// since each new segment needs its kernels patched in, or an executable of its own.
-constexpr int quick_segments_to_grow = 16;
+/// Their mean pace decides. A loop's quick stretch mustn't move the ends of its other segments on
+/// every pass, since each new segment needs its kernels patched in, or an executable of its own.
+constexpr int full_segments_to_grow = 32;
 
 /// A host that takes longer than this for each launch can't keep ahead of small kernels.
 constexpr std::chrono::nanoseconds slow_pace{1'300};
@@ -62,21 +62,31 @@ void SegmentSizer::sent(std::size_t length, std::chrono::nanoseconds gathering) 
   burst_length_ += length;
   if (length < least_limit) return;
   if (length >= shortest_before_wait) note_pace(gathering / length);
+  shrink_if_slow(length, gathering);
+  if (length >= longest_ && longest_ < greatest_limit) grow_if_quick(gathering / length);
+}
+
+void SegmentSizer::shrink_if_slow(std::size_t length, std::chrono::nanoseconds gathering) noexcept {
   // A slow host would leave the GPU idle through long segments, and gain next to nothing by them.
-  if (gathering > patience_) {
-    trend_ = std::min(trend_, 0) - 1;
-    if (trend_ > -slow_segments_to_shrink) return;
-    while (longest_ >= length && longest_ > least_limit) longest_ /= 2;
-    trend_ = 0;
-  } else if (trend_ < 0) {
-    ++trend_;
-  } else if (gathering * 4 >= patience_) {
-    trend_ = 0;
-  } else if (length >= longest_ && longest_ < greatest_limit &&
-             ++trend_ == quick_segments_to_grow) {
-    longest_ *= 2;
-    trend_ = 0;
-  }
+  slow_segments_ = std::max(slow_segments_ + (gathering > patience_for(length) ? 1 : -1), 0);
+  if (slow_segments_ < slow_segments_to_shrink) return;
+  while (longest_ >= length && longest_ > least_limit) longest_ /= 2;
+  slow_segments_ = 0;
+  full_segments_ = 0;
+}
+
+void SegmentSizer::grow_if_quick(std::chrono::nanoseconds per_launch) noexcept {
+  if (full_segments_++ == 0) total_pace_ = {};
+  total_pace_ += per_launch;
+  if (full_segments_ < full_segments_to_grow) return;
+  const std::size_t longer = 2 * longest_;
+  if (total_pace_ / full_segments_ * longer < patience_for(longer) * 3 / 4) longest_ = longer;
+  full_segments_ = 0;
+}
+
+std::chrono::nanoseconds SegmentSizer::patience_for(std::size_t length) const noexcept {
+  // What a segment costs is a large part of what a short one saves, so those may take longer.
+  return length <= 24 ? 2 * patience_ : patience_;
 }
 
 void SegmentSizer::note_pace(std::chrono::nanoseconds per_launch) noexcept {

@@ -44,6 +44,9 @@ class SegmentSizer {
     bool precedes_wait = false;
   };
 
+  [[nodiscard]] std::chrono::nanoseconds patience_for(std::size_t length) const noexcept;
+  void shrink_if_slow(std::size_t length, std::chrono::nanoseconds gathering) noexcept;
+  void grow_if_quick(std::chrono::nanoseconds per_launch) noexcept;
   void note_pace(std::chrono::nanoseconds per_launch) noexcept;
 
   std::chrono::nanoseconds patience_;
@@ -51,7 +54,9 @@ class SegmentSizer {
   std::size_t history_ = 0;
   std::size_t burst_length_ = 0;
   std::size_t longest_ = 128;
-  int trend_ = 0;  ///< Positive after quick segments, negative after slow ones.
+  int slow_segments_ = 0;  ///< Less the others since.
+  int full_segments_ = 0;  ///< Of the longest length, since growth was last considered.
+  std::chrono::nanoseconds total_pace_{};  ///< Of those.
   int slowness_ = 0;
   bool slow_host_ = false;
   bool in_burst_ = false;

@@ -60,7 +60,10 @@ TEST_CASE("a burst's first segment and its expected last aren't in its middle") 
 
 TEST_CASE("segments shrink while the host is slow, and grow again") {
   SegmentSizer sizer(microseconds(250));
-  CHECK(limits_for(sizer, 1001, microseconds(40)).back() == 4);
+  CHECK(limits_for(sizer, 1001, microseconds(10)).back() == 16);
+  CHECK(limits_for(sizer, 1002, microseconds(30)).back() == 16);
+  CHECK(limits_for(sizer, 1003, microseconds(80)).back() == 4);
+  CHECK(limits_for(sizer, 1004, microseconds(20)).back() == 16);
   CHECK(limits_for(sizer, 5000).back() >= 64);
 }
 
@@ -68,7 +71,7 @@ TEST_CASE("a quick stretch in each pass of a slow loop doesn't change its segmen
   SegmentSizer sizer(microseconds(250));
   Lengths longest;
   for (int pass = 0; pass < 10; ++pass) {
-    longest.push_back(limits_for(sizer, 248, microseconds(20)).front());
+    longest.push_back(limits_for(sizer, 248, microseconds(40)).front());
     limits_for(sizer, 64, microseconds(5));
   }
   CHECK(Lengths(longest.begin() + 1, longest.end()) == Lengths(9, 8));
