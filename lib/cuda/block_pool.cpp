@@ -1,5 +1,6 @@
 #include "cuda/block_pool.hpp"
 
+#include "base/wait_until.hpp"
 #include "cuda/check.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"
@@ -122,7 +123,7 @@ void BlockPool::trim() noexcept try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the memory only stays pooled.
 }
 
-void BlockPool::hold_in_stream(CUstream stream, Block block, Place place) {
+void BlockPool::hold_in_stream(CUstream stream, Block block, std::size_t bytes, Place place) {
   const std::lock_guard lock(held_mutex_);
   const ContextScope scope(context_);
   if (spare_events_.empty()) {
@@ -131,8 +132,24 @@ void BlockPool::hold_in_stream(CUstream stream, Block block, Place place) {
     spare_events_.push_back(event);
   }
   check(driver().event_record(spare_events_.back(), stream, 0), "cudaEventRecord", place);
-  held_.push_back({std::move(block), spare_events_.back()});
+  held_.push_back({std::move(block), spare_events_.back(), stream, bytes});
+  held_bytes_ += bytes;
   spare_events_.pop_back();
+}
+
+void BlockPool::wait_for_room(CUstream stream, std::size_t bytes) {
+  const auto has_room = [&] {
+    const std::lock_guard lock(held_mutex_);
+    if (held_bytes_ <= bytes) return true;
+    std::size_t its_own = 0;
+    for (const Held& held : held_) its_own += held.stream == stream ? held.bytes : 0;
+    return its_own <= bytes;
+  };
+  if (has_room()) return;
+  wait_until([&] {
+    collect_finished(2);
+    return has_room();
+  });
 }
 
 void BlockPool::collect_finished(std::size_t most_unfinished) {
@@ -145,6 +162,7 @@ void BlockPool::collect_finished(std::size_t most_unfinished) {
     Held& oldest = held_.front();
     if (driver().event_query(oldest.done) == CUDA_SUCCESS) {
       spare_events_.push_back(oldest.done);
+      held_bytes_ -= oldest.bytes;
     } else {
       held_.push_back(std::move(oldest));
       --left;

@@ -26,7 +26,10 @@ class BlockPool {
 
   /// Holds `block` until a stream that isn't capturing has finished its work so far. Unlike a host
   /// callback, this doesn't stall the stream.
-  void hold_in_stream(CUstream stream, Block block, Place place);
+  void hold_in_stream(CUstream stream, Block block, std::size_t bytes, Place place);
+
+  /// Waits, for a second at most, while a stream holds more than `bytes`.
+  void wait_for_room(CUstream stream, std::size_t bytes);
 
   [[nodiscard]] bool contains(const void* address) const;
 
@@ -37,6 +40,8 @@ class BlockPool {
   struct Held {
     Block block;
     CUevent done;
+    CUstream stream;
+    std::size_t bytes;
   };
   struct SizeClass {
     std::vector<void*> free;  ///< A stack, so the blocks at its bottom have been idle longest.
@@ -60,6 +65,7 @@ class BlockPool {
 
   std::mutex held_mutex_;
   std::deque<Held> held_;
+  std::size_t held_bytes_ = 0;
   std::vector<CUevent> spare_events_;
 };
 

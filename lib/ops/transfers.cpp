@@ -23,6 +23,7 @@ namespace detail {
 namespace {
 
 constexpr std::size_t largest_staged_upload = std::size_t{64} << 20U;
+constexpr std::size_t most_queued_uploads = std::size_t{256} << 20U;
 constexpr std::size_t upload_piece = std::size_t{8} << 20U;
 constexpr std::size_t download_piece = std::size_t{16} << 20U;
 
@@ -69,7 +70,7 @@ void upload_in_pieces(const StreamRef& stream, void* device, const void* host, s
     // For the piece before, which was on its way meanwhile.
     check(driver().stream_synchronize(stream.get()), "cudaStreamSynchronize", place);
     issue_copy(stream.get(), to_address(device) + done, to_address(staging.get()), size, place);
-    pool.hold_in_stream(stream.get(), staging, place);
+    pool.hold_in_stream(stream.get(), staging, size, place);
   }
 }
 
@@ -92,11 +93,12 @@ void upload(StreamRef stream, void* device, const void* host, std::size_t bytes)
     return detail::upload_in_pieces(stream, device, host, bytes);
   }
   BlockPool& pool = detail::staging_pool(stream);
+  if (!point.active()) pool.wait_for_room(stream.get(), detail::most_queued_uploads);
   const BlockPool::Block staging = detail::take_staging(pool, bytes, place);
   std::memcpy(staging.get(), host, bytes);
   if (point.active()) detail::hold_in_graph(point.graph, staging, place);
   detail::issue_copy(stream.get(), to_address(device), to_address(staging.get()), bytes, place);
-  if (!point.active()) pool.hold_in_stream(stream.get(), staging, place);
+  if (!point.active()) pool.hold_in_stream(stream.get(), staging, bytes, place);
 }
 
 void download(StreamRef stream, void* host, const void* device, std::size_t bytes) {

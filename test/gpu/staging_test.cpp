@@ -5,7 +5,9 @@
 #include "support/rig.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
+#include <thread>
 
 using capgraph::CapturedRegion;
 using test::check;
@@ -108,4 +110,25 @@ TEST_CASE_METHOD(LargeTransfer, "a graph's staging counts as its memory, and is 
   region.run(stream, body);
   CHECK(region.stats().cached_bytes > bytes);
   CHECK((device.read_all() == words));
+}
+
+CUDA_TEST("uploads behind a busy stream don't pin ever more memory", "[no-sanitizer]") {
+  constexpr std::size_t words = 8 << 20;
+  const test::Cells device(words);
+  std::vector<unsigned> host(words);
+  test::Gate gate(stream);
+  std::atomic<unsigned> queued{0};
+  std::thread uploader([&] {
+    check(cudaSetDevice(0));
+    for (; queued < 20; ++queued) {
+      host.back() = queued;
+      capgraph::upload(stream, device, host.data(), words * 4);
+    }
+  });
+  CHECK(test::eventually([&] { return queued >= 9; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  CHECK(queued <= 11);
+  gate.open();
+  uploader.join();
+  CHECK(device.read(words - 1) == 19);
 }
