@@ -108,7 +108,12 @@ std::optional<Call::EagerReason> Call::identify_stream() {
   // Only after `enter_stream`: asking a capturing stream for its id invalidates the capture.
   if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS) return unusable;
   if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
-    return EagerReason{WarningKind::unusable_stream, why_not_the_legacy_stream(request_)};
+    if (!defers_) {
+      return EagerReason{WarningKind::unusable_stream, why_not_the_legacy_stream(request_)};
+    }
+    return EagerReason{WarningKind::unrecordable_key,
+                       "the legacy default stream can't be captured. So the key saves nothing, and "
+                       "the body stays deferred. Drop the key, or create a stream."};
   }
   return std::nullopt;
 }

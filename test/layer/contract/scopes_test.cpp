@@ -107,6 +107,16 @@ LAYER_TEST("a keyed body warms up deferred, and is then recorded and replayed") 
   CHECK(stats.replays == 6);
 }
 
+LAYER_TEST("a keyed body on the legacy stream stays deferred, and says so") {
+  capgraph::CapturedRegion region;
+  for (int call = 0; call < 5; ++call) {
+    region.run(nullptr, capgraph::key(1), [&] { launch_chain(nullptr, cell, 4); });
+  }
+  CHECK(region.stats().deferred_calls == 5);
+  CHECK_CONTAINS(log.text(), "stays deferred");
+  CHECK(log.text().find("eagerly") == std::string::npos);
+}
+
 LAYER_TEST("a keyed body that a capture would change stays deferred, and says why") {
   const test::Stream side;
   const test::Event event;
