@@ -4,6 +4,11 @@
 
 namespace bench {
 
+/// A kernel argument of 32 kB.
+struct Table {
+  unsigned entries[8000];  // NOLINT(modernize-avoid-c-arrays): device code indexes it.
+};
+
 constexpr unsigned blocks = 4;
 constexpr unsigned threads = 256;
 constexpr unsigned words = blocks * threads;

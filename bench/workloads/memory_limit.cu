@@ -11,10 +11,6 @@ using capgraph::CapturedRegion;
 /// A quarter more than the default limit.
 constexpr double most_megabytes = 320;
 
-struct Table {
-  unsigned entries[8000];  // NOLINT(modernize-avoid-c-arrays): device code indexes it.
-};
-
 __global__ void table_kernel(unsigned* data, Table table) { *data += table.entries[7999]; }
 
 Chain set_up(Workload& w, const std::string& way, unsigned length) {

@@ -11,10 +11,6 @@ namespace {
 
 using Path = Workload::Path;
 
-struct Table {
-  unsigned entries[8000];  // NOLINT(modernize-avoid-c-arrays): device code indexes it.
-};
-
 __global__ void table_kernel(unsigned* data, Table table) {
   *data = (*data * 3) + table.entries[7999];
 }

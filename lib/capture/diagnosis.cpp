@@ -1,6 +1,7 @@
 #include "capture/diagnosis.hpp"
 
 #include "base/log.hpp"
+#include "base/runtime_names.hpp"
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 
 struct Advice {
   std::string_view call;  ///< The start of the driver's name.
-  std::string_view runtime_name;
   std::string_view way_out;
 };
 
@@ -21,34 +21,33 @@ constexpr std::string_view set_up_before = "Allocate before the loop.";
 
 // The first match counts, so longer names come first.
 constexpr std::array<Advice, 14> advice = {{
-    {"cuMemFreeAsync", "cudaFreeAsync",
-     "Memory that was allocated outside the body must be freed outside it."},
-    {"cuMemAllocAsync", "cudaMallocAsync", set_up_before},
-    {"cuMemAllocHost", "cudaMallocHost", set_up_before},
-    {"cuMemHostAlloc", "cudaMallocHost", set_up_before},
-    {"cuMemAllocManaged", "cudaMallocManaged", set_up_before},
-    {"cuMemAlloc", "cudaMalloc", "Allocate before the loop, or use cudaMallocAsync."},
-    {"cuMemFreeHost", "cudaFreeHost", "Free after the loop."},
-    {"cuMemFree", "cudaFree", "Free after the loop, or use cudaMallocAsync and cudaFreeAsync."},
-    {"cuStreamSynchronize", "cudaStreamSynchronize",
+    {"cuMemFreeAsync", "Memory that was allocated outside the body must be freed outside it."},
+    {"cuMemAllocAsync", set_up_before},
+    {"cuMemAllocHost", set_up_before},
+    {"cuMemHostAlloc", set_up_before},
+    {"cuMemAllocManaged", set_up_before},
+    {"cuMemAlloc", "Allocate before the loop, or use cudaMallocAsync."},
+    {"cuMemFreeHost", "Free after the loop."},
+    {"cuMemFree", "Free after the loop, or use cudaMallocAsync and cudaFreeAsync."},
+    {"cuStreamSynchronize",
      "Wait after the body, and have libraries leave their results on the device."},
-    {"cuCtxSynchronize", "cudaDeviceSynchronize", wait_later},
-    {"cuEventSynchronize", "cudaEventSynchronize", wait_later},
-    {"cuEventQuery", "cudaEventQuery", wait_later},
-    {"cuStreamQuery", "cudaStreamQuery", wait_later},
-    {"cuStreamWaitEvent", "cudaStreamWaitEvent", "Wait for an outside event before the body."},
+    {"cuCtxSynchronize", wait_later},
+    {"cuEventSynchronize", wait_later},
+    {"cuEventQuery", wait_later},
+    {"cuStreamQuery", wait_later},
+    {"cuStreamWaitEvent", "Wait for an outside event before the body."},
 }};
 
 Advice advice_for(const FailedCall& call) {
   for (const Advice& entry : advice) {
     if (call.name.rfind(entry.call, 0) == 0) return entry;
   }
-  return {{}, {}, "Move that call out of the body, or correct it."};
+  return {{}, "Move that call out of the body, or correct it."};
 }
 
 std::string both_names(const FailedCall& call) {
-  const std::string_view runtime_name = advice_for(call).runtime_name;
-  return runtime_name.empty() ? call.name : text("{} ({})", call.name, runtime_name);
+  const std::string_view known = advice_for(call).call;
+  return known.empty() ? call.name : text("{} ({})", call.name, runtime_name(known));
 }
 
 std::string explain(const FailedCall& call) {
