@@ -30,8 +30,9 @@ inline std::size_t mix_bytes(std::size_t hash, const void* data, std::size_t siz
     }
     for (const std::size_t chain : chains) hash = mix(hash, chain);
   }
-  for (; at + sizeof(std::uint64_t) <= size; at += sizeof(std::uint64_t))
+  for (; at + sizeof(std::uint64_t) <= size; at += sizeof(std::uint64_t)) {
     hash = mix(hash, word(at));
+  }
   for (; at < size; ++at) hash = mix(hash, bytes[at]);
   return hash;
 }

@@ -77,8 +77,9 @@ CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** v
           {CU_POINTER_ATTRIBUTE_RANGE_SIZE, {allocation.first, 8}}};
       for (unsigned i = 0; i < count; ++i) {
         const auto found = known.find(names[i]);
-        if (found != known.end())
+        if (found != known.end()) {
           std::memcpy(values[i], &found->second.first, found->second.second);
+        }
       }
     }
     return CUDA_SUCCESS;

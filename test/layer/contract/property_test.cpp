@@ -37,8 +37,9 @@ class Program {
       const unsigned kind = below(8);
       if (kind < 4) test::mix(on_, cells_, below(3), 1 + below(2), 1 + (31 * below(2)));
       if (kind == 4 || kind == 5) test::product(on_, cells_, below(100), 3);
-      if (kind == 3)
+      if (kind == 3) {
         MUST(cudaMemsetAsync(cells_ + 1, static_cast<int>(below(256)), 1 + below(4), on_));
+      }
       if (kind == 6) capgraph::launch(on_, {1, 1}, test::absorb_kernel, cells_, cells_ + 1);
       if (kind == 7 && test::has_clusters()) {
         capgraph::launch(on_, capgraph::LaunchConfig(4, 1).cluster(2 << below(2)), test::mix_kernel,

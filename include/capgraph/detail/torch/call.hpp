@@ -25,8 +25,9 @@ struct FunctionState {
   /// overwrite another's results.
   std::shared_ptr<GraphPool> pool_for(c10::DeviceIndex device, bool verifying, bool multiplies) {
     std::shared_ptr<GraphPool> pool = pools[device].lock();
-    if (!pool || pool->is_retired())
+    if (!pool || pool->is_retired()) {
       pool = std::make_shared<GraphPool>(device, verifying, multiplies, place);
+    }
     if (options.copy_outputs) pools[device] = pool;
     return pool;
   }

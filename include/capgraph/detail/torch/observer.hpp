@@ -115,8 +115,9 @@ class Observer final : OperationListener {
   /// gradients, so the cache stays on in a run that may have any.
   struct WithoutAutocastCache {
     explicit WithoutAutocastCache(bool recording) {
-      if (recording || !c10::GradMode::is_enabled())
+      if (recording || !c10::GradMode::is_enabled()) {
         at::autocast::set_autocast_cache_enabled(false);
+      }
     }
     WithoutAutocastCache(const WithoutAutocastCache&) = delete;
     WithoutAutocastCache& operator=(const WithoutAutocastCache&) = delete;
@@ -189,11 +190,12 @@ class Observer final : OperationListener {
   }
 
   void check_stream() {
-    if (!stream_ || current_stream() == *stream_) return;
+    if (current_stream() == stream_) return;
     object("the callable changes the current stream. Choose the stream before the call.");
     // A warm-up can't see it choose the caller's own. There the work would run, on empty buffers.
-    if (run_ == Run::recording)
-      c10::impl::VirtualGuardImpl(device_.type()).exchangeStream(*stream_);
+    if (run_ == Run::recording) {
+      c10::impl::VirtualGuardImpl(device_.type()).exchangeStream(stream_);
+    }
   }
 
   void read_arguments(const Operation& operation) {
@@ -293,7 +295,7 @@ class Observer final : OperationListener {
 
   Run run_;
   c10::Device device_;
-  std::optional<c10::Stream> stream_;
+  c10::Stream stream_{c10::Stream::DEFAULT, device_};
   TensorLog log_;
   std::unordered_set<const c10::StorageImpl*> borrowed_;
   std::optional<ForeignWork> foreign_;  ///< Only in a recording.
