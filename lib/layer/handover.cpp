@@ -23,6 +23,7 @@ void Handover::send() noexcept {
   stage_ = Stage::sending;
   const Clock::time_point start = Clock::now();
   result_ = stream_->send(tape_, form_, false, memory_limit());
+  error_.note(result_.status);
   sending_time_ = Clock::now() - start;
   stage_ = Stage::sent;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layer/late_error.hpp"
 #include "layer/stream_state.hpp"
 
 #include <atomic>
@@ -18,6 +19,9 @@ class Handover {
     SendResult result;
     std::chrono::nanoseconds saved;  ///< How much of the sending `finish` didn't wait for.
   };
+
+  /// @param error hears at once of a launch that fails.
+  explicit Handover(LateError& error) noexcept : error_(error) {}
 
   /// From `begin` to `finish`.
   [[nodiscard]] bool is_open() const noexcept { return stream_ != nullptr; }
@@ -38,6 +42,7 @@ class Handover {
   enum class Stage : unsigned char { sent, waiting, sending };
 
   std::atomic<Stage> stage_{Stage::sent};
+  LateError& error_;
   std::size_t form_ = 0;
   StreamState* stream_ = nullptr;
   SendResult result_;

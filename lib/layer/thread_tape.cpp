@@ -4,7 +4,6 @@
 #include "base/hash.hpp"
 #include "base/wait_until.hpp"
 #include "layer/availability.hpp"
-#include "layer/messages.hpp"
 #include "layer/progress.hpp"
 #include "layer/sender.hpp"
 #include "layer/streams.hpp"
@@ -156,6 +155,7 @@ void ThreadTape::send_steps(bool on_own_thread) noexcept {
     const SendResult result = stream_->send(tape_, form_, on_own_thread, memory_limit());
     tape_.clear();
     must_rejoin_ = !on_own_thread && stream_->handle == CU_STREAM_PER_THREAD;
+    error_.note(result.status);
     note_sent(result);
   }
   held_on_.store(nullptr, std::memory_order_release);
@@ -169,7 +169,6 @@ void ThreadTape::finish_handover() noexcept {
 }
 
 void ThreadTape::note_sent(const SendResult& result) noexcept {
-  note_failure(result.status);
   scopes_.count_segment(result);
   enforce_memory_limit();
 }
@@ -194,25 +193,13 @@ void ThreadTape::cut(const char* cause, bool on_own_thread) noexcept {
 }
 
 void ThreadTape::rejoin() noexcept {
-  if (std::exchange(must_rejoin_, false)) note_failure(stream_->rejoin());
-}
-
-void ThreadTape::note_failure(CUresult status) noexcept {
-  if (status == CUDA_SUCCESS || status == CUDA_ERROR_DEINITIALIZED) return;
-  CUresult none = CUDA_SUCCESS;
-  error_.compare_exchange_strong(none, status);
-  warn_of_failed_launch(status);
+  if (std::exchange(must_rejoin_, false)) error_.note(stream_->rejoin());
 }
 
 void ThreadTape::send_own(const char* cause) noexcept {
   if (!is_in_burst()) return;
   const std::lock_guard lock(mutex_);
   cut(cause, true);
-}
-
-CUresult ThreadTape::take_error() noexcept {
-  return error_.load(std::memory_order_relaxed) == CUDA_SUCCESS ? CUDA_SUCCESS
-                                                                : error_.exchange(CUDA_SUCCESS);
 }
 
 void ThreadTape::retire() noexcept {
@@ -222,7 +209,7 @@ void ThreadTape::retire() noexcept {
   check.reset();
   own_scope_depth = 0;
   stream_.reset();
-  error_ = CUDA_SUCCESS;
+  error_.take();
 }
 
 bool ThreadTape::precedes(CUstream stream, bool any_device) const noexcept {

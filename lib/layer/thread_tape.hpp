@@ -70,7 +70,7 @@ class ThreadTape {
   void note_wait() noexcept { has_waited_.store(true, std::memory_order_relaxed); }
 
   /// The failure of a launch that was sent after its call had returned, once.
-  [[nodiscard]] CUresult take_error() noexcept;
+  [[nodiscard]] CUresult take_error() noexcept { return error_.take(); }
 
   /// Sends, and makes it ready for another thread.
   void retire() noexcept;
@@ -123,7 +123,6 @@ class ThreadTape {
   Clock::duration end_gathering() noexcept;
   void cut(const char* cause, bool on_own_thread) noexcept;
   void rejoin() noexcept;
-  void note_failure(CUresult status) noexcept;
 
   // What every call on every thread reads, apart from what changes with each launch.
   alignas(64) std::atomic<CUstream> held_on_{nullptr};
@@ -133,7 +132,7 @@ class ThreadTape {
   alignas(64) std::mutex mutex_;
   std::atomic<bool> needs_own_send_{false};  ///< In a burst, or not yet rejoined.
   std::atomic<bool> has_waited_{false};      ///< For the GPU, since its last burst began.
-  std::atomic<CUresult> error_{CUDA_SUCCESS};
+  LateError error_;
   std::atomic<std::uint64_t> launches_{0};
   std::atomic<std::uint64_t> segments_{0};
   std::shared_ptr<StreamState> stream_;  // Only its own thread changes it.
@@ -146,7 +145,7 @@ class ThreadTape {
   HandoverPolicy handover_policy_;
   Scopes scopes_;
 
-  alignas(64) Handover handover_;
+  alignas(64) Handover handover_{error_};
 
   // The progress thread's own.
   alignas(64) std::uint64_t launches_at_tick_ = 0;

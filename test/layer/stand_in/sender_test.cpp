@@ -88,14 +88,19 @@ TEST_CASE_METHOD(LateSender, "a scope's end, and a stream's, wait for the sender
   CHECK(stand_in::kernels_launched() == before + two_segments);
 }
 
-TEST_CASE_METHOD(LateSender, "the next wait reports a launch that the sender couldn't make") {
+TEST_CASE_METHOD(LateSender, "the next wait or launch reports one that the sender couldn't make") {
   const capgraph::Deferred scope;
   hand_over(stream);
   stand_in::refuse_launches(true);
-  const cudaError_t status = cudaStreamSynchronize(stream);
+  if (GENERATE(true, false)) {
+    CHECK(cudaStreamSynchronize(stream) == cudaErrorLaunchOutOfResources);
+  } else {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    test::mix(stream, cell, 1);
+  }
   stand_in::refuse_launches(false);
-  CHECK(status == cudaErrorLaunchOutOfResources);
-  CHECK(cudaGetLastError() == status);
+  CHECK(cudaGetLastError() == cudaErrorLaunchOutOfResources);
+  CHECK(cudaStreamSynchronize(stream) == cudaSuccess);
 }
 
 TEST_CASE_METHOD(LateSender, "a per-thread stream's segments are sent by their own thread") {
