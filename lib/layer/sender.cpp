@@ -1,5 +1,6 @@
 #include "layer/sender.hpp"
 
+#include "base/wait_until.hpp"
 #include "layer/background_thread.hpp"
 #include "layer/threads.hpp"
 
@@ -10,13 +11,17 @@ namespace capgraph::detail {
 namespace {
 
 sem_t handed_over;
+std::atomic<bool> busy{false};
+std::atomic<bool> stopped{false};
 
 void* run(void* /*unused*/) {
   for (;;) {
     if (sem_wait(&handed_over) != 0) continue;
-    for (ThreadTape* tape = first_tape(); tape != nullptr; tape = tape->next) {
+    busy = true;
+    for (ThreadTape* tape = first_tape(); tape != nullptr && !stopped; tape = tape->next) {
       tape->send_handed_over();
     }
+    busy = false;
   }
 }
 
@@ -38,5 +43,10 @@ bool has_sender() noexcept {
 }
 
 void wake_sender() noexcept { sem_post(&handed_over); }
+
+void stop_sender() noexcept {
+  stopped = true;
+  wait_until([] { return !busy; });
+}
 
 }  // namespace capgraph::detail

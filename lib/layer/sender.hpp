@@ -10,4 +10,8 @@ namespace capgraph::detail {
 /// Call it after handing a segment over.
 void wake_sender() noexcept;
 
+/// Keeps the sender out of the driver from now on, after waiting a second at most for a send that
+/// it has begun. It takes no lock, so a signal handler may call it.
+void stop_sender() noexcept;
+
 }  // namespace capgraph::detail

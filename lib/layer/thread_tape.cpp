@@ -234,7 +234,7 @@ void ThreadTape::send_from_elsewhere(const char* cause) noexcept {
 
 bool ThreadTape::send_at_exit() noexcept {
   std::unique_lock lock(mutex_, std::defer_lock);
-  wait_until([&] { return lock.try_lock(); });
+  wait_until([&] { return !handover_.is_being_sent() && lock.try_lock(); });
   if (lock) send(false);
   return lock.owns_lock();
 }

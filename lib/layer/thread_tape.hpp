@@ -92,8 +92,8 @@ class ThreadTape {
 
   void send_from_elsewhere(const char* cause) noexcept;
 
-  /// The same, but gives up after a second if its thread is stuck in a send. Returns whether it
-  /// sent.
+  /// The same, but gives up after a second if its thread, or the sender, is stuck in a send.
+  /// Returns whether it sent.
   [[nodiscard]] bool send_at_exit() noexcept;
 
   /// For the sender. It takes no lock of the tape's, so the tape's thread goes on launching.

@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "layer/availability.hpp"
 #include "layer/messages.hpp"
+#include "layer/sender.hpp"
 #include "layer/streams.hpp"
 
 #include <cstdlib>
@@ -26,6 +27,7 @@ struct ThreadEnd {
     if (tape == nullptr) return;
     if (this_thread.handling) {
       // A signal handler has called `exit` in the middle of the layer's code.
+      stop_sender();
       abandon_layer();
       return;
     }

@@ -4,7 +4,10 @@
 #include "layer/support/layer_rig.hpp"
 #include "stand_in/stand_in.hpp"
 
+#include <sched.h>
+
 #include <atomic>
+#include <csignal>
 #include <thread>
 
 using capgraph::detail::HandoverPolicy;
@@ -107,6 +110,47 @@ TEST_CASE_METHOD(LateSender, "a per-thread stream's segments are sent by their o
   CAPTURED(cudaStreamPerThread) { launch_slowly(cudaStreamPerThread, cell, 100); };
   CHECK(cell.read() == after_chain(0, 100));
   CHECK(sent_elsewhere == 0);
+}
+
+TEST_CASE_METHOD(LateSender, "an exit while the sender is stuck", "[.]") {
+  stand_in::before_graph_launch([] {
+    if (std::this_thread::get_id() == test_thread) return;
+    ++sent_elsewhere;
+    std::this_thread::sleep_for(std::chrono::seconds(30));
+    std::_Exit(5);
+  });
+  const capgraph::Deferred scope;
+  hand_over(stream);
+  std::thread([] { std::exit(4); }).join();  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST_CASE_METHOD(LateSender, "a signal handler's exit while the sender is busy", "[.]") {
+  static const pthread_t launcher = pthread_self();
+  static std::atomic<bool> sending{true};
+  std::signal(SIGUSR1, [](int) { std::exit(0); });  // NOLINT: programs do this.
+  std::atexit([] { std::_Exit(sending ? 5 : 4); });
+  stand_in::before_graph_launch([] {
+    if (std::this_thread::get_id() == test_thread) return;
+    ++sent_elsewhere;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    pthread_kill(launcher, SIGUSR1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    sending = false;
+  });
+  const capgraph::Deferred scope;
+  hand_over(stream);
+  cudaStreamSynchronize(stream);
+}
+
+TEST_CASE("exit waits for the sender, but not for ever") {
+  test::skip_without_sender();
+  for (const char* child :
+       {"an exit while the sender is stuck", "*exit while the sender is busy"}) {
+    const test::ChildRun run =
+        test::run_child(child, "ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=report_bugs=0");
+    INFO(child << run.output);
+    CHECK(WEXITSTATUS(run.status) == 4);
+  }
 }
 
 TEST_CASE("a segment that gathered quickly isn't handed over") {
