@@ -22,7 +22,11 @@ class HandoverPolicy {
   /// A handover has saved the thread this much time, or cost it if that is negative.
   void note_gain(Duration gain) noexcept {
     balance_ = std::min(balance_ + std::clamp(gain, -most_at_once, most_at_once), full_balance);
-    if (balance_ >= Duration::zero()) return;
+    if (balance_ < Duration::zero()) rest();
+  }
+
+  /// Hands nothing over for a while.
+  void rest() noexcept {
     balance_ = full_balance;
     resting_ = segments_of_rest;
   }

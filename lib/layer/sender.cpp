@@ -26,20 +26,24 @@ void* run(void* /*unused*/) {
 }
 
 bool start() {
-  // It inherits these processors, and with only one it could only take time from the program.
-  cpu_set_t processors;
-  if (sched_getaffinity(0, sizeof processors, &processors) == 0 && CPU_COUNT(&processors) < 2) {
-    return false;
-  }
   sem_init(&handed_over, 0, 0);
   return start_background_thread("capgraph-sender", run);
+}
+
+bool has_one_processor() {
+  cpu_set_t processors;
+  return sched_getaffinity(0, sizeof processors, &processors) == 0 && CPU_COUNT(&processors) < 2;
 }
 
 }  // namespace
 
 bool has_sender() noexcept {
+  static std::atomic<bool> running{false};
+  if (running) return true;
+  // It inherits this thread's processors, and with only one it could only take time from it.
+  if (has_one_processor()) return false;
   static const bool started = start();
-  return started;
+  return running = started;
 }
 
 void wake_sender() noexcept { sem_post(&handed_over); }

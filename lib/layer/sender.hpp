@@ -4,7 +4,7 @@
 // a framework's have. It sleeps until one is handed over.
 namespace capgraph::detail {
 
-/// Whether there is such a thread. The first call starts it.
+/// Whether there is such a thread. The first call that may use two processors starts it.
 [[nodiscard]] bool has_sender() noexcept;
 
 /// Call it after handing a segment over.

@@ -135,7 +135,11 @@ void ThreadTape::send_full() noexcept {
   finish_handover();
   // Another thread can't name a per-thread stream, and a substitute would cost what is saved.
   if (!may_wait || stream_->handle == CU_STREAM_PER_THREAD ||
-      !handover_policy_.should_hand_over(gathering) || !has_sender()) {
+      !handover_policy_.should_hand_over(gathering)) {
+    return send_steps(true);
+  }
+  if (!has_sender()) {
+    handover_policy_.rest();
     return send_steps(true);
   }
   const Clock::time_point start = Clock::now();
@@ -210,6 +214,7 @@ void ThreadTape::retire() noexcept {
   own_scope_depth = 0;
   stream_.reset();
   error_.take();
+  handover_policy_ = {};
 }
 
 bool ThreadTape::precedes(CUstream stream, bool any_device) const noexcept {

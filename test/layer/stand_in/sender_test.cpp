@@ -153,6 +153,27 @@ TEST_CASE("exit waits for the sender, but not for ever") {
   }
 }
 
+LAYER_TEST("a thread with one processor launches first", "[.]") {
+  const auto launch = [&] {
+    CAPTURED(stream) { launch_slowly(stream, cell, 200); };
+  };
+  std::thread([&] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    launch();
+  }).join();
+  CHECK(test::count_sleeps("capgraph-sender") == -1);
+  launch();
+  CHECK(test::count_sleeps("capgraph-sender") >= 0);
+}
+
+TEST_CASE("a thread with one processor doesn't start the sender, but another still does") {
+  test::skip_without_sender();
+  test::pass_in_child("a thread with one processor launches first");
+}
+
 TEST_CASE("a segment that gathered quickly isn't handed over") {
   HandoverPolicy policy;
   CHECK_FALSE(policy.should_hand_over(microseconds(20)));
