@@ -10,6 +10,7 @@
 #include "layer/threads.hpp"
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 namespace capgraph::detail {
@@ -60,6 +61,8 @@ template <class Held>
 bool ThreadTape::begin_segment(const Held& held) noexcept {
   if (stream_ && stream_->handle == held.stream) stream_->wait_for_room();
   const std::lock_guard lock(mutex_);
+  // A transfer only joins launches. Alone it would wait for the progress thread, and gain nothing.
+  if (std::is_same_v<Held, HeldTransfer> && !sizer_.in_burst()) return false;
   if (!tape_.steps().empty() || scopes_.should_pause()) return false;
   rejoin();
   if (!stream_ || stream_->is_closed() || was_on_other_stream(held.stream, held.context)) {

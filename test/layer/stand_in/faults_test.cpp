@@ -133,6 +133,18 @@ TEST_CASE("an end without a begin warns, and does nothing") {
   CHECK_CONTAINS(test::pass_in_child("an unmatched end").output, "no capgraph_defer_begin open");
 }
 
+LAYER_TEST("a memset isn't held once another thread has sent the launches before it") {
+  capgraph::CapturedRegion region;
+  region.run(stream, [&] {
+    launch_chain(stream, cell, 3);
+    for (int i = 0; i < 5; ++i) {
+      std::thread([] { MUST(cudaDeviceSynchronize()); }).join();
+      MUST(cudaMemsetAsync(cell, i, 4, stream));
+    }
+  });
+  CHECK(test::count_cuts(region.stats(), "a call on another thread") == 1);
+}
+
 LAYER_TEST("a quiet host", "[.]") {
   capgraph::CapturedRegion region;
   unsigned expected = 0;
