@@ -17,6 +17,9 @@ constexpr std::chrono::milliseconds long_window{50};
 
 constexpr int enough_evidence = 8;
 constexpr int weight_of_a_win = 3;
+// A loss by this much, which noise hardly ever causes, weighs as much. Eight would take seconds.
+constexpr double great_ratio = 20;
+constexpr std::chrono::milliseconds great_cost{10};
 
 // The round that ends a rest should cost no more than a fiftieth of it.
 constexpr double rest_per_loss = 50;
@@ -83,7 +86,9 @@ std::optional<TimingPolicy::Loss> TimingPolicy::end_round(Microseconds now) {
       passes.eager >= eager && passes.eager < 2 * eager && passes.recorded > margin * passes.eager;
   const bool call_was_slower = call.cost > margin * eager;
   const bool lost = calls.one_node || (!call.hidden && (call_was_slower || pass_was_slower));
-  evidence_ += lost ? 1 : -weight_of_a_win;
+  const bool by_much = call.cost > great_ratio * eager && call.cost > great_cost;
+  const int weight_of_loss = by_much ? weight_of_a_win : 1;
+  evidence_ += lost ? weight_of_loss : -weight_of_a_win;
   if (evidence_ >= enough_evidence) {
     return give_up(call_was_slower || calls.one_node ? calls : passes);
   }

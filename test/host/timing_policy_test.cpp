@@ -88,10 +88,10 @@ TEST_CASE("what the caller does between calls doesn't make a winner give up") {
   CHECK(play(policy, 200'000, costs).losses == 0);
 }
 
-TEST_CASE("calls that take very long end a window early") {
+TEST_CASE("calls that take very long end a window, and a trial, early") {
   TimingPolicy policy;
   const Outcome outcome = play(policy, 2000, {always(180'000), always(350), 4});
-  CHECK(outcome.recordings == 10);
+  CHECK(outcome.recordings == 2 + 3);
   CHECK(outcome.losses == 1);
 }
 
