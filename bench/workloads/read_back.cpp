@@ -11,6 +11,7 @@ void read_back(Workload& w) {
   w.writes(data);
   w.modes = {Mode::synced};
   w.iterations = 200;
+  w.self_timing = false;  // A graph with a host node is close to eager, and a region may give up.
   const Chain chain{w.stream, data, 10};
   const auto pageable = std::make_shared<unsigned>();
   const auto pinned = std::make_shared<capgraph::HostValue<unsigned>>();
