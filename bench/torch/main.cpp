@@ -1,5 +1,5 @@
 // Times LibTorch models eagerly, as hand-written CUDAGraphs, through TorchFunction, and in an
-// unkeyed region under the layer. The exit status is 1 if a result is wrong or a target is missed.
+// unkeyed region under the layer. The exit status is 1 if a result or its path is wrong.
 
 #include "libtorch/transformer.hpp"
 #include "support.hpp"

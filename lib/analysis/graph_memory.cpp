@@ -30,9 +30,9 @@ std::size_t add_up(CUgraph graph, const Bodies& bodies, KnownSizes& known, Place
 }  // namespace
 
 std::size_t argument_bytes(CUgraph graph, const Bodies& bodies, Place place) {
-  if (under_compute_sanitizer()) {
-    return 0;
-  }  // Finding a kernel's last parameter takes a failed call.
+  // Finding a kernel's last parameter takes a failed call, which the tool would report as an error
+  // of the program's.
+  if (under_compute_sanitizer()) return 0;
   KnownSizes known;
   return add_up(graph, bodies, known, place);
 }
