@@ -5,13 +5,6 @@
 
 namespace capgraph::detail {
 
-bool runs_work(CUstream stream) noexcept {
-  const InsideLayer inside;
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().is_capturing(stream, &capture) == CUDA_SUCCESS &&
-         capture == CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 bool may_hold(ThreadTape& tape) {
   check_new_libraries();
   const char* const reason = why_stood_aside();

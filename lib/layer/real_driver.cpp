@@ -76,4 +76,11 @@ DriverAccess::~DriverAccess() {
   if (switched_) layer_driver().ctx_pop_current(&previous_);
 }
 
+bool runs_work(CUstream stream) noexcept {
+  const InsideLayer inside;
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().is_capturing(stream, &capture) == CUDA_SUCCESS &&
+         capture == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 }  // namespace capgraph::detail

@@ -53,4 +53,8 @@ class DriverAccess {
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
+/// False for a stream that is capturing, and also where the driver would fail a launch: on the
+/// legacy stream beside a capture, for one.
+[[nodiscard]] bool runs_work(CUstream stream) noexcept;
+
 }  // namespace capgraph::detail

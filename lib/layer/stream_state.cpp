@@ -121,9 +121,7 @@ bool StreamState::prepare_for_heir() noexcept {
   const std::lock_guard lock(mutex_);
   if (released_ || !cache_.oldest_use()) return false;
   const DriverAccess access(context);
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().is_capturing(handle, &capture) == CUDA_SUCCESS &&
-         capture == CU_STREAM_CAPTURE_STATUS_NONE && mark(handle);
+  return runs_work(handle) && mark(handle);
 }
 
 bool StreamState::inherit_from(StreamState& closed) noexcept {

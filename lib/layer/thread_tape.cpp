@@ -204,7 +204,7 @@ void ThreadTape::rejoin() noexcept {
 }
 
 void ThreadTape::send_own(const char* cause) noexcept {
-  if (!is_in_burst()) return;
+  if (!needs_own_send()) return;
   const std::lock_guard lock(mutex_);
   cut(cause, true);
 }

@@ -56,8 +56,9 @@ class ThreadTape {
   template <class Held>
   [[nodiscard]] bool begin_segment(const Held& held) noexcept;
 
-  /// Whether it has held a launch since its own last call that sent them.
-  [[nodiscard]] bool is_in_burst() const noexcept {
+  /// Whether it has held a launch since its own last call that sent them. Another thread may have
+  /// ended that burst since.
+  [[nodiscard]] bool needs_own_send() const noexcept {
     return needs_own_send_.load(std::memory_order_relaxed);
   }
 

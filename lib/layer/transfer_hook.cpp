@@ -32,7 +32,7 @@ bool read_transfer(const DriverCall& call, HeldTransfer& held) {
 
 bool hold_transfer(const DriverCall& call) {
   ThreadTape* const tape = this_thread.tape;
-  if (tape == nullptr || tape->scopes().innermost() == nullptr || !tape->is_in_burst()) {
+  if (tape == nullptr || tape->scopes().innermost() == nullptr || !tape->needs_own_send()) {
     return false;
   }
   HeldTransfer held{call.stream()};

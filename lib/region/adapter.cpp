@@ -9,6 +9,15 @@
 #include <algorithm>
 
 namespace capgraph::detail {
+namespace {
+
+bool has_unbroken_capture(cudaStream_t stream, Place place) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return query_capture(stream, status, place) == CUDA_SUCCESS &&
+         status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+}  // namespace
 
 AdapterRegion::AdapterRegion(const Options& options, Place place) {
   validate(options, place);
@@ -37,21 +46,13 @@ void copy_changed_bytes(cudaStream_t stream, void* to, const void* now, const vo
 }
 
 bool pad_capture(cudaStream_t stream, Place place) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (query_capture(stream, status, place) != CUDA_SUCCESS ||
-      status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-    return false;
-  }
+  if (!has_unbroken_capture(stream, place)) return false;
   if (CapturePoint::of(stream, place).tail.nodes.empty()) append_empty_node(stream, place);
   return true;
 }
 
 const void* last_captured_node(cudaStream_t stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (query_capture(stream, status, {}) != CUDA_SUCCESS ||
-      status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-    return nullptr;
-  }
+  if (!has_unbroken_capture(stream, {})) return nullptr;
   const CapturePoint point = CapturePoint::of(stream, {});
   return point.tail.nodes.empty() ? nullptr : point.tail.nodes.back();
 }
