@@ -9,10 +9,6 @@ bool is_recording() {
   return c10::cuda::currentStreamCaptureStatusMayInitCtx() != c10::cuda::CaptureStatus::None;
 }
 
-std::int64_t reserved_bytes() {
-  return c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current;
-}
-
 /// The allocator releases nothing of its ordinary cache while it thinks that a capture is open.
 bool allocator_releases_memory() {
   at::empty({1 << 28}, gpu(at::kByte));

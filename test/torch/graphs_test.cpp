@@ -3,15 +3,6 @@
 #include "torch_rig.hpp"
 
 namespace torch_test {
-namespace {
-
-std::int64_t bytes_in_use() {
-  C10_CUDA_CHECK(cudaDeviceSynchronize());
-  c10::cuda::CUDACachingAllocator::emptyCache();
-  return c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current;
-}
-
-}  // namespace
 
 TORCH_TEST("a replay runs no host code, and is counted and reported") {
   int runs = 0;
@@ -100,16 +91,16 @@ TORCH_TEST("a prepared graph is found, though the callable's first run changed a
 
 TORCH_TEST("keys share their temporaries' memory, and a function gives it back") {
   constexpr std::int64_t temporary = 64 << 20;
-  const std::int64_t before = bytes_in_use();
+  const std::int64_t before = reserved_after_emptying();
   {
     const UnaryFunction function(
         [](const Tensor& x) { return x + at::ones({temporary}, gpu(at::kByte)).max(); });
     for (int call = 0; call < 24; ++call) function(noise({1 + call % 8}));
     CHECK(function.stats().cached_graphs == 8);
-    CHECK(bytes_in_use() - before >= temporary);
-    CHECK(bytes_in_use() - before < 2 * temporary);
+    CHECK(reserved_after_emptying() - before >= temporary);
+    CHECK(reserved_after_emptying() - before < 2 * temporary);
   }
-  CHECK(bytes_in_use() - before < temporary / 4);
+  CHECK(reserved_after_emptying() - before < temporary / 4);
 }
 
 TORCH_TEST("graphs may be evicted and destroyed while their launches are in flight") {

@@ -5,15 +5,6 @@
 #include <list>
 
 namespace torch_test {
-namespace {
-
-std::int64_t reserved_after_emptying() {
-  wait_for_device();
-  c10::cuda::CUDACachingAllocator::emptyCache();
-  return c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current;
-}
-
-}  // namespace
 
 TORCH_TEST("a destroyed function doesn't pin a large temporary's memory") {
   // Use up the spare capture streams, which may have cuBLAS workspaces from earlier tests.

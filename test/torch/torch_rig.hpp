@@ -88,6 +88,16 @@ inline void long_delay() {
 
 inline void wait_for_device() { C10_CUDA_CHECK(cudaDeviceSynchronize()); }
 
+inline std::int64_t reserved_bytes() {
+  return c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current;
+}
+
+inline std::int64_t reserved_after_emptying() {
+  wait_for_device();
+  c10::cuda::CUDACachingAllocator::emptyCache();
+  return reserved_bytes();
+}
+
 class Autocast {
  public:
   explicit Autocast(at::ScalarType type) {
