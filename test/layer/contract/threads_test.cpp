@@ -53,9 +53,11 @@ LAYER_TEST("the sender takes segments from several slow threads, and then sleeps
   test::skip_without_sender();
   constexpr unsigned length = 3000;
   const long sleeps = test::count_sleeps("capgraph-sender");
+  std::atomic<std::uint64_t> in_graphs{0};
   const auto launch = [&](unsigned* target, cudaStream_t on) {
-    const capgraph::Deferred scope;
-    launch_slowly(on, target, length);
+    capgraph::CapturedRegion region;
+    region.run(on, [&] { launch_slowly(on, target, length); });
+    in_graphs += region.stats().launches_in_graphs;
   };
   const test::Stream other;
   std::thread second([&] {
@@ -66,6 +68,7 @@ LAYER_TEST("the sender takes segments from several slow threads, and then sleeps
   second.join();
   CHECK(cell.read(0) == after_chain(0, length));
   CHECK(cell.read(1) == after_chain(0, length));
+  CHECK(in_graphs > length);
   CHECK(test::eventually([&] {
     const long before = test::count_sleeps("capgraph-sender");
     std::this_thread::sleep_for(std::chrono::milliseconds(20));

@@ -21,13 +21,6 @@ using test::launch_chain;
 
 namespace {
 
-volatile unsigned* pinned_cell() {
-  unsigned* cell = nullptr;
-  MUST(cudaMallocHost(&cell, sizeof *cell));
-  *cell = 0;
-  return cell;
-}
-
 std::string own_tests(const std::string& names) {
   return std::filesystem::read_symlink("/proc/self/exe").string() + " " + names;
 }
@@ -55,7 +48,7 @@ std::string run_under(const std::string& tool, const std::string& options,
 }  // namespace
 
 LAYER_TEST("a spinning body", "[.]") {
-  volatile unsigned* const seen = pinned_cell();
+  volatile unsigned* const seen = test::pinned_cell();
   capgraph::CapturedRegion region;
   unsigned expected = 0;
   for (unsigned call = 0; call < 300; ++call) {
@@ -74,13 +67,15 @@ LAYER_TEST("a body that spins on pinned memory sees its kernels run", "[no-sanit
 }
 
 LAYER_TEST("an exiting body", "[.]") {
-  static volatile unsigned* const seen = pinned_cell();
+  static volatile unsigned* const seen = test::pinned_cell();
   REQUIRE(std::atexit([] {
             const bool ran = test::eventually([] { return *seen == after_chain(0, 6); });
             std::printf("the kernels %s\n", ran ? "ran" : "were lost");
           }) == 0);
   CAPTURED(stream) {
     launch_chain(stream, const_cast<unsigned*>(seen), 6);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (*seen != after_chain(0, 6)) std::puts("some are held");
     std::exit(5);  // NOLINT(concurrency-mt-unsafe)
   };
 }
@@ -88,7 +83,7 @@ LAYER_TEST("an exiting body", "[.]") {
 LAYER_TEST("a body that exits has its kernels run, and keeps its status", "[no-sanitizer]") {
   const test::ChildRun run = test::run_child("an exiting body");
   CHECK(WEXITSTATUS(run.status) == 5);
-  CHECK_CONTAINS(run.output, "the kernels ran");
+  CHECK_CONTAINS(run.output, "some are held\nthe kernels ran");
 }
 
 LAYER_TEST("a body may fork, and the child's end sends nothing again", "[no-sanitizer]") {
@@ -139,8 +134,9 @@ LAYER_TEST("compute-sanitizer finds nothing wrong with what the layer does", "[n
   const std::string output = run_under(
       "compute-sanitizer", "--error-exitcode 1",
       own_tests("'a plain body is sent*','CAPTURED works on the default*','a buffer may grow*',"
-                "'Options::defer = false*','cuBLAS returns*','a stream for each request*'"));
-  CHECK_CONTAINS(output, "tally 6 0 0");
+                "'Options::defer = false*','cuBLAS returns*','a stream for each request*',"
+                "'memsets between launches*','copies within the device*'"));
+  CHECK_CONTAINS(output, "tally 8 0 0");
   CHECK_CONTAINS(output, "ERROR SUMMARY: 0 errors");
   CHECK_CONTAINS(run_under("compute-sanitizer", "--error-exitcode 1", links_driver()),
                  "right, not in graphs");
@@ -181,19 +177,24 @@ LAYER_TEST("what follows a kernel waits for the kernels that it launches", "[no-
 
 LAYER_TEST("loading beside a waiting kernel", "[.]") {
   const test::Stream other;
-  const capgraph::Deferred scope;
-  capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 3, cell + 3, cell + 4);
+  CAPTURED(stream) {
+    capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 3, cell + 3, cell + 4);
+  };
   MUST(cudaDeviceSynchronize());
   capgraph::reset_all();
-  capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 1, cell + 2, cell.get());
-  capgraph::launch(other, {1, 1}, test::meet_kernel, cell + 2, cell + 1, cell.get());
-  if (std::getenv("BY_THREAD") != nullptr) {
-    std::thread([&] { test::product(cudaStreamPerThread, cell + 5, 1, 1); }).join();
-  } else {
-    cudaFuncAttributes attributes{};
-    MUST(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(test::product_kernel)));
-  }
+  capgraph::CapturedRegion region;
+  region.run(stream, [&] {
+    capgraph::launch(stream, {1, 1}, test::meet_kernel, cell + 1, cell + 2, cell.get());
+    capgraph::launch(other, {1, 1}, test::meet_kernel, cell + 2, cell + 1, cell.get());
+    if (std::getenv("BY_THREAD") != nullptr) {
+      std::thread([&] { test::product(cudaStreamPerThread, cell + 5, 1, 1); }).join();
+    } else {
+      cudaFuncAttributes attributes{};
+      MUST(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(test::product_kernel)));
+    }
+  });
   CHECK(cell.read() == 2);
+  CHECK(region.stats().launches_in_graphs == 2);
 }
 
 LAYER_TEST("loading a kernel doesn't wait for one that waits for a held launch", "[no-sanitizer]") {
@@ -216,31 +217,39 @@ LAYER_TEST("a host can't run much further ahead of the GPU than it could eagerly
   launch_chain(stream, cell, 1);
   test::Gate gate(stream);
   std::atomic<unsigned> launched{0};
+  capgraph::CapturedRegion region;
   std::thread launcher([&] {
-    const capgraph::Deferred scope;
-    for (; launched < 20'000; ++launched) launch_chain(stream, cell, 1);
+    region.run(stream, [&] {
+      for (; launched < 20'000; ++launched) launch_chain(stream, cell, 1);
+    });
   });
   CHECK(test::eventually([&] { return launched > 2'000; }));
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   CHECK(launched < 5'000);
   gate.open();
   launcher.join();
+  CHECK(region.stats().launches_in_graphs > 19'000);
 }
 
 LAYER_TEST("an interrupted loop", "[.]") {
+  const test::Cells large(1 << 20);
+  // The copies are too large to be held. They fill the driver's queue, so that the signal finds the
+  // layer stuck in a send.
+  const auto pass = [&] {
+    capgraph::launch(stream, {1, 1}, test::spin_kernel, 100U);
+    MUST(cudaMemcpyAsync(large, large + (1 << 19), 1 << 21, cudaMemcpyDeviceToDevice, stream));
+  };
+  capgraph::CapturedRegion region;
+  for (int call = 0; call < 3; ++call) region.run(stream, pass);
+  REQUIRE(region.stats().launches_in_graphs >= 2);
+
   std::signal(SIGALRM, [](int) { std::exit(4); });  // NOLINT: programs do this.
   std::thread([launcher = pthread_self()] {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     pthread_kill(launcher, SIGALRM);
   }).detach();
-  const test::Cells large(1 << 20);
   const capgraph::Deferred scope;
-  // The copies are too large to be held. They fill the driver's queue, so that the signal finds the
-  // layer stuck in a send.
-  for (;;) {
-    capgraph::launch(stream, {1, 1}, test::spin_kernel, 100U);
-    MUST(cudaMemcpyAsync(large, large + (1 << 19), 1 << 21, cudaMemcpyDeviceToDevice, stream));
-  }
+  for (;;) pass();
 }
 
 LAYER_TEST("a signal handler may call exit in the middle of a launch", "[no-sanitizer]") {

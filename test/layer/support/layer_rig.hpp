@@ -46,6 +46,14 @@ void do_host_work();
 /// What `launch_chain` makes of a cell.
 [[nodiscard]] unsigned after_chain(unsigned cell, unsigned length, unsigned value = 1);
 
+/// A zeroed word that the host can watch without calling CUDA. It is never freed.
+[[nodiscard]] inline volatile unsigned* pinned_cell() {
+  unsigned* cell = nullptr;
+  MUST(cudaMallocHost(&cell, sizeof *cell));
+  *cell = 0;
+  return cell;
+}
+
 /// Waits for `stream` alone, and reads the cell.
 [[nodiscard]] unsigned read_on(cudaStream_t stream, const unsigned* cell);
 
