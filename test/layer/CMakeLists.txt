@@ -65,8 +65,8 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()
 endif()
 
-set(gpu gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp gpu/process_test.cpp
-  ../support/gpu_kernels.cu ../support/kernels.cu)
+set(gpu gpu/constructor_test.cpp gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp
+  gpu/process_test.cpp gpu/two_processes_test.cpp ../support/gpu_kernels.cu ../support/kernels.cu)
 set(libraries "")
 if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND TARGET CUDA::nvrtc)
   list(APPEND gpu gpu/libraries_test.cpp)
@@ -76,6 +76,10 @@ capgraph_test_objects(layer_gpu_tests ${gpu})
 set_source_files_properties(gpu/kernels.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-suppress-stack-size-warning)
 capgraph_test_program(capgraph_layer_gpu_tests layer_support layer_contract_tests layer_gpu_tests
   capgraph::capgraph capgraph::layer ${libraries})
+
+layer_test_library(constructor_plugin constructor_plugin . gpu/constructor_plugin.cpp)
+target_link_options(capgraph_layer_gpu_tests PRIVATE LINKER:--export-dynamic-symbol=while_loading)
+add_dependencies(capgraph_layer_gpu_tests constructor_plugin)
 
 add_executable(launches_kernels gpu/launches_kernels.cu)
 set_target_properties(launches_kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
