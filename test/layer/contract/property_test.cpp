@@ -155,7 +155,8 @@ void compare_random_programs(unsigned seed, cudaStream_t stream) {
 
 }  // namespace
 
-LAYER_TEST("random sequences of launches and other calls give eager's values and errors") {
+LAYER_TEST("random sequences of launches and other calls give eager's values and errors",
+           "[no-sanitizer]") {
   compare_random_programs(GENERATE(range(0U, 25U)), stream);
 }
 

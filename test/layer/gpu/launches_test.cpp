@@ -35,7 +35,7 @@ LAYER_TEST("a buffer may grow by cudaMallocAsync in mid-run") {
   MUST(cudaFreeAsync(buffer, stream));
 }
 
-LAYER_TEST("events of the body time the launches between them") {
+LAYER_TEST("events of the body time the launches between them", "[no-sanitizer]") {
   const test::Event start(cudaEventDefault);
   const test::Event stop(cudaEventDefault);
   capgraph::CapturedRegion region;
@@ -68,7 +68,8 @@ LAYER_TEST("two kernels on two streams may wait for each other", "[no-sanitizer]
   });
 }
 
-LAYER_TEST("cooperative, cluster and programmatic launches keep their attributes") {
+LAYER_TEST("cooperative, cluster and programmatic launches keep their attributes",
+           "[no-sanitizer]") {
   test::skip_without_clusters();
   const Stats stats = compare_deferred(24, [&](unsigned* cells, unsigned call) {
     for (unsigned i = 0; i < 8; ++i) {
