@@ -70,7 +70,7 @@ def libtorch() -> Iterator[Check]:
              "-isystem", f"{ROOT}/.deps/Catch2/include", *HOST]
     tests = "".join(f'#include "{test}"\n' for test in sorted((ROOT / "test/torch").glob("*.cpp")))
     yield Check("the LibTorch tests", ["g++", *flags], tests)
-    for program in ("examples/libtorch/main.cpp", "bench/torch/main.cpp"):
+    for program in ("examples/libtorch/main.cpp", "bench/torch/main.cpp", "test/release_0_2/torch_function.cpp"):
         yield Check(program, ["g++", "-DNDEBUG", *flags], f'#include "{ROOT}/{program}"\n')
     snippets = "".join(f'void snippet_{line}() {{\n#line {line} "{TORCH_PAGE}"\n{code}}}\n'
                        for line, code in code_blocks(TORCH_PAGE))
