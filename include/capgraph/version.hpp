@@ -2,7 +2,7 @@
 
 // The build reads the version from here.
 #define CAPGRAPH_VERSION_MAJOR 0
-#define CAPGRAPH_VERSION_MINOR 2
+#define CAPGRAPH_VERSION_MINOR 3
 #define CAPGRAPH_VERSION_PATCH 0
 
 /// 1.2.3 is 10203.
