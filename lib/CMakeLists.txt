@@ -85,29 +85,29 @@ add_library(capgraph_host OBJECT
   verify/difference.cpp
   verify/snapshot.cpp
   verify/verify.cpp
+  region/report/advice.cpp
+  region/report/dump.cpp
+  region/report/region_diagnostics.cpp
+  region/report/report_table.cpp
+  region/policy/idle_watch.cpp
+  region/policy/recording_policy.cpp
+  region/policy/timing_policy.cpp
   region/adapter.cpp
   region/adapter_keys.cpp
   region/adapter_run.cpp
-  region/advice.cpp
   region/body_recorder.cpp
   region/call.cpp
   region/call_timer.cpp
   region/deferred.cpp
   region/deferred_run.cpp
-  region/dump.cpp
   region/executables.cpp
   region/hit_verification.cpp
-  region/idle_watch.cpp
   region/launcher.cpp
   region/memory_budget.cpp
-  region/recording_policy.cpp
   region/region.cpp
-  region/region_diagnostics.cpp
   region/regions_by_place.cpp
   region/registry.cpp
-  region/report_table.cpp
   region/stream_lock.cpp
-  region/timing_policy.cpp
 )
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
 add_library(capgraph_intercept STATIC shim/intercept.cpp)

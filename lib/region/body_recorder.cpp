@@ -3,7 +3,7 @@
 #include "capture/diagnosis.hpp"
 #include "ops/stream_attributes.hpp"
 #include "ops/taping.hpp"
-#include "region/advice.hpp"
+#include "region/report/advice.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {

@@ -4,10 +4,10 @@
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
 #include "ops/transfers.hpp"
-#include "region/advice.hpp"
 #include "region/deferred_run.hpp"
 #include "region/hit_verification.hpp"
 #include "region/memory_budget.hpp"
+#include "region/report/advice.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {
@@ -109,7 +109,8 @@ std::optional<Call::EagerReason> Call::identify_stream() {
   if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS) return unusable;
   if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
     if (!defers_) {
-      return EagerReason{WarningKind::unusable_stream, why_not_the_legacy_stream(request_)};
+      return EagerReason{WarningKind::unusable_stream,
+                         why_not_the_legacy_stream(request_.key != nullptr)};
     }
     return EagerReason{WarningKind::unrecordable_key,
                        "the legacy default stream can't be captured. So the key saves nothing, and "
@@ -228,7 +229,7 @@ void Call::replay(const Lease& entry) {
 
 void Call::run_after(const Failure& failure, WarningKind kind) {
   if (recorder_.ran_body()) {
-    diagnostics_.note_second_run(kind, failure.reason, advice_on_running_twice(request_));
+    diagnostics_.note_second_run(kind, failure.reason, advice_on_running_twice(request_.options));
   } else {
     diagnostics_.note(kind, failure.reason);
   }

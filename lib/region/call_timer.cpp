@@ -2,7 +2,7 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "region/advice.hpp"
+#include "region/report/advice.hpp"
 #include "verify/verify.hpp"
 
 namespace capgraph::detail {

@@ -8,9 +8,9 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "cuda/kernel_ref.hpp"
-#include "region/dump.hpp"
 #include "region/memory_budget.hpp"
 #include "region/registry.hpp"
+#include "region/report/dump.hpp"
 
 namespace capgraph::detail {
 namespace {

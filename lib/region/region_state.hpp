@@ -2,11 +2,11 @@
 
 #include "cache/graph_cache.hpp"
 #include "region/adapter_keys.hpp"
-#include "region/idle_watch.hpp"
-#include "region/recording_policy.hpp"
-#include "region/region_diagnostics.hpp"
+#include "region/policy/idle_watch.hpp"
+#include "region/policy/recording_policy.hpp"
+#include "region/policy/timing_policy.hpp"
 #include "region/regions_by_place.hpp"
-#include "region/timing_policy.hpp"
+#include "region/report/region_diagnostics.hpp"
 #include "tape/tape_pool.hpp"
 
 #include <capgraph/options.hpp>

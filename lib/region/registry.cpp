@@ -9,9 +9,9 @@
 #include "base/module.hpp"
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
-#include "region/advice.hpp"
 #include "region/region_state.hpp"
-#include "region/report_table.hpp"
+#include "region/report/advice.hpp"
+#include "region/report/report_table.hpp"
 
 #include <algorithm>
 #include <atomic>

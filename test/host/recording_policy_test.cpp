@@ -1,4 +1,4 @@
-#include "region/recording_policy.hpp"
+#include "region/policy/recording_policy.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,4 +1,4 @@
-#include "region/timing_policy.hpp"
+#include "region/policy/timing_policy.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>

@@ -1,18 +1,18 @@
-#include "region/advice.hpp"
+#include "region/report/advice.hpp"
 
 #include "cuda/layer_link.hpp"
 #include "ops/taping.hpp"
 
 namespace capgraph::detail {
 
-std::string advice_on_running_twice(const Request& request) {
+std::string advice_on_running_twice(const Options& options) {
   std::string advice = "Until then, keep counters, buffer swaps and random draws out of the body";
   if (layer() == nullptr) {
     advice += ", or link capgraph::layer, which avoids this by not recording such bodies";
-  } else if (!request.options.defer) {
+  } else if (!options.defer) {
     advice += ", or turn Options::defer on, so that the layer avoids this";
   }
-  if (!request.options.retry_recording) return advice + ". The region won't record again.";
+  if (!options.retry_recording) return advice + ". The region won't record again.";
   return advice + ". It can recur with each retry, unless Options::retry_recording is false.";
 }
 
@@ -24,8 +24,8 @@ const char* advice_on_slow_recording(const Options& options) {
                        : "Give the region a key, or turn Options::defer on.";
 }
 
-const char* why_not_the_legacy_stream(const Request& request) {
-  if (layer() == nullptr && request.key == nullptr) {
+const char* why_not_the_legacy_stream(bool keyed) {
+  if (layer() == nullptr && !keyed) {
     return "the legacy default stream can't be captured. Link capgraph::layer, which needs no "
            "capture; or compile with --default-stream per-thread, create a stream, or give "
            "CapturedRegion::run a body that takes its stream as an argument.";

@@ -1,4 +1,4 @@
-#include "region/timing_policy.hpp"
+#include "region/policy/timing_policy.hpp"
 
 #include "base/hash.hpp"
 

@@ -1,4 +1,4 @@
-#include "region/dump.hpp"
+#include "region/report/dump.hpp"
 
 #include "analysis/dot.hpp"
 #include "base/environment.hpp"

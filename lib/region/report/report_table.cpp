@@ -1,4 +1,4 @@
-#include "region/report_table.hpp"
+#include "region/report/report_table.hpp"
 
 #include "base/segment_summary.hpp"
 #include "base/text.hpp"

@@ -1,4 +1,4 @@
-#include "region/idle_watch.hpp"
+#include "region/policy/idle_watch.hpp"
 
 #include "base/text.hpp"
 #include "cuda/context.hpp"

@@ -1,4 +1,4 @@
-#include "region/recording_policy.hpp"
+#include "region/policy/recording_policy.hpp"
 
 #include "base/hash.hpp"
 

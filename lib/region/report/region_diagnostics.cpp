@@ -1,4 +1,4 @@
-#include "region/region_diagnostics.hpp"
+#include "region/report/region_diagnostics.hpp"
 
 #include "base/log.hpp"
 #include "base/segment_summary.hpp"
