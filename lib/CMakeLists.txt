@@ -92,9 +92,6 @@ add_library(capgraph_host OBJECT
   region/policy/idle_watch.cpp
   region/policy/recording_policy.cpp
   region/policy/timing_policy.cpp
-  region/adapter.cpp
-  region/adapter_keys.cpp
-  region/adapter_run.cpp
   region/body_recorder.cpp
   region/call.cpp
   region/call_timer.cpp
@@ -108,6 +105,9 @@ add_library(capgraph_host OBJECT
   region/regions_by_place.cpp
   region/registry.cpp
   region/stream_lock.cpp
+  adapter/adapter.cpp
+  adapter/adapter_keys.cpp
+  adapter/adapter_run.cpp
 )
 add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
 add_library(capgraph_intercept STATIC shim/intercept.cpp)

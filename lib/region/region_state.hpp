@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cache/graph_cache.hpp"
-#include "region/adapter_keys.hpp"
 #include "region/policy/idle_watch.hpp"
 #include "region/policy/recording_policy.hpp"
 #include "region/policy/timing_policy.hpp"
@@ -16,20 +15,20 @@ namespace capgraph::detail {
 /// @throws Error if the options make no sense.
 void validate(const Options& options, Place place);
 
-/// What an `AdapterRegion` keeps in place of a region's cache and policy.
-struct AdapterState {
-  explicit AdapterState(const Options& options) : keys(options) {}
+/// Graphs that a region's owner keeps itself. The region counts and resets them with its own.
+class ExternalGraphs {
+ public:
+  virtual void clear() = 0;
+  virtual void add_to(Stats& stats) const = 0;
 
-  AdapterKeys keys;
-  std::timed_mutex turn;            ///< Held to record or launch, since the graphs share buffers.
-  std::atomic<unsigned> warned{0};  ///< A bit for each `WarningKind`.
+ protected:
+  ~ExternalGraphs() = default;
 };
 
 /// Everything that a region keeps between calls. Each part is thread-safe by itself.
 struct RegionState {
   /// Enters the registry, and leaves it when destroyed.
-  RegionState(const Options& its_options, Place its_place,
-              std::unique_ptr<AdapterState> its_adapter = nullptr);
+  RegionState(const Options& its_options, Place its_place, ExternalGraphs* its_external = nullptr);
   RegionState(const RegionState&) = delete;
   RegionState& operator=(const RegionState&) = delete;
   ~RegionState();
@@ -37,7 +36,7 @@ struct RegionState {
   void reset();
   [[nodiscard]] Stats stats() const;
 
-  std::unique_ptr<AdapterState> adapter;  ///< Null except in an `AdapterRegion`.
+  ExternalGraphs* const external;  ///< May be null. It outlives the region.
   const Options options;
   const Place place;
   std::atomic<bool> frozen{false};

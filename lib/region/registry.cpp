@@ -87,11 +87,9 @@ void make_room_in_all_caches(std::size_t bytes, std::uint64_t unused_since) {
 
 bool first_to_lack_room() noexcept { return !room_was_lacking.exchange(true); }
 
-RegionState::RegionState(const Options& its_options, Place its_place,
-                         std::unique_ptr<AdapterState> its_adapter)
-    : options(its_options), place(lasting(its_place)), diagnostics(place) {
+RegionState::RegionState(const Options& its_options, Place its_place, ExternalGraphs* its_external)
+    : external(its_external), options(its_options), place(lasting(its_place)), diagnostics(place) {
   reports_at_exit();
-  adapter = std::move(its_adapter);
   const std::lock_guard lock(registry().mutex);
   registry().regions.push_back(this);
 }
@@ -111,14 +109,14 @@ void RegionState::reset() {
   leaves_allocations = false;
   tapes.clear();
   parts.reset();
-  if (adapter) adapter->keys.clear();
+  if (external != nullptr) external->clear();
   delays_repaid_at = 0;
 }
 
 Stats RegionState::stats() const {
   Stats result = diagnostics.stats();
   cache.add_to(result);
-  if (adapter) adapter->keys.add_to(result);
+  if (external != nullptr) external->add_to(result);
   return result;
 }
 

@@ -16,7 +16,7 @@
 // and warns.
 namespace capgraph::detail {
 
-struct RegionState;
+struct AdapterState;
 
 /// A recording, and whatever its launches need.
 class AdapterGraph {
@@ -94,7 +94,7 @@ class AdapterRegion {
   [[nodiscard]] Stats stats() const;
 
  private:
-  std::unique_ptr<RegionState> state_;
+  std::unique_ptr<AdapterState> state_;
 };
 
 /// Enqueues a copy to `to` of those bytes of `now` that differ from `before`'s.

@@ -2,6 +2,7 @@
 
 #include "base/backoff.hpp"
 #include "base/lru_cache.hpp"
+#include "region/region_state.hpp"
 
 #include <capgraph/detail/adapter.hpp>
 
@@ -12,7 +13,7 @@ namespace capgraph::detail {
 
 /// What an adapter knows of each key: its graph, or how near it is to having one. Thread-safe, and
 /// makes no CUDA call. No graph is destroyed under its lock.
-class AdapterKeys {
+class AdapterKeys final : public ExternalGraphs {
  public:
   enum class Step { replay, record, warm_up, run, run_new_key };
 
@@ -40,8 +41,8 @@ class AdapterKeys {
 
   /// @returns whether the key had a graph.
   bool erase(std::string_view key);
-  void clear();
-  void add_to(Stats& stats) const;
+  void clear() override;
+  void add_to(Stats& stats) const override;
 
  private:
   struct KeyState {

@@ -1,10 +1,10 @@
 #include <capgraph/detail/adapter.hpp>
 
+#include "adapter/adapter_run.hpp"
 #include "capture/open_capture.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/error_watch.hpp"
 #include "cuda/kernels.hpp"
-#include "region/adapter_run.hpp"
 
 #include <algorithm>
 
@@ -21,17 +21,17 @@ bool has_unbroken_capture(cudaStream_t stream, Place place) {
 
 AdapterRegion::AdapterRegion(const Options& options, Place place) {
   validate(options, place);
-  state_ = std::make_unique<RegionState>(options, place, std::make_unique<AdapterState>(options));
+  state_ = std::make_unique<AdapterState>(options, place);
 }
 
 AdapterRegion::~AdapterRegion() = default;
 
 void AdapterRegion::run(AdapterCall& call) { AdapterRun(*state_, call).run(); }
 void AdapterRegion::prepare(AdapterCall& call) { AdapterRun(*state_, call).prepare(); }
-void AdapterRegion::set_frozen(bool frozen) { state_->frozen = frozen; }
-bool AdapterRegion::invalidate(std::string_view key) { return state_->adapter->keys.erase(key); }
-void AdapterRegion::reset() { state_->reset(); }
-Stats AdapterRegion::stats() const { return state_->stats(); }
+void AdapterRegion::set_frozen(bool frozen) { state_->region.frozen = frozen; }
+bool AdapterRegion::invalidate(std::string_view key) { return state_->keys.erase(key); }
+void AdapterRegion::reset() { state_->region.reset(); }
+Stats AdapterRegion::stats() const { return state_->region.stats(); }
 
 void copy_changed_bytes(cudaStream_t stream, void* to, const void* now, const void* before,
                         std::size_t bytes) {

@@ -1,21 +1,24 @@
 #pragma once
 
-#include "region/region_state.hpp"
-
-#include <capgraph/detail/adapter.hpp>
-
-#include <mutex>
+#include "adapter/adapter_keys.hpp"
 
 namespace capgraph::detail {
+
+/// Everything that an `AdapterRegion` keeps between calls.
+struct AdapterState {
+  AdapterState(const Options& options, Place place)
+      : keys(options), region(options, place, &keys) {}
+
+  AdapterKeys keys;
+  std::timed_mutex turn;            ///< Held to record or launch, since the graphs share buffers.
+  std::atomic<unsigned> warned{0};  ///< A bit for each `WarningKind`.
+  RegionState region;
+};
 
 /// The decisions of one call of an adapter; what `Call` is to a region.
 class AdapterRun {
  public:
-  AdapterRun(RegionState& region, AdapterCall& call) noexcept
-      : region_(region),
-        adapter_(*region.adapter),
-        call_(call),
-        turn_(adapter_.turn, std::defer_lock) {}
+  AdapterRun(AdapterState& adapter, AdapterCall& call) noexcept : adapter_(adapter), call_(call) {}
 
   void run();
   void prepare();
@@ -40,10 +43,10 @@ class AdapterRun {
   void set_back(std::string_view reason);
   void warn_once(WarningKind kind, std::string_view reason);
 
-  RegionState& region_;
   AdapterState& adapter_;
+  RegionState& region_ = adapter_.region;
   AdapterCall& call_;
-  std::unique_lock<std::timed_mutex> turn_;
+  std::unique_lock<std::timed_mutex> turn_{adapter_.turn, std::defer_lock};
   std::size_t nodes_ = 0;
 };
 

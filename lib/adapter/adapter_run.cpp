@@ -1,4 +1,4 @@
-#include "region/adapter_run.hpp"
+#include "adapter/adapter_run.hpp"
 
 #include "analysis/graph_analysis.hpp"
 #include "base/environment.hpp"

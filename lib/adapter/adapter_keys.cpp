@@ -1,4 +1,4 @@
-#include "region/adapter_keys.hpp"
+#include "adapter/adapter_keys.hpp"
 
 #include "base/hash.hpp"
 
