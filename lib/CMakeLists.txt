@@ -102,7 +102,7 @@ add_library(capgraph_host OBJECT
   region/launcher.cpp
   region/memory_budget.cpp
   region/region.cpp
-  region/regions_by_place.cpp
+  region/region_state.cpp
   region/registry.cpp
   region/stream_lock.cpp
   adapter/adapter.cpp

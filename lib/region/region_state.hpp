@@ -1,14 +1,15 @@
 #pragma once
 
-#include "cache/graph_cache.hpp"
 #include "region/policy/idle_watch.hpp"
 #include "region/policy/recording_policy.hpp"
 #include "region/policy/timing_policy.hpp"
-#include "region/regions_by_place.hpp"
+#include "region/registry.hpp"
 #include "region/report/region_diagnostics.hpp"
 #include "tape/tape_pool.hpp"
 
 #include <capgraph/options.hpp>
+
+#include <map>
 
 namespace capgraph::detail {
 
@@ -25,16 +26,30 @@ class ExternalGraphs {
   ~ExternalGraphs() = default;
 };
 
+struct RegionState;
+
+/// A region for each line of the user's code, made on first use. Thread-safe.
+class RegionsByPlace {
+ public:
+  [[nodiscard]] RegionState& at(Place place);
+  void reset();
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<int, std::string_view>, std::unique_ptr<RegionState>> sites_;
+};
+
 /// Everything that a region keeps between calls. Each part is thread-safe by itself.
-struct RegionState {
-  /// Enters the registry, and leaves it when destroyed.
+struct RegionState final : ListedRegion {
   RegionState(const Options& its_options, Place its_place, ExternalGraphs* its_external = nullptr);
   RegionState(const RegionState&) = delete;
   RegionState& operator=(const RegionState&) = delete;
-  ~RegionState();
+  ~RegionState() { leave_registry(); }
 
-  void reset();
+  void reset() override;
   [[nodiscard]] Stats stats() const;
+  [[nodiscard]] ReportRow report_row() const override;
+  [[nodiscard]] GraphCache& graph_cache() override { return cache; }
 
   ExternalGraphs* const external;  ///< May be null. It outlives the region.
   const Options options;

@@ -1,5 +1,3 @@
-// The list of live regions, and what is done with all of them at once.
-
 #include "region/registry.hpp"
 
 #include <capgraph/region.hpp>
@@ -7,11 +5,7 @@
 #include "analysis/deferred_destroy.hpp"
 #include "base/environment.hpp"
 #include "base/module.hpp"
-#include "base/text.hpp"
 #include "cuda/layer_link.hpp"
-#include "region/region_state.hpp"
-#include "region/report/advice.hpp"
-#include "region/report/report_table.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -25,7 +19,7 @@ namespace {
 
 struct Registry {
   std::mutex mutex;
-  std::vector<RegionState*> regions;
+  std::vector<ListedRegion*> regions;
   std::vector<ReportRow> destroyed;  ///< Summed by place, and only for the report at exit.
 };
 
@@ -38,16 +32,11 @@ Registry& registry() {
   return instance;
 }
 
-ReportRow row_of(const RegionState& region) {
-  return {region.place, region.stats(),
-          region.idle.advice(advice_on_slow_recording(region.options))};
-}
-
 std::vector<ReportRow> rows(bool with_destroyed) {
   const std::lock_guard lock(registry().mutex);
   std::vector<ReportRow> result;
   if (with_destroyed) result = registry().destroyed;
-  for (const RegionState* region : registry().regions) result.push_back(row_of(*region));
+  for (const ListedRegion* region : registry().regions) result.push_back(region->report_row());
   return result;
 }
 
@@ -71,7 +60,7 @@ void trim_all_caches(std::size_t bytes, std::uint64_t unused_since) {
     const std::optional<std::uint64_t> used = cache.oldest_use();
     if (used && *used < unused_since) oldest_first.emplace(*used, &cache);
   };
-  for (RegionState* region : registry().regions) consider(region->cache);
+  for (ListedRegion* region : registry().regions) consider(region->graph_cache());
   while (GraphCache::bytes_in_all() > bytes && !oldest_first.empty()) {
     GraphCache& cache = *oldest_first.top().second;
     oldest_first.pop();
@@ -87,44 +76,24 @@ void make_room_in_all_caches(std::size_t bytes, std::uint64_t unused_since) {
 
 bool first_to_lack_room() noexcept { return !room_was_lacking.exchange(true); }
 
-RegionState::RegionState(const Options& its_options, Place its_place, ExternalGraphs* its_external)
-    : external(its_external), options(its_options), place(lasting(its_place)), diagnostics(place) {
+void ListedRegion::enter_registry() {
   reports_at_exit();
   const std::lock_guard lock(registry().mutex);
   registry().regions.push_back(this);
 }
 
-RegionState::~RegionState() {
+void ListedRegion::leave_registry() {
   const std::lock_guard lock(registry().mutex);
-  std::vector<RegionState*>& regions = registry().regions;
+  std::vector<ListedRegion*>& regions = registry().regions;
   regions.erase(std::find(regions.rbegin(), regions.rend(), this).base() - 1);
-  if (reports_at_exit()) merge(registry().destroyed, row_of(*this));
-}
-
-void RegionState::reset() {
-  cache.invalidate(nullptr);
-  policy.reset();
-  timing.reset();
-  prepared = false;
-  leaves_allocations = false;
-  tapes.clear();
-  parts.reset();
-  if (external != nullptr) external->clear();
-  delays_repaid_at = 0;
-}
-
-Stats RegionState::stats() const {
-  Stats result = diagnostics.stats();
-  cache.add_to(result);
-  if (external != nullptr) external->add_to(result);
-  return result;
+  if (reports_at_exit()) merge(registry().destroyed, report_row());
 }
 
 }  // namespace detail
 
 void reset_all() {
   const std::lock_guard lock(detail::registry().mutex);
-  for (detail::RegionState* region : detail::registry().regions) region->reset();
+  for (detail::ListedRegion* region : detail::registry().regions) region->reset();
   detail::destroy_freed_executables();
   if (detail::layer() != nullptr) detail::layer()->drop_executables();
 }

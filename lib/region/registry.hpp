@@ -1,10 +1,24 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "cache/graph_cache.hpp"
+#include "region/report/report_table.hpp"
 
-// The memory that all regions' executables share.
+// The list of live regions, and what is done with all of them at once.
 namespace capgraph::detail {
+
+/// What `report`, `reset_all` and eviction need of a region. Any thread may call these from when
+/// the region enters the registry until it leaves, so it must be whole all that time.
+class ListedRegion {
+ public:
+  virtual void reset() = 0;
+  [[nodiscard]] virtual ReportRow report_row() const = 0;
+  [[nodiscard]] virtual GraphCache& graph_cache() = 0;
+
+ protected:
+  ~ListedRegion() = default;
+  void enter_registry();
+  void leave_registry();
+};
 
 /// Evicts from all regions, least recently used first, until they hold at most `bytes`.
 /// @param unused_since spares what was used at or after this time of `GraphCache::now`.
