@@ -7,8 +7,7 @@
 #include "base/trace.hpp"
 #include "capture/diagnosis.hpp"
 #include "capture/open_capture.hpp"
-#include "cuda/layer_link.hpp"
-#include "region/deferred_run.hpp"
+#include "region/call.hpp"
 #include "tape/tape.hpp"
 #include "verify/verify.hpp"
 
@@ -51,16 +50,9 @@ bool lock_soon(std::unique_lock<std::timed_mutex>& lock) {
 
 constexpr const char* other_thread_records = "another thread has been recording for a long time.";
 
-/// Runs `work` outside any recording: deferred if the layer is there.
-template <class Work>
-void run_unrecorded(RegionState& region, Work work) {
-  std::optional<DeferredRun> deferred;
-  if (region.options.defer && !region.frozen && layer_defers(region.place)) {
-    deferred.emplace(region, region.options);
-  } else {
-    region.diagnostics.eager_runs.add();
-  }
-  work();
+std::optional<DeferredRun> begin_unrecorded_run(RegionState& region) {
+  return Call::begin_unrecorded_run(region, region.options,
+                                    region.defers(region.options, region.place));
 }
 
 }  // namespace
@@ -145,16 +137,18 @@ const char* AdapterRun::why_inert() const {
 
 void AdapterRun::run_eagerly() {
   if (turn_) turn_.unlock();
-  run_unrecorded(region_, [&] { call_.run(); });
+  const auto run = begin_unrecorded_run(region_);
+  call_.run();
 }
 
 void AdapterRun::warm_up() {
   turn_.unlock();
   Observation seen;
-  run_unrecorded(region_, [&] {
+  {
+    const auto run = begin_unrecorded_run(region_);
     const Observing scope;
     seen = call_.run_observed();
-  });
+  }
   if (!seen.obstacle.empty()) return set_back(seen.obstacle);
   if (!adapter_.keys.warmed_up(call_.key, std::move(seen))) set_back(work_changes);
 }

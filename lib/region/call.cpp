@@ -2,9 +2,7 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "cuda/layer_link.hpp"
 #include "ops/transfers.hpp"
-#include "region/deferred_run.hpp"
 #include "region/hit_verification.hpp"
 #include "region/memory_budget.hpp"
 #include "region/report/advice.hpp"
@@ -19,7 +17,7 @@ void Call::run() {
   // unkeyed call is deferred, as is every later step that would run eagerly. Any other needs a
   // stream that can be captured.
   if (const auto eager = enter_stream()) return run_eagerly(*eager);
-  defers_ = request_.options.defer && !region_.frozen && layer_defers(request_.place);
+  defers_ = region_.defers(request_.options, request_.place);
   if (defers_ && request_.key == nullptr) return run_eagerly();
   if (timer_.wants_eager_run()) {
     run_eagerly();
@@ -171,14 +169,19 @@ void Call::stop_recording() {
   capture_guard_.release();
 }
 
+std::optional<DeferredRun> Call::begin_unrecorded_run(RegionState& region, const Options& options,
+                                                      bool defers, CUstream checked_stream) {
+  if (!defers) {
+    region.diagnostics.eager_runs.add();
+    return std::nullopt;
+  }
+  return std::optional<DeferredRun>(std::in_place, region, options, checked_stream,
+                                    [](const Request& part) { Call(part).run(); });
+}
+
 void Call::run_eagerly() {
   stop_recording();
-  std::optional<DeferredRun> deferred;
-  if (defers_) {
-    deferred.emplace(region_, request_.options);
-  } else {
-    diagnostics_.eager_runs.add();
-  }
+  const auto run = begin_unrecorded_run(region_, request_.options, defers_);
   request_.run_body(request_.stream);
 }
 
@@ -213,9 +216,9 @@ void Call::warm_up(RecordingPolicy::Verdict verdict) {
 
 void Call::warm_up_deferred() {
   stop_recording();
-  DeferredRun run(region_, request_.options, request_.stream);
+  auto run = begin_unrecorded_run(region_, request_.options, defers_, request_.stream);
   request_.run_body(request_.stream);
-  if (const std::string reason = run.why_unrecordable(); !reason.empty()) {
+  if (const std::string reason = run ? run->why_unrecordable() : ""; !reason.empty()) {
     return diagnostics_.note(WarningKind::unrecordable_key, reason);
   }
   region_.policy.warmed_up(request_.subject());

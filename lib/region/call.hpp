@@ -1,6 +1,7 @@
 #pragma once
 
 #include "region/call_timer.hpp"
+#include "region/deferred_run.hpp"
 #include "region/launcher.hpp"
 #include "region/stream_lock.hpp"
 
@@ -16,6 +17,11 @@ class Call {
 
   void run();
   void prepare();
+
+  /// Counts a run of a body outside any recording. If `defers`, for which `layer_defers` must hold,
+  /// the layer defers this thread's launches while the result lives.
+  [[nodiscard]] static std::optional<DeferredRun> begin_unrecorded_run(
+      RegionState& region, const Options& options, bool defers, CUstream checked_stream = nullptr);
 
   /// The size of the cached graph that was launched; 0 if there was none.
   [[nodiscard]] std::size_t nodes_cached() const { return launcher_.nodes_cached(); }

@@ -1,7 +1,6 @@
 #include <capgraph/deferred.hpp>
 
-#include "cuda/layer_link.hpp"
-#include "region/deferred_run.hpp"
+#include "region/call.hpp"
 
 #include <new>
 #include <optional>
@@ -19,19 +18,16 @@ detail::RegionsByPlace& scopes_by_place() {
 struct Deferred::State {
   detail::RegionState& region;
   int (*volatile layer_function)();  // Volatile, so that no optimiser drops the reference.
-  std::optional<detail::DeferredRun> run{};
+  std::optional<detail::DeferredRun> run;
 };
 
-Deferred::Deferred(Place place, int (*layer_function)())
-    : state_(new (&storage_) State{scopes_by_place().at(place), layer_function}) {
+Deferred::Deferred(Place place, int (*layer_function)()) {
   static_assert(sizeof(State) <= sizeof storage_);
-  detail::RegionState& region = state_->region;
+  detail::RegionState& region = scopes_by_place().at(place);
   region.diagnostics.calls.add();
-  if (detail::layer_defers(place)) {
-    state_->run.emplace(region, region.options);
-  } else {
-    region.diagnostics.eager_runs.add();
-  }
+  state_ = new (&storage_) State{
+      region, layer_function,
+      detail::Call::begin_unrecorded_run(region, region.options, detail::layer_defers(place))};
 }
 
 Deferred::~Deferred() { state_->~State(); }

@@ -2,15 +2,14 @@
 
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
-#include "region/call.hpp"
 
 #include <utility>
 
 namespace capgraph::detail {
 
-DeferredRun::DeferredRun(RegionState& region, const Options& options,
-                         CUstream checked_stream) noexcept
-    : region_(region), options_(options) {
+DeferredRun::DeferredRun(RegionState& region, const Options& options, CUstream checked_stream,
+                         PartRunner run_part) noexcept
+    : region_(region), options_(options), run_part_(run_part) {
   region_.diagnostics.deferred_calls.add();
   scope_.checked_stream = checked_stream;
   scope_.trusts_host_memory = options.trust_host_memory;
@@ -43,7 +42,7 @@ void DeferredRun::record_part(const StreamRef& stream, BodyRef work) {
   Options recording = options_;
   recording.defer = false;
   const Place place = stream.place();
-  Call({region_.parts.at(place), recording, stream.get(), place, work, nullptr}).run();
+  run_part_({region_.parts.at(place), recording, stream.get(), place, work, nullptr});
 }
 
 }  // namespace capgraph::detail

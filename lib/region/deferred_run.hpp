@@ -2,20 +2,23 @@
 
 #include "cuda/layer_interface.hpp"
 #include "ops/deferred_scope.hpp"
-#include "region/region_state.hpp"
+#include "region/request.hpp"
 
 #include <string>
 
 namespace capgraph::detail {
 
 /// While it lives, the layer defers this thread's launches. It then adds what the layer did to a
-/// region's counters. Make one only if `layer_defers`.
+/// region's counters. `Call::begin_unrecorded_run` makes one.
 class DeferredRun final : DeferredScope {
  public:
+  /// Runs a request of a region that records: a branch or loop of the deferred body.
+  using PartRunner = void (*)(const Request& part);
+
   /// @param checked_stream if set, `why_unrecordable` tells whether the run could be captured
   /// there.
-  DeferredRun(RegionState& region, const Options& options,
-              CUstream checked_stream = nullptr) noexcept;
+  DeferredRun(RegionState& region, const Options& options, CUstream checked_stream,
+              PartRunner run_part) noexcept;
   DeferredRun(const DeferredRun&) = delete;
   DeferredRun& operator=(const DeferredRun&) = delete;
   ~DeferredRun() { end(); }
@@ -30,6 +33,7 @@ class DeferredRun final : DeferredScope {
 
   RegionState& region_;
   const Options& options_;
+  PartRunner run_part_;
   LayerScope scope_;
   bool open_ = true;
 };

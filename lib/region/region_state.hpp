@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/layer_link.hpp"
 #include "region/policy/idle_watch.hpp"
 #include "region/policy/recording_policy.hpp"
 #include "region/policy/timing_policy.hpp"
@@ -45,6 +46,11 @@ struct RegionState final : ListedRegion {
   RegionState(const RegionState&) = delete;
   RegionState& operator=(const RegionState&) = delete;
   ~RegionState() { leave_registry(); }
+
+  /// Whether the layer takes the calls that aren't recorded, given a call's options and place.
+  [[nodiscard]] bool defers(const Options& chosen, Place caller) const {
+    return chosen.defer && !frozen && layer_defers(caller);
+  }
 
   void reset() override;
   [[nodiscard]] Stats stats() const;
