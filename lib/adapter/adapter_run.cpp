@@ -2,7 +2,6 @@
 
 #include "analysis/graph_analysis.hpp"
 #include "base/environment.hpp"
-#include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "capture/diagnosis.hpp"
@@ -58,19 +57,19 @@ std::optional<DeferredRun> begin_unrecorded_run(RegionState& region) {
 }  // namespace
 
 void AdapterRun::run() {
-  region_.diagnostics.calls.add();
+  diagnostics_.calls.add();
   if (const char* const reason = why_inert()) {
-    region_.diagnostics.note(WarningKind::harmless, reason);
-    region_.diagnostics.eager_runs.add();
+    diagnostics_.note(WarningKind::harmless, reason);
+    diagnostics_.eager_runs.add();
     return call_.run();
   }
   if (call_.obstacle != nullptr) {
-    warn_once(WarningKind::failed_recording, call_.obstacle);
+    diagnostics_.warn_once(WarningKind::failed_recording, call_.obstacle);
     return run_eagerly();
   }
 
   if (!lock_soon(turn_)) {
-    region_.diagnostics.note(WarningKind::harmless, other_thread_records);
+    diagnostics_.note(WarningKind::harmless, other_thread_records);
     return run_eagerly();
   }
   const bool frozen = region_.frozen;
@@ -80,24 +79,26 @@ void AdapterRun::run() {
       if (const AdapterCall::Fit fit = call_.check(*plan.graph); fit.obstacle != nullptr) {
         if (fit.stale) set_back(fit.obstacle);
         // A frozen region won't record again, so its loss lasts.
-        if (!fit.stale || frozen) warn_once(WarningKind::failed_recording, fit.obstacle);
+        if (!fit.stale || frozen)
+          diagnostics_.warn_once(WarningKind::failed_recording, fit.obstacle);
         return run_eagerly();
       }
       if (verifies(region_.options)) verify(plan);
       call_.launch(*plan.graph);
-      region_.diagnostics.replays.add();
-      return region_.diagnostics.launches.add();
+      diagnostics_.replays.add();
+      return diagnostics_.launches.add();
     case AdapterKeys::Step::record: return record_and_launch(plan);
     case AdapterKeys::Step::warm_up: return warm_up();
     case AdapterKeys::Step::run_new_key:
-      warn_once(WarningKind::new_keys,
-                "keys don't repeat. Pass what changes on every call in a tensor, and pad sizes up "
-                "to a few capgraph::Buckets.");
+      diagnostics_.warn_once(
+          WarningKind::new_keys,
+          "keys don't repeat. Pass what changes on every call in a tensor, and pad sizes up "
+          "to a few capgraph::Buckets.");
       return run_eagerly();
     case AdapterKeys::Step::run:
       if (frozen) {
-        region_.diagnostics.note(WarningKind::harmless,
-                                 "the function is frozen, and this call wasn't prepared.");
+        diagnostics_.note(WarningKind::harmless,
+                          "the function is frozen, and this call wasn't prepared.");
       }
       return run_eagerly();
   }
@@ -174,7 +175,7 @@ void AdapterRun::record_and_launch(const Plan& plan) {
   AdapterRecording recording = record(*plan.warm_up);
   if (!recording.graph) return recover(recording);
   call_.launch(*recording.graph);
-  region_.diagnostics.launches.add();
+  diagnostics_.launches.add();
   if (!recording.seen.obstacle.empty()) return set_back(recording.seen.obstacle);
   if (recording.seen.digest != plan.warm_up->digest) return set_back(work_changes);
   keep(recording, false);
@@ -193,8 +194,9 @@ void AdapterRun::recover(const AdapterRecording& recording) {
   run_eagerly();
   // Only now, since a callable that throws eagerly too needs no warning.
   if (recording.ran_callable) {
-    warn_once(WarningKind::failed_recording,
-              reason + " The callable's host code ran twice in this call, once to be recorded.");
+    diagnostics_.warn_once(
+        WarningKind::failed_recording,
+        reason + " The callable's host code ran twice in this call, once to be recorded.");
   }
 }
 
@@ -202,7 +204,8 @@ void AdapterRun::verify(const Plan& plan) {
   if (cudaPeekAtLastError() != cudaSuccess) return;
   const AdapterRecording again = record(*plan.warm_up);
   if (!again.graph && !again.changed_state) {
-    return warn_once(WarningKind::unverifiable, "a replay wasn't verified: " + again.seen.obstacle);
+    return diagnostics_.warn_once(WarningKind::unverifiable,
+                                  "a replay wasn't verified: " + again.seen.obstacle);
   }
   if (again.seen.obstacle.empty() && again.seen.digest == plan.warm_up->digest) return;
   throw Error(cudaErrorInvalidValue,
@@ -235,10 +238,10 @@ AdapterRecording AdapterRun::record(const Observation& warm_up, bool must_wait) 
   }
   if (recording.graph) inspect(recording);
   if (recording.graph) {
-    region_.diagnostics.captures.add();
-    region_.diagnostics.instantiations.add();
+    diagnostics_.captures.add();
+    diagnostics_.instantiations.add();
   } else {
-    region_.diagnostics.failed_captures.add();
+    diagnostics_.failed_captures.add();
   }
   return recording;
 }
@@ -259,26 +262,19 @@ void AdapterRun::keep(AdapterRecording& recording, bool pinned) {
   const int wasted = adapter_.keys.insert(call_.key, std::move(recorded),
                                           estimated_executable_bytes(nodes_), pinned);
   if (wasted >= lasting_setbacks) {
-    warn_once(WarningKind::churn,
-              "more keys are in use than max_graphs allows, so graphs are evicted before they pay. "
-              "Raise it, or pad sizes up to a few capgraph::Buckets.");
+    diagnostics_.warn_once(
+        WarningKind::churn,
+        "more keys are in use than max_graphs allows, so graphs are evicted before they pay. "
+        "Raise it, or pad sizes up to a few capgraph::Buckets.");
   }
 }
 
 void AdapterRun::set_back(std::string_view reason) {
   if (adapter_.keys.set_back(call_.key) >= lasting_setbacks) {
-    warn_once(WarningKind::failed_recording, reason);
+    diagnostics_.warn_once(WarningKind::failed_recording, reason);
   } else {
-    region_.diagnostics.note(WarningKind::harmless, reason);
+    diagnostics_.note(WarningKind::harmless, reason);
   }
-}
-
-void AdapterRun::warn_once(WarningKind kind, std::string_view reason) {
-  const unsigned bit = 1U << static_cast<unsigned>(kind);
-  region_.diagnostics.keep_reason(reason);
-  if ((adapter_.warned.fetch_or(bit) & bit) != 0) return;
-  log(LogLevel::warn, region_.place,
-      text("{}{}", kind == WarningKind::unverifiable ? "" : "running eagerly: ", reason));
 }
 
 }  // namespace capgraph::detail

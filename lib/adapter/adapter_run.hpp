@@ -10,8 +10,7 @@ struct AdapterState {
       : keys(options), region(options, place, &keys) {}
 
   AdapterKeys keys;
-  std::timed_mutex turn;            ///< Held to record or launch, since the graphs share buffers.
-  std::atomic<unsigned> warned{0};  ///< A bit for each `WarningKind`.
+  std::timed_mutex turn;  ///< Held to record or launch, since the graphs share buffers.
   RegionState region;
 };
 
@@ -41,10 +40,10 @@ class AdapterRun {
   void keep(AdapterRecording& recording, bool pinned);
 
   void set_back(std::string_view reason);
-  void warn_once(WarningKind kind, std::string_view reason);
 
   AdapterState& adapter_;
   RegionState& region_ = adapter_.region;
+  RegionDiagnostics& diagnostics_ = region_.diagnostics;
   AdapterCall& call_;
   std::unique_lock<std::timed_mutex> turn_{adapter_.turn, std::defer_lock};
   std::size_t nodes_ = 0;

@@ -40,15 +40,29 @@ void RegionDiagnostics::note(WarningKind kind, std::string_view reason) {
     const bool repeated = last_reason_ == reason;
     if (!repeated) last_reason_ = reason;
     if (kind != WarningKind::harmless && streak_ < lasting_streak) ++streak_;
-    const unsigned bit = 1U << static_cast<unsigned>(kind);
-    if (kind != WarningKind::harmless && (warned_ & bit) == 0 && reason != reason_for_twice_ &&
+    auto warned = warned_[static_cast<std::size_t>(kind)];
+    if (kind != WarningKind::harmless && !warned && reason != reason_for_twice_ &&
         (streak_ == lasting_streak || warns_at_once(kind))) {
-      warned_ |= bit;
+      warned = true;
       level = LogLevel::warn;
     } else if (repeated && kind != WarningKind::failed_recording) {
       return;
     }
   }
+  log_reason(level, kind, reason);
+}
+
+void RegionDiagnostics::warn_once(WarningKind kind, std::string_view reason) {
+  std::unique_lock lock(mutex_);
+  last_reason_ = reason;
+  if (warned_[static_cast<std::size_t>(kind)]) return;
+  warned_.set(static_cast<std::size_t>(kind));
+  lock.unlock();
+  log_reason(LogLevel::warn, kind, reason);
+}
+
+void RegionDiagnostics::log_reason(LogLevel level, WarningKind kind,
+                                   std::string_view reason) const {
   if (!logs(level)) return;
   const bool eager = kind != WarningKind::unverifiable && kind != WarningKind::empty_body &&
                      kind != WarningKind::unrecordable_key && kind != WarningKind::idle_stream;

@@ -2,10 +2,12 @@
 
 #include "cuda/layer_interface.hpp"
 
+#include <capgraph/log.hpp>
 #include <capgraph/place.hpp>
 #include <capgraph/stats.hpp>
 
 #include <atomic>
+#include <bitset>
 #include <mutex>
 #include <string_view>
 
@@ -57,7 +59,11 @@ class RegionDiagnostics {
   /// Keeps the reason, and warns if the trouble has lasted.
   void note(WarningKind kind, std::string_view reason);
 
-  /// The same for a body that is about to run again. The first time, that is warned about at once.
+  /// The same for a caller that knows the trouble to be lasting.
+  void warn_once(WarningKind kind, std::string_view reason);
+
+  /// As `note`, for a body that is about to run again. The first time, that is warned about at
+  /// once.
   void note_second_run(WarningKind kind, std::string_view reason, std::string_view way_out);
 
   /// Keeps the reason for a call that says the rest itself.
@@ -77,6 +83,8 @@ class RegionDiagnostics {
   [[nodiscard]] Stats stats() const;
 
  private:
+  void log_reason(LogLevel level, WarningKind kind, std::string_view reason) const;
+
   Place place_;
   std::atomic<int> streak_{0};
   std::atomic<const char*> tape_reason_{""};
@@ -84,7 +92,7 @@ class RegionDiagnostics {
   mutable std::mutex mutex_;
   std::string last_reason_;
   std::string reason_for_twice_;  ///< As it was warned about, so that it isn't again.
-  unsigned warned_ = 0;
+  std::bitset<32> warned_;        ///< By `WarningKind`.
   std::vector<LayerScope::Cut> cuts_;
 };
 
