@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "capture/diagnosis.hpp"
-#include "capture/open_capture.hpp"
 #include "region/call.hpp"
 #include "tape/tape.hpp"
 #include "verify/verify.hpp"
@@ -21,9 +20,6 @@ constexpr int lasting_setbacks = 3;
 constexpr const char* work_changes =
     "calls with the same key do different work, so the callable depends on something besides its "
     "arguments. Pass that as an argument, or keep it in a tensor that is changed in place.";
-constexpr const char* error_pending =
-    "a CUDA error from before the call is pending, and recording would hide it. Read it with "
-    "cudaGetLastError.";
 
 /// Whether this thread is in a callable that an adapter observes or records.
 thread_local bool observing = false;
@@ -58,8 +54,8 @@ std::optional<DeferredRun> begin_unrecorded_run(RegionState& region) {
 
 void AdapterRun::run() {
   diagnostics_.calls.add();
-  if (const char* const reason = why_inert()) {
-    diagnostics_.note(WarningKind::harmless, reason);
+  if (const auto inert = why_inert()) {
+    diagnostics_.note(WarningKind::harmless, inert->reason);
     diagnostics_.eager_runs.add();
     return call_.run();
   }
@@ -110,9 +106,9 @@ void AdapterRun::prepare() {
     throw Error(cudaErrorStreamCaptureUnsupported, text("can't prepare: {}", reason),
                 region_.place);
   };
-  if (const char* const reason = why_inert()) refuse(reason);
+  if (const auto inert = why_inert()) refuse(inert->reason);
   if (call_.obstacle != nullptr) refuse(call_.obstacle);
-  if (cudaPeekAtLastError() != cudaSuccess) refuse(error_pending);
+  if (const auto pending = pending_error()) refuse(pending->text());
 
   const Observation steady = rehearse_until_steady();
   if (!steady.obstacle.empty()) refuse(steady.obstacle);
@@ -124,16 +120,11 @@ void AdapterRun::prepare() {
   keep(recording, true);
 }
 
-const char* AdapterRun::why_inert() const {
-  if (environment::disable()) return "CAPGRAPH_DISABLE is set.";
-  constexpr const char* nested = "the call is part of another capture.";
-  if (observing || OpenCapture::any() || DeferredScope::in_warm_up()) return nested;
-  if (call_.obstacle != nullptr) return nullptr;  // There may be no GPU to ask.
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (query_capture(call_.stream, status, region_.place) != CUDA_SUCCESS) {
-    return "the stream can't be used now.";
-  }
-  return status == CU_STREAM_CAPTURE_STATUS_NONE ? nullptr : nested;
+std::optional<EagerReason> AdapterRun::why_inert() const {
+  if (const auto eager = disabled_or_nested()) return eager;
+  if (observing) return nested_call;
+  if (call_.obstacle != nullptr) return std::nullopt;  // There may be no GPU to ask.
+  return capturing_or_unusable(call_.stream, region_.place);
 }
 
 void AdapterRun::run_eagerly() {
@@ -168,8 +159,8 @@ Observation AdapterRun::rehearse_until_steady() {
 }
 
 void AdapterRun::record_and_launch(const Plan& plan) {
-  if (cudaPeekAtLastError() != cudaSuccess) {
-    set_back(error_pending);
+  if (const auto pending = pending_error()) {
+    set_back(pending->text());
     return run_eagerly();
   }
   AdapterRecording recording = record(*plan.warm_up);
@@ -201,7 +192,7 @@ void AdapterRun::recover(const AdapterRecording& recording) {
 }
 
 void AdapterRun::verify(const Plan& plan) {
-  if (cudaPeekAtLastError() != cudaSuccess) return;
+  if (pending_error()) return;
   const AdapterRecording again = record(*plan.warm_up);
   if (!again.graph && !again.changed_state) {
     return diagnostics_.warn_once(WarningKind::unverifiable,

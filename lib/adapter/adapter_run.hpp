@@ -1,6 +1,7 @@
 #pragma once
 
 #include "adapter/adapter_keys.hpp"
+#include "region/eager_reason.hpp"
 
 namespace capgraph::detail {
 
@@ -25,8 +26,8 @@ class AdapterRun {
  private:
   using Plan = AdapterKeys::Plan;
 
-  /// Null unless graphs are off or the call is part of something else's.
-  [[nodiscard]] const char* why_inert() const;
+  /// Empty unless graphs are off or the call is part of something else's.
+  [[nodiscard]] std::optional<EagerReason> why_inert() const;
   void run_eagerly();
   void warm_up();
   void record_and_launch(const Plan& plan);

@@ -64,10 +64,6 @@ void Call::record_and_launch(const Lease& cached, bool use_tape) {
   if (work.thrown) std::rethrow_exception(work.thrown);
 }
 
-std::string Call::EagerReason::text() const {
-  return error != cudaSuccess ? detail::text(reason, to_text(error)) : reason;
-}
-
 void Call::prepare() {
   if (environment::disable()) return;
   region_.prepared = true;
@@ -89,22 +85,17 @@ void Call::prepare() {
   launcher_.prepare(work);
 }
 
-std::optional<Call::EagerReason> Call::enter_stream() {
-  constexpr EagerReason nested{WarningKind::harmless, "the call is part of another capture."};
-  if (environment::disable()) return EagerReason{WarningKind::harmless, "CAPGRAPH_DISABLE is set."};
-  if (OpenCapture::any() || DeferredScope::in_warm_up()) return nested;
+std::optional<EagerReason> Call::enter_stream() {
+  if (const auto eager = disabled_or_nested()) return eager;
   load_driver(request_.place);
-
   stream_lock_.emplace(request_.stream, request_.place);
-  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (query_capture(request_.stream, state, request_.place) != CUDA_SUCCESS) return unusable;
-  if (state != CU_STREAM_CAPTURE_STATUS_NONE) return nested;
-  return std::nullopt;
+  return capturing_or_unusable(request_.stream, request_.place);
 }
 
-std::optional<Call::EagerReason> Call::identify_stream() {
+std::optional<EagerReason> Call::identify_stream() {
   // Only after `enter_stream`: asking a capturing stream for its id invalidates the capture.
-  if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS) return unusable;
+  if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS)
+    return stream_error;
   if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
     if (!defers_) {
       return EagerReason{WarningKind::unusable_stream,
@@ -117,17 +108,7 @@ std::optional<Call::EagerReason> Call::identify_stream() {
   return std::nullopt;
 }
 
-std::optional<Call::EagerReason> Call::pending_error() {
-  if (const cudaError_t error = cudaPeekAtLastError(); error != cudaSuccess) {
-    return EagerReason{WarningKind::pending_error,
-                       "a CUDA error from before the call is pending, {}, and recording would hide "
-                       "it. Read it with cudaGetLastError.",
-                       error};
-  }
-  return std::nullopt;
-}
-
-std::optional<Call::EagerReason> Call::claim_stream() {
+std::optional<EagerReason> Call::claim_stream() {
   if (stream_lock_ && !stream_lock_->wait_until_alone()) {
     region_.policy.wasted(request_.subject(), request_.options);
     return EagerReason{WarningKind::shared_stream,

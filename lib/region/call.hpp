@@ -2,6 +2,7 @@
 
 #include "region/call_timer.hpp"
 #include "region/deferred_run.hpp"
+#include "region/eager_reason.hpp"
 #include "region/launcher.hpp"
 #include "region/stream_lock.hpp"
 
@@ -27,22 +28,8 @@ class Call {
   [[nodiscard]] std::size_t nodes_cached() const { return launcher_.nodes_cached(); }
 
  private:
-  struct EagerReason {
-    WarningKind kind;
-    const char* reason;
-    cudaError_t error = cudaSuccess;  ///< If there is one, its name goes in the reason's "{}".
-
-    [[nodiscard]] std::string text() const;
-  };
-
-  static constexpr EagerReason unusable{WarningKind::unusable_stream,
-                                        "CUDA reports an error for the stream. Check that it is "
-                                        "alive, and that no earlier kernel has faulted.",
-                                        cudaSuccess};
-
   [[nodiscard]] std::optional<EagerReason> enter_stream();
   [[nodiscard]] std::optional<EagerReason> identify_stream();
-  [[nodiscard]] static std::optional<EagerReason> pending_error();
   [[nodiscard]] std::optional<EagerReason> claim_stream();
   [[nodiscard]] RecordingPolicy::Verdict consult_policy();
 
