@@ -1,7 +1,5 @@
 #include "adapter/adapter_keys.hpp"
 
-#include "base/hash.hpp"
-
 #include <algorithm>
 
 namespace capgraph::detail {
@@ -13,22 +11,11 @@ constexpr int worthwhile_replays = 8;
 constexpr std::size_t most_warm_threads = 8;
 constexpr int most_new_keys_in_a_row = 256;
 
-std::size_t hash_of(std::string_view key) { return mix_bytes(0, key.data(), key.size()); }
-
 }  // namespace
 
-AdapterKeys::KeyState* AdapterKeys::find(std::string_view key) {
-  const Pointer* const found =
-      keys_.find(hash_of(key), [&](const Pointer& state) { return state->key == key; });
-  return found != nullptr ? found->get() : nullptr;
-}
-
 AdapterKeys::KeyState& AdapterKeys::find_or_add(std::string_view key) {
-  if (KeyState* const known = find(key)) return *known;
-  if (keys_.size() >= 1024 + 4 * static_cast<std::size_t>(options_.max_graphs)) {
-    keys_.take_oldest([](const Pointer& state) { return !state->graph; });
-  }
-  return *keys_.insert(hash_of(key), std::make_shared<KeyState>(KeyState{std::string(key)}));
+  if (KeyState* const known = keys_.of(key)) return *known;
+  return keys_.add(key, 1024 + 4 * static_cast<std::size_t>(options_.max_graphs));
 }
 
 bool AdapterKeys::is_warm(const KeyState& state) const {
@@ -42,7 +29,7 @@ bool AdapterKeys::is_warm(const KeyState& state) const {
 
 AdapterKeys::Plan AdapterKeys::plan(std::string_view key, bool frozen) {
   const std::lock_guard lock(mutex_);
-  KeyState* const state = find(key);
+  KeyState* const state = keys_.of(key);
   if (state == nullptr) {
     if (frozen) return {Step::run};
     find_or_add(key);
@@ -54,12 +41,12 @@ AdapterKeys::Plan AdapterKeys::plan(std::string_view key, bool frozen) {
   if (state->graph) {
     state->replays = std::min(state->replays + 1, worthwhile_replays);
     if (state->replays == worthwhile_replays) {
-      state->backoff.reset();
+      state->failures.reset();
       state->troubled = false;
     }
     return {Step::replay, state->graph, state->warm_up};
   }
-  if (frozen || state->backoff.skip()) return {Step::run};
+  if (frozen || state->failures.skip()) return {Step::run};
   return is_warm(*state) ? Plan{Step::record, nullptr, state->warm_up} : Plan{Step::warm_up};
 }
 
@@ -81,7 +68,7 @@ int AdapterKeys::set_back(KeyState& state) const {
   state.warm_ups = 0;
   state.warm_threads.clear();
   state.troubled = true;
-  return state.backoff.setback(options_.max_backoff);
+  return state.failures.setback(options_.max_backoff);
 }
 
 int AdapterKeys::set_back(std::string_view key) {
@@ -111,14 +98,14 @@ int AdapterKeys::insert(std::string_view key, Plan recorded, std::size_t bytes, 
   evicted = std::move(victim.graph);
   ++evictions_;
   if (victim.replays < worthwhile_replays) return set_back(victim);
-  victim = KeyState{std::move(victim.key)};
+  victim = KeyState(victim.key);
   return 0;
 }
 
 bool AdapterKeys::erase(std::string_view key) {
   std::vector<Pointer> erased;
   const std::lock_guard lock(mutex_);
-  erased = keys_.take_all([&](const Pointer& state) { return state->key == key; });
+  erased = keys_.take_all([&](const Pointer& state) { return state->is_for(key); });
   return !erased.empty() && erased.front()->graph != nullptr;
 }
 

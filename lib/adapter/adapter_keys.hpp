@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/backoff.hpp"
-#include "base/lru_cache.hpp"
+#include "base/hash.hpp"
+#include "region/policy/key_history.hpp"
 #include "region/region_state.hpp"
 
 #include <capgraph/detail/adapter.hpp>
@@ -45,7 +45,15 @@ class AdapterKeys final : public ExternalGraphs {
   void add_to(Stats& stats) const override;
 
  private:
-  struct KeyState {
+  /// Its warm-ups count only while they come in a row, and are alike.
+  struct KeyState : KeyHistory {
+    explicit KeyState(std::string_view its_key) : key(its_key) {}
+    static std::size_t hash_of(std::string_view key) {
+      return mix_bytes(0, key.data(), key.size());
+    }
+    [[nodiscard]] bool is_for(std::string_view other) const { return key == other; }
+    [[nodiscard]] bool may_be_forgotten() const { return !graph; }
+
     std::string key;
     std::shared_ptr<AdapterGraph> graph{};
     std::size_t bytes = 0;
@@ -53,21 +61,18 @@ class AdapterKeys final : public ExternalGraphs {
     int replays = 0;
 
     std::shared_ptr<const Observation> warm_up{};
-    int warm_ups = 0;  ///< In a row, and alike.
     std::vector<std::thread::id> warm_threads{};
     bool troubled = false;
-    Backoff backoff{};
   };
-  using Pointer = std::shared_ptr<KeyState>;
+  using Pointer = std::unique_ptr<KeyState>;
 
-  KeyState* find(std::string_view key);
   KeyState& find_or_add(std::string_view key);
   [[nodiscard]] bool is_warm(const KeyState& state) const;
   int set_back(KeyState& state) const;
 
   const Options options_;
   mutable std::mutex mutex_;
-  LruCache<Pointer> keys_;
+  KeyHistories<KeyState, std::string_view> keys_;
   int new_keys_in_a_row_ = 0;
   std::uint64_t evictions_ = 0;
 };

@@ -14,29 +14,16 @@ constexpr long long build_cost = 2;
 // one.
 constexpr int least_unproven_shapes = 32;
 
-std::size_t hash_of(Subject subject) {
+}  // namespace
+
+std::size_t RecordingPolicy::History::hash_of(Subject subject) {
   return mix(subject.key != nullptr ? subject.key->hash() : 0, subject.context);
 }
 
-}  // namespace
-
-RecordingPolicy::History* RecordingPolicy::find(Subject subject) {
-  return histories_.find(hash_of(subject), [&](const History& history) {
-    return history.context == subject.context &&
-           (subject.key != nullptr ? history.key == *subject.key : !history.key);
-  });
-}
-
 RecordingPolicy::History& RecordingPolicy::find_or_add(Subject subject, const Options& options) {
-  if (History* const known = find(subject)) return *known;
-  const std::size_t capacity = 4 * static_cast<std::size_t>(std::max(options.max_graphs, 64));
-  if (histories_.size() >= capacity) histories_.take_oldest([](const History&) { return true; });
-  History history{subject.context, std::nullopt, 0, {}, {}};
-  if (subject.key != nullptr) {
-    history.key = *subject.key;
-    ++new_keys_;
-  }
-  return histories_.insert(hash_of(subject), std::move(history));
+  if (History* const known = histories_.of(subject)) return *known;
+  if (subject.key != nullptr) ++new_keys_;
+  return histories_.add(subject, 4 * static_cast<std::size_t>(std::max(options.max_graphs, 64)));
 }
 
 RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& options, bool warm,
@@ -44,7 +31,7 @@ RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& 
   const std::lock_guard lock(mutex_);
   if (gave_up(options)) return Verdict::back_off;
   History& history = find_or_add(subject, options);
-  const bool warms_up = !warm && history.warmups < options.warmup_calls;
+  const bool warms_up = !warm && history.warm_ups < options.warmup_calls;
   if (!warms_up && (history.failures.skip() || history.waste.skip() || churn_.skip())) {
     return Verdict::back_off;
   }
@@ -61,14 +48,14 @@ RecordingPolicy::Verdict RecordingPolicy::admit(Subject subject, const Options& 
 
 std::uint64_t RecordingPolicy::previous_turn(Subject subject) {
   const std::lock_guard lock(mutex_);
-  const History* const history = find(subject);
+  const History* const history = histories_.of(subject);
   return history != nullptr ? history->previous_turn : UINT64_MAX;
 }
 
 void RecordingPolicy::warmed_up(Subject subject) {
   const std::lock_guard lock(mutex_);
-  History* const history = find(subject);
-  if (history != nullptr && history->warmups < Options::unlimited) ++history->warmups;
+  History* const history = histories_.of(subject);
+  if (history != nullptr && history->warm_ups < Options::unlimited) ++history->warm_ups;
 }
 
 int RecordingPolicy::failed(Subject subject, const Options& options) {
@@ -93,12 +80,12 @@ void RecordingPolicy::lacked_room(Subject subject, const Options& options) {
 void RecordingPolicy::recorded(Subject subject, bool has_graph) {
   const std::lock_guard lock(mutex_);
   new_keys_ = 0;
-  History* const history = find(subject);
+  History* const history = histories_.of(subject);
   if (history == nullptr) return;
   history->failures.reset();
   history->had_graph |= has_graph;
   if (has_graph) history->waste.reset();
-  if (subject.key != nullptr && has_graph) history->warmups = 0;
+  if (subject.key != nullptr && has_graph) history->warm_ups = 0;
 }
 
 bool RecordingPolicy::built(bool keyed, const Options& options) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/backoff.hpp"
-#include "base/lru_cache.hpp"
+#include "region/policy/key_history.hpp"
 
 #include <capgraph/key.hpp>
 #include <capgraph/options.hpp>
@@ -74,23 +73,29 @@ class RecordingPolicy {
   void reset();
 
  private:
-  struct History {
+  struct History : KeyHistory {
+    explicit History(Subject subject) : context(subject.context) {
+      if (subject.key != nullptr) key = *subject.key;
+    }
+    static std::size_t hash_of(Subject subject);
+    [[nodiscard]] bool is_for(Subject subject) const {
+      return context == subject.context && (subject.key != nullptr ? key == *subject.key : !key);
+    }
+    static bool may_be_forgotten() { return true; }
+
     unsigned long long context;
     std::optional<Key> key;
-    int warmups = 0;
-    Backoff failures;
     Backoff waste;
     bool had_graph = false;
     std::uint64_t latest_turn = UINT64_MAX;
     std::uint64_t previous_turn = UINT64_MAX;
   };
 
-  History* find(Subject subject);
   History& find_or_add(Subject subject, const Options& options);
   bool add_debt(bool keyed, const Options& options);
 
   std::mutex mutex_;
-  LruCache<History> histories_;
+  KeyHistories<History, Subject> histories_;
   Backoff churn_;
   Backoff tape_;
   // Atomic so that a keyed hit can see, without the lock, that it has nothing to do.
