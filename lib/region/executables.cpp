@@ -64,8 +64,9 @@ Lease Executables::for_key() const {
   });
 }
 
-Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis& found,
-                             std::optional<KeyBinding> binding) {
+Executables::Result Executables::for_graph(CUgraph graph, const Bodies& bodies,
+                                           GraphAnalysis& found,
+                                           std::optional<KeyBinding> binding) {
   const std::vector<std::uint32_t>& words = found.shape.topology;
   const std::size_t hash =
       binding ? key_hash()
@@ -73,36 +74,40 @@ Lease Executables::for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis&
   const auto suits = [&](const Entry& entry) {
     return has_owner(entry, request_.key, request_.passes) && entry.shape == found.shape;
   };
-  if (Lease cached = binding ? Lease() : update_cached(hash, suits, graph)) {
-    if (++cached->updates % updates_between_counts == 0) {
-      recount(cached, hash, data_bytes_of(graph, bodies, found, request_.place));
+  bool refused = false;
+  Result result{binding ? Lease() : update_cached(hash, suits, graph, refused)};
+  Lease& entry = result.entry;
+  if (entry) {
+    if (++entry->updates % updates_between_counts == 0) {
+      recount(result, hash, data_bytes_of(graph, bodies, found, request_.place));
     }
     count_reuse();
-    return cached;
+    return result;
   }
 
   const bool pinned = binding && binding->pinned;
   const std::size_t data_bytes = data_bytes_of(graph, bodies, found, request_.place);
-  Lease entry = take_from_older_stream(suits);
-  const bool moved = entry && update(entry, graph);
-  if (!moved) entry = pinned ? Lease() : recycle_victim(found.shape, graph);
-  if (!entry) entry = for_one_launch(graph, bodies);
+  entry = take_from_older_stream(suits);
+  const bool moved = entry && update(entry, graph, refused);
+  if (!moved) entry = pinned ? Lease() : recycle_victim(found.shape, graph, refused);
+  if (!entry) result = for_one_launch(graph, bodies);
 
   entry->shape = std::move(found.shape);
   entry->nodes = found.nodes.size();
   entry->data_bytes = data_bytes;
   entry->owner = std::monostate();
   if (binding) entry->owner = std::move(*binding);
-  keep(entry, hash);
+  keep(result, hash);
   if (moved) {
     count_reuse();
   } else if (!pinned) {
-    count_build(*entry.shared());
+    count_build(result, refused);
   }
-  return entry;
+  return result;
 }
 
-Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suits, CUgraph graph) {
+Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suits, CUgraph graph,
+                                 bool& refused) {
   // Several may share a shape and refuse each other's graphs: cooperative or not, for one. Those
   // tried stay leased, so that the next look finds another.
   std::vector<Lease> tried;
@@ -110,29 +115,33 @@ Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suit
     return entry.stream == request_.stream_id && suits(entry);
   };
   while (Lease entry = region_.cache.find(hash, matches)) {
-    if (update(entry, graph)) return entry;
+    if (update(entry, graph, refused)) return entry;
     if (tried.size() >= most_of_one_shape - 1) drop(entry);
     tried.push_back(std::move(entry));
   }
   return {};
 }
 
-Lease Executables::recycle_victim(const Shape& shape, CUgraph graph) {
+Lease Executables::recycle_victim(const Shape& shape, CUgraph graph, bool& refused) {
   Lease victim = region_.cache.make_room(request_.options.max_graphs);
-  const bool recycled = victim && !refused_ && victim->stream == request_.stream_id &&
-                        victim->shape == shape && update(victim, graph);
+  const bool recycled = victim && !refused && victim->stream == request_.stream_id &&
+                        victim->shape == shape && update(victim, graph, refused);
   return recycled ? std::move(victim) : Lease();
 }
 
-const char* Executables::why_built(const Entry& entry) const {
-  if (request_.pending_key != nullptr && request_.pending_key->invalidated()) {
+bool Executables::invalidated() const {
+  return request_.pending_key != nullptr && request_.pending_key->invalidated();
+}
+
+const char* Executables::why_built(bool updatable) const {
+  if (invalidated()) {
     return "keys keep being invalidated, or the region reset, while they are recorded.";
   }
   if (request_.key != nullptr) {
     return "keys aren't used again while they are cached. Round sizes up with capgraph::Buckets, "
            "or raise Options::max_graphs.";
   }
-  if (refused_ || entry.shape.opaque) {
+  if (!updatable) {
     return "the driver can't update this body's graphs, so each needs instantiating. Give the "
            "region a key, or move out its copies of arrays and its device-updatable launches.";
   }
@@ -140,36 +149,37 @@ const char* Executables::why_built(const Entry& entry) const {
          "length out of the region, or raise Options::max_graphs.";
 }
 
-Lease Executables::for_tape(Tape& tape) {
+Executables::Result Executables::for_tape(Tape& tape) {
   const ContextScope scope(request_.context);
   const std::size_t hash = mix(request_.stream_id, tape.steps().size());
   const auto fits = [&](const Entry& entry) {
     const auto* const taped = std::get_if<TapedGraph>(&entry.owner);
     return taped != nullptr && taped->nodes.fits(tape, {function_of, request_.place});
   };
-  Lease entry = region_.cache.find(hash, [&](const Entry& cached) {
+  Result result{region_.cache.find(hash, [&](const Entry& cached) {
     return cached.stream == request_.stream_id && fits(cached);
-  });
+  })};
+  Lease& entry = result.entry;
   const bool moved = !entry && (entry = take_from_older_stream(std::cref(fits)));
   if (entry && patch(entry, tape)) {
-    if (moved) keep(entry, hash);
-    recount(entry, hash, estimated_tape_bytes(tape));
+    if (moved) keep(result, hash);
+    recount(result, hash, estimated_tape_bytes(tape));
     count_reuse();
-    return entry;
+    return result;
   }
 
   TapedGraph taped = build_graph(tape, request_);
   region_.cache.make_room(request_.options.max_graphs);
-  entry = for_one_launch(taped.graph.get(), {});
+  result = for_one_launch(taped.graph.get(), {});
   entry->nodes = tape.steps().size();
   entry->data_bytes = estimated_tape_bytes(tape);
   entry->owner = std::move(taped);
-  keep(entry, hash);
-  count_build(*entry.shared());
-  return entry;
+  keep(result, hash);
+  count_build(result, /*refused=*/false);
+  return result;
 }
 
-Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
+Executables::Result Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
   follow_launching_kernels(graph, request_.context, request_.place);
   const auto attempt = [&] {
     // Without the flag, kernels would lose their priorities, and updates would ignore new ones.
@@ -184,12 +194,10 @@ Lease Executables::for_one_launch(CUgraph graph, const Bodies& bodies) {
     trim_all_caches(0);
     entry->exec = attempt();
   }
-  kept_ = false;
-  instantiated_ = true;
   region_.diagnostics.instantiations.add();
   if (logs(LogLevel::debug)) log(LogLevel::debug, region_.place, "instantiated a graph.");
   dump_if_asked(graph, bodies, region_.place);
-  return entry;
+  return {std::move(entry), /*cached=*/false, /*instantiated=*/true};
 }
 
 void Executables::launch(const Lease& entry) {
@@ -206,11 +214,11 @@ bool Executables::drop(const Lease& entry) {
          0;
 }
 
-bool Executables::update(const Lease& entry, CUgraph graph) {
+bool Executables::update(const Lease& entry, CUgraph graph, bool& refused) {
   if (has_met_launching_kernel()) follow_launching_kernels(graph, request_.context, request_.place);
   const bool accepted = try_update(entry->exec.get(), graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
   (accepted ? region_.diagnostics.updates : region_.diagnostics.refused_updates).add();
-  refused_ = refused_ || !accepted;
+  refused = refused || !accepted;
   return accepted;
 }
 
@@ -231,7 +239,8 @@ bool Executables::patch(const Lease& entry, Tape& tape) {
   return true;
 }
 
-void Executables::keep(const Lease& entry, std::size_t hash) {
+void Executables::keep(Result& result, std::size_t hash) {
+  const Lease& entry = result.entry;
   if (request_.stream_id > region_.newest_stream) {
     region_.newest_stream = request_.stream_id;
     ++region_.streams_seen;
@@ -240,26 +249,28 @@ void Executables::keep(const Lease& entry, std::size_t hash) {
   entry->launches_on_stream = 0;
   entry->fenced = false;
   make_room_for(*entry.shared(), request_);
-  kept_ = region_.cache.insert(hash, entry, request_.pending_key);
-  lacked_room_ =
-      !kept_ && (request_.pending_key == nullptr || !request_.pending_key->invalidated());
-  if (lacked_room_) {
+  result.cached = region_.cache.insert(hash, entry, request_.pending_key);
+  if (!result.cached && !invalidated()) {
     stand_aside_for_memory(request_,
                            "the graph doesn't fit in the memory that all regions share, beside the "
                            "graphs that are in use. See capgraph::set_memory_limit.");
   }
 }
 
-void Executables::recount(const Lease& entry, std::size_t hash, std::size_t data_bytes) {
+void Executables::recount(Result& result, std::size_t hash, std::size_t data_bytes) {
+  const Lease& entry = result.entry;
   // Only upwards: the driver has no reason to give memory back.
   if (data_bytes <= entry->data_bytes + (entry->bytes() / 16) || !drop(entry)) return;
   entry->data_bytes = data_bytes;
-  keep(entry, hash);
+  keep(result, hash);
 }
 
-void Executables::count_build(const Entry& entry) {
-  if (region_.policy.built(request_.key != nullptr, request_.options) && !lacked_room_) {
-    region_.diagnostics.note(WarningKind::churn, why_built(entry));
+void Executables::count_build(const Result& result, bool refused) {
+  const bool churns = region_.policy.built(request_.key != nullptr, request_.options);
+  // Otherwise it lacked room, and `keep` has said so.
+  if (churns && (result.cached || invalidated())) {
+    region_.diagnostics.note(WarningKind::churn,
+                             why_built(!refused && !result.entry->shape.opaque));
   }
 }
 

@@ -9,6 +9,12 @@ namespace capgraph::detail {
 /// in which case nothing was launched.
 class Executables {
  public:
+  struct Result {
+    Lease entry;
+    bool cached = true;  ///< It stays in the cache after this call.
+    bool instantiated = false;
+  };
+
   explicit Executables(const Request& request) : request_(request), region_(request.region) {}
 
   /// The key's executable on this stream, if it is cached and not in use.
@@ -16,14 +22,14 @@ class Executables {
 
   /// Updates a cached executable of this shape, or instantiates. The result is cached under
   /// `binding`, if it is given.
-  [[nodiscard]] Lease for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis& found,
-                                std::optional<KeyBinding> binding);
+  [[nodiscard]] Result for_graph(CUgraph graph, const Bodies& bodies, GraphAnalysis& found,
+                                 std::optional<KeyBinding> binding);
 
   /// Patches a cached executable of this form, or instantiates.
-  [[nodiscard]] Lease for_tape(Tape& tape);
+  [[nodiscard]] Result for_tape(Tape& tape);
 
   /// An executable that no cache holds.
-  [[nodiscard]] Lease for_one_launch(CUgraph graph, const Bodies& bodies);
+  [[nodiscard]] Result for_one_launch(CUgraph graph, const Bodies& bodies);
 
   /// An executable that fails to launch is dropped, unless it was prepared.
   void launch(const Lease& entry);
@@ -33,31 +39,25 @@ class Executables {
 
   void count_reuse();
 
-  /// Whether the entry that was last returned stays in the cache.
-  [[nodiscard]] bool kept() const { return kept_; }
-  [[nodiscard]] bool instantiated() const { return instantiated_; }
-
  private:
   [[nodiscard]] std::size_t key_hash() const;
   [[nodiscard]] bool roaming() const;
   [[nodiscard]] Lease take_from_older_stream(const GraphCache::Match& matches);
-  [[nodiscard]] bool update(const Lease& entry, CUgraph graph);
+  /// Sets `refused` if the driver refuses, as do the other members that take it.
+  [[nodiscard]] bool update(const Lease& entry, CUgraph graph, bool& refused);
   [[nodiscard]] bool patch(const Lease& entry, Tape& tape);
-  void keep(const Lease& entry, std::size_t hash);
-  [[nodiscard]] Lease update_cached(std::size_t hash, const GraphCache::Match& suits,
-                                    CUgraph graph);
-  [[nodiscard]] Lease recycle_victim(const Shape& shape, CUgraph graph);
-  [[nodiscard]] const char* why_built(const Entry& entry) const;
-  void recount(const Lease& entry, std::size_t hash, std::size_t data_bytes);
-  void count_build(const Entry& entry);
+  void keep(Result& result, std::size_t hash);
+  [[nodiscard]] Lease update_cached(std::size_t hash, const GraphCache::Match& suits, CUgraph graph,
+                                    bool& refused);
+  [[nodiscard]] Lease recycle_victim(const Shape& shape, CUgraph graph, bool& refused);
+  [[nodiscard]] bool invalidated() const;
+  void recount(Result& result, std::size_t hash, std::size_t data_bytes);
+  [[nodiscard]] const char* why_built(bool updatable) const;
+  void count_build(const Result& result, bool refused);
   void set_fence(Entry& entry);
 
   const Request& request_;
   RegionState& region_;
-  bool kept_ = true;
-  bool lacked_room_ = false;
-  bool instantiated_ = false;
-  bool refused_ = false;
 };
 
 }  // namespace capgraph::detail

@@ -37,7 +37,7 @@ void Launcher::prepare(RecordedWork& work) {
         request_.place);
   }
   const Lease outdated = executables_.for_key();
-  const Lease entry = executable_for(work, true);
+  const Lease entry = executable_for(work, true).entry;
   diagnostics_.captures.add();
   if (outdated) executables_.drop(outdated);
   const RelaxedScope relaxed;
@@ -59,11 +59,13 @@ std::optional<Failure> Launcher::launch(RecordedWork& work, const Lease& outdate
   const bool single_use = work.thrown || !work.found.frees_match_allocations;
   try {
     if (!empty) {
-      const Lease entry = single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
-                                     : executable_for(work, prepared);
+      const auto [entry, cached, instantiated] =
+          single_use ? executables_.for_one_launch(work.graph.get(), work.bodies)
+                     : executable_for(work, prepared);
       if (prepared && !single_use) executables_.drop(outdated);
       executables_.launch(entry);
-      if (executables_.kept()) nodes_cached_ = entry->nodes;
+      if (cached) nodes_cached_ = entry->nodes;
+      instantiated_ = instantiated;
       if (single_use) retire(request_, entry, std::move(work.found.unfreed));
     }
   } catch (const Error& error) {
@@ -101,7 +103,7 @@ void Launcher::note_uncached(const RecordedWork& work) {
   if (!work.found.nodes.empty()) region_.policy.built(request_.key != nullptr, request_.options);
 }
 
-Lease Launcher::executable_for(RecordedWork& work, bool pinned) {
+Executables::Result Launcher::executable_for(RecordedWork& work, bool pinned) {
   if (work.whole_tape != nullptr) return executables_.for_tape(*work.whole_tape);
   if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
     replace_non_updatable_nodes(work.graph.get(), work.found, request_.context,

@@ -26,19 +26,18 @@ class Launcher {
   /// The size of the cached graph that was launched; 0 if there was none.
   [[nodiscard]] std::size_t nodes_cached() const { return nodes_cached_; }
   /// Whether that was a graph which needed no instantiation.
-  [[nodiscard]] bool launched_an_update() const {
-    return nodes_cached_ > 0 && !executables_.instantiated();
-  }
+  [[nodiscard]] bool launched_an_update() const { return nodes_cached_ > 0 && !instantiated_; }
 
  private:
   void note_uncached(const RecordedWork& work);
-  [[nodiscard]] Lease executable_for(RecordedWork& work, bool pinned);
+  [[nodiscard]] Executables::Result executable_for(RecordedWork& work, bool pinned);
 
   const Request& request_;
   RegionState& region_ = request_.region;
   RegionDiagnostics& diagnostics_ = region_.diagnostics;
   Executables executables_{request_};
   std::size_t nodes_cached_ = 0;
+  bool instantiated_ = false;
 };
 
 }  // namespace capgraph::detail
