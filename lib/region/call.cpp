@@ -185,20 +185,14 @@ void Call::warm_up(RecordingPolicy::Verdict verdict) {
                       "keys don't repeat. Take what changes on every call out of the "
                       "key and into a capgraph::DeviceValue, or drop the key.");
   }
-  if (defers_) return warm_up_deferred();
-  try {
-    run_eagerly();
-  } catch (...) {
-    region_.policy.warmed_up(request_.subject());
-    throw;
-  }
-  region_.policy.warmed_up(request_.subject());
-}
-
-void Call::warm_up_deferred() {
   stop_recording();
   auto run = begin_unrecorded_run(region_, request_.options, defers_, request_.stream);
-  request_.run_body(request_.stream);
+  try {
+    request_.run_body(request_.stream);
+  } catch (...) {
+    if (!run) region_.policy.warmed_up(request_.subject());
+    throw;
+  }
   if (const std::string reason = run ? run->why_unrecordable() : ""; !reason.empty()) {
     return diagnostics_.note(WarningKind::unrecordable_key, reason);
   }

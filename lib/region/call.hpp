@@ -40,7 +40,6 @@ class Call {
   void run_eagerly(const EagerReason& eager);
   void run_unrecorded(RecordingPolicy::Verdict verdict);
   void warm_up(RecordingPolicy::Verdict verdict);
-  void warm_up_deferred();
   void replay(const Lease& entry);
   void run_after(const Failure& failure, WarningKind kind);
   void recover(const Failure& failure, WarningKind kind = WarningKind::failed_recording);
