@@ -7,19 +7,6 @@
 
 namespace capgraph {
 
-void detail::validate(const Options& options, Place place) {
-  const auto require = [&](const char* name, int value, int least) {
-    if (value < least) {
-      detail::misuse(
-          detail::text("Options::{} is {}, and must be at least {}.", name, value, least), place);
-    }
-  };
-  require("warmup_calls", options.warmup_calls, 0);
-  require("max_retries", options.max_retries, 0);
-  require("max_graphs", options.max_graphs, 1);
-  require("max_backoff", options.max_backoff, 0);
-}
-
 namespace {
 
 /// How many passes the next graph of a `repeat` holds. With three sizes, any count needs at most

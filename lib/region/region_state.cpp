@@ -1,9 +1,22 @@
 #include "region/region_state.hpp"
 
 #include "base/text.hpp"
+#include "cuda/check.hpp"
 #include "region/report/advice.hpp"
 
 namespace capgraph::detail {
+
+void validate(const Options& options, Place place) {
+  const auto require = [&](const char* name, int value, int least) {
+    if (value < least) {
+      misuse(text("Options::{} is {}, and must be at least {}.", name, value, least), place);
+    }
+  };
+  require("warmup_calls", options.warmup_calls, 0);
+  require("max_retries", options.max_retries, 0);
+  require("max_graphs", options.max_graphs, 1);
+  require("max_backoff", options.max_backoff, 0);
+}
 
 RegionState::RegionState(const Options& its_options, Place its_place, ExternalGraphs* its_external)
     : external(its_external), options(its_options), place(lasting(its_place)), diagnostics(place) {
