@@ -129,7 +129,7 @@ std::optional<EagerReason> AdapterRun::why_inert() const {
 
 void AdapterRun::run_eagerly() {
   if (turn_) turn_.unlock();
-  const auto run = begin_unrecorded_run(region_);
+  auto run = begin_unrecorded_run(region_);
   call_.run();
 }
 
@@ -137,7 +137,7 @@ void AdapterRun::warm_up() {
   turn_.unlock();
   Observation seen;
   {
-    const auto run = begin_unrecorded_run(region_);
+    auto run = begin_unrecorded_run(region_);
     const Observing scope;
     seen = call_.run_observed();
   }

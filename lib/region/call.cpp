@@ -94,8 +94,9 @@ std::optional<EagerReason> Call::enter_stream() {
 
 std::optional<EagerReason> Call::identify_stream() {
   // Only after `enter_stream`: asking a capturing stream for its id invalidates the capture.
-  if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS)
+  if (driver().stream_get_id(request_.stream, &request_.stream_id) != CUDA_SUCCESS) {
     return stream_error;
+  }
   if (request_.stream == CU_STREAM_LEGACY && !request_.body.takes_stream()) {
     if (!defers_) {
       return EagerReason{WarningKind::unusable_stream,
@@ -162,7 +163,7 @@ std::optional<DeferredRun> Call::begin_unrecorded_run(RegionState& region, const
 
 void Call::run_eagerly() {
   stop_recording();
-  const auto run = begin_unrecorded_run(region_, request_.options, defers_);
+  auto run = begin_unrecorded_run(region_, request_.options, defers_);
   request_.run_body(request_.stream);
 }
 

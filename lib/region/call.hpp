@@ -20,7 +20,8 @@ class Call {
   void prepare();
 
   /// Counts a run of a body outside any recording. If `defers`, for which `layer_defers` must hold,
-  /// the layer defers this thread's launches while the result lives.
+  /// the layer defers this thread's launches while the result lives. The layer writes to the
+  /// result, so it must not be `const`.
   [[nodiscard]] static std::optional<DeferredRun> begin_unrecorded_run(
       RegionState& region, const Options& options, bool defers, CUstream checked_stream = nullptr);
 

@@ -1,8 +1,8 @@
 #include <capgraph/region.hpp>
 
 #include "analysis/deferred_destroy.hpp"
+#include "base/error.hpp"
 #include "base/text.hpp"
-#include "cuda/check.hpp"
 #include "region/call.hpp"
 
 namespace capgraph {

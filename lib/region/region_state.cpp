@@ -1,7 +1,7 @@
 #include "region/region_state.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
-#include "cuda/check.hpp"
 #include "region/report/advice.hpp"
 
 namespace capgraph::detail {
