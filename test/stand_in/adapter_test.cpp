@@ -119,6 +119,28 @@ CUDA_TEST("an adapter backs off from a lasting obstacle, warns once, and recover
   CHECK(script.calls("aaaaaaaaaaaa") == "eeeeeeeewwrll");
 }
 
+CUDA_TEST("an adapter warns at once of arguments that rule a graph out, and only once") {
+  Script script(stream);
+  script.obstacle = "the first reason.";
+  CHECK(script.calls("a") == "e");
+  CHECK_CONTAINS(log.text(), "running eagerly: the first reason.");
+  script.obstacle = "the second reason.";
+  CHECK(script.calls("aaa") == "eee");
+  CHECK(log.lines().size() == 1);
+  CHECK(script.region.stats().last_reason == "the second reason.");
+}
+
+CUDA_TEST("an adapter doesn't record while an error is pending, and names the error") {
+  Script script(stream);
+  script.calls("a");
+  REQUIRE(cudaSetDevice(-1) == cudaErrorInvalidDevice);
+  CHECK(script.calls("a") == "e");
+  CHECK_CONTAINS(script.region.stats().last_reason, cudaGetErrorString(cudaErrorInvalidDevice));
+  CHECK_ERROR(script.prepare("b"), "can't prepare: a CUDA error from before the call is pending");
+  CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
+  CHECK(log.lines().empty());
+}
+
 CUDA_TEST("an adapter launches a recording that differs from its warm-up once only") {
   Script script(stream);
   script.drift = 1;
@@ -180,6 +202,17 @@ CUDA_TEST("an adapter stops observing keys that never repeat") {
   CHECK(script.calls("aaaa") == "ewrll");
   REQUIRE(log.lines().size() == 1);
   CHECK_CONTAINS(log.text(), "keys don't repeat");
+}
+
+CUDA_TEST("an adapter with too many keys forgets the oldest, unless it has a graph") {
+  Script script(stream, with_max_graphs(2));
+  CHECK(script.calls("aab") == "wrlw");
+  for (int i = 0; i < 2000; ++i) {
+    const std::string name = std::to_string(i) + " of many";
+    script.key = name;
+    script.region.run(script);
+  }
+  CHECK(script.calls("ab") == "lw");
 }
 
 CUDA_TEST("an adapter that verifies throws, with the work undone, when the work has changed") {
