@@ -5,17 +5,15 @@ if(BUILD_SHARED_LIBS AND runtime STREQUAL "STATIC")
     "error. Set CMAKE_CUDA_RUNTIME_LIBRARY=Shared, or build capgraph as a static library.")
 endif()
 
+add_subdirectory(common)
+
 # The host code, apart so that the tests can also link it to a stand-in for CUDA.
 add_library(capgraph_host OBJECT
   base/buckets.cpp
-  base/environment.cpp
   base/error.cpp
   base/host_call.cpp
-  base/loaded_libraries.cpp
   base/log.cpp
   base/module.cpp
-  base/runtime_names.cpp
-  base/segment_summary.cpp
   base/text.cpp
   base/trace.cpp
   cuda/block_pool.cpp
@@ -24,7 +22,6 @@ add_library(capgraph_host OBJECT
   cuda/driver.cpp
   cuda/error_watch.cpp
   cuda/function.cpp
-  cuda/kernel_info.cpp
   cuda/kernel_ref.cpp
   cuda/layer_link.cpp
   cuda/lifetime.cpp
@@ -66,9 +63,6 @@ add_library(capgraph_host OBJECT
   capture/insertion.cpp
   capture/open_capture.cpp
   capture/recording.cpp
-  tape/launch_attributes.cpp
-  tape/tape.cpp
-  tape/tape_graph.cpp
   ops/control_flow.cpp
   ops/deferred_scope.cpp
   ops/host.cpp
@@ -109,7 +103,8 @@ add_library(capgraph_host OBJECT
   adapter/adapter_keys.cpp
   adapter/adapter_run.cpp
 )
-add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host>)
+add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host> $<TARGET_OBJECTS:capgraph_common>)
+target_sources(capgraph_host INTERFACE $<TARGET_OBJECTS:capgraph_common>)
 add_library(capgraph_intercept STATIC shim/intercept.cpp)
 add_library(capgraph::capgraph ALIAS capgraph)
 add_library(capgraph::intercept ALIAS capgraph_intercept)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 #include "region/policy/key_history.hpp"
 #include "region/region_state.hpp"
 

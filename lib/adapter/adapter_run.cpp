@@ -1,10 +1,10 @@
 #include "adapter/adapter_run.hpp"
 
 #include "analysis/graph_analysis.hpp"
-#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "capture/diagnosis.hpp"
+#include "common/environment.hpp"
 #include "region/call.hpp"
 #include "tape/tape.hpp"
 #include "verify/verify.hpp"

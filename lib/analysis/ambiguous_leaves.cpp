@@ -1,6 +1,6 @@
 #include "analysis/ambiguous_leaves.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 
 namespace capgraph::detail {
 namespace {

@@ -36,7 +36,7 @@ AllPending& all() {
 
 bool any_unfreed(const std::vector<CUdeviceptr>& allocations) noexcept {
   return std::any_of(allocations.begin(), allocations.end(), [](CUdeviceptr address) {
-    return Memory::at(address).kind != MemoryKind::pageable;
+    return memory_at(address).kind != MemoryKind::pageable;
   });
 }
 

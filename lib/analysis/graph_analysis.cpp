@@ -1,7 +1,7 @@
 #include "analysis/graph_analysis.hpp"
 
 #include "analysis/ambiguous_leaves.hpp"
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 #include "cuda/memory.hpp"
 
 #include <algorithm>
@@ -161,7 +161,7 @@ class Analyzer {
     // Until the launch, the driver doesn't know the graph's own allocations.
     if (base == 0 || allocated_here(base)) return MemoryKind::device;
     // An eager copy treats managed memory as pageable where it is told that it is the host's.
-    const Memory memory = Memory::at(base);
+    const Memory memory = memory_at(base);
     return memory.managed && declared == CU_MEMORYTYPE_HOST ? MemoryKind::pageable : memory.kind;
   }
 

@@ -1,6 +1,6 @@
 #include "analysis/graph_memory.hpp"
 
-#include "base/loaded_libraries.hpp"
+#include "common/loaded_libraries.hpp"
 #include "cuda/function.hpp"
 
 namespace capgraph::detail {

@@ -1,9 +1,9 @@
 #include "analysis/launching_kernels.hpp"
 
-#include "base/loaded_libraries.hpp"
+#include "common/kernel_info.hpp"
+#include "common/loaded_libraries.hpp"
 #include "cuda/error_watch.hpp"
 #include "cuda/function.hpp"
-#include "cuda/kernel_info.hpp"
 #include "cuda/kernels.hpp"
 
 #include <algorithm>
@@ -23,7 +23,7 @@ CUfunction function_in(CUgraphNode node, Place place) {
 bool may_launch_kernels(CUfunction function, Place place) {
   CUmodule module = nullptr;
   check(driver().func_get_module(&module, function), "cuFuncGetModule", place);
-  return has_device_runtime(module);
+  return has_device_runtime(driver(), module);
 }
 
 void follow(CUgraph graph, CUgraphNode node, Place place) {

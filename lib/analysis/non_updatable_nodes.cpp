@@ -47,7 +47,7 @@ bool suits_kernel(const BoxArguments& box, const GraphAnalysis& found, Place pla
              own->location.id == current_device(place);
     }
     return kernels_reach(address, place) &&
-           (Memory::at(address).kind == MemoryKind::device ||
+           (memory_at(address).kind == MemoryKind::device ||
             box.row_bytes * box.rows * box.slices <= most_pinned_bytes);
   };
   return reachable(box.to.first) && (box.from.first == nullptr || reachable(box.from.first));

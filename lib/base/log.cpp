@@ -1,7 +1,7 @@
 #include "base/log.hpp"
 
-#include "base/environment.hpp"
 #include "base/text.hpp"
+#include "common/environment.hpp"
 
 #include <atomic>
 #include <cstdio>
@@ -39,14 +39,20 @@ LogLevel level_of(int chosen) {
   return chosen != not_chosen ? static_cast<LogLevel>(chosen) : detail::environment::log_level();
 }
 
+void warn_of_variable(const std::string& line) {
+  if (chosen_level != static_cast<int>(LogLevel::off)) emit(LogLevel::warn, line);
+}
+
 }  // namespace
 
 LogSink set_log_sink(LogSink new_sink) {
+  detail::environment::redirect_warnings(warn_of_variable);
   const std::lock_guard lock(sink().mutex);
   return std::exchange(sink().function, std::move(new_sink));
 }
 
 LogLevel set_log_level(LogLevel level) {
+  detail::environment::redirect_warnings(warn_of_variable);
   return level_of(chosen_level.exchange(static_cast<int>(level)));
 }
 
@@ -61,10 +67,6 @@ void log(LogLevel level, Place place, std::string_view message) noexcept {
     if (logs(level)) emit(level, text("capgraph: {}: {}", to_text(place), message));
   } catch (...) {  // NOLINT(bugprone-empty-catch): a broken sink must not cost the user's work.
   }
-}
-
-void environment::warn_ignored(const std::string& message) {
-  if (chosen_level != static_cast<int>(LogLevel::off)) emit(LogLevel::warn, message);
 }
 
 }  // namespace detail

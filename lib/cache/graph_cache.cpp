@@ -1,7 +1,7 @@
 #include "cache/graph_cache.hpp"
 
 #include "analysis/deferred_destroy.hpp"
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <algorithm>

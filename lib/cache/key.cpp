@@ -1,6 +1,6 @@
 #include <capgraph/key.hpp>
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 #include "cuda/memory.hpp"
 
 namespace capgraph {

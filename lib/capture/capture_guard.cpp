@@ -1,33 +1,32 @@
 #include "capture/capture_guard.hpp"
 
-#include "base/wait_until.hpp"
+#include "common/wait_until.hpp"
 #include "cuda/check.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <capgraph/synchronize.hpp>
 
-#include <atomic>
-
 namespace capgraph {
 namespace detail {
 namespace {
 
-// Each side counts itself in before it looks at the other, so they can't both go ahead.
-std::atomic<int> captures{0};
-std::atomic<int> device_waits{0};
+// The layer has a gate of its own, for the waits that only it sees.
+CaptureGate gate;
 thread_local int own_captures = 0;
+
+bool enter_both_gates() noexcept {
+  if (!gate.enter_capture()) return false;
+  if (layer() == nullptr || layer()->enter_capture()) return true;
+  gate.leave_capture();
+  return false;
+}
 
 }  // namespace
 
 bool CaptureGuard::try_acquire() noexcept {
   if (held_) return true;
-  ++captures;
-  if (own_captures == 0 &&
-      (device_waits > 0 || (layer() != nullptr && !layer()->enter_capture()))) {
-    --captures;
-    return false;
-  }
+  if (own_captures == 0 && !enter_both_gates()) return false;
   ++own_captures;
   held_ = true;
   return true;
@@ -40,16 +39,12 @@ void CaptureGuard::acquire() noexcept {
 void CaptureGuard::release() noexcept {
   if (!held_) return;
   held_ = false;
-  if (--own_captures == 0 && layer() != nullptr) layer()->leave_capture();
-  --captures;
+  if (--own_captures > 0) return;
+  if (layer() != nullptr) layer()->leave_capture();
+  gate.leave_capture();
 }
 
-DeviceSyncGuard::DeviceSyncGuard() noexcept {
-  ++device_waits;
-  wait_until([] { return captures == own_captures; });
-}
-
-DeviceSyncGuard::~DeviceSyncGuard() { --device_waits; }
+DeviceSyncGuard::DeviceSyncGuard() noexcept : DeviceWait(gate, own_captures > 0) {}
 
 }  // namespace detail
 

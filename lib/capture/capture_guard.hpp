@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/capture_gate.hpp"
+
 // Keeps the library's captures and other threads' device-wide waits apart. Neither side waits for
 // more than a second, since it may be what the other is waiting for.
 namespace capgraph::detail {
@@ -22,12 +24,9 @@ class CaptureGuard {
 };
 
 /// Held around a device-wide wait.
-class DeviceSyncGuard {
+class DeviceSyncGuard : CaptureGate::DeviceWait {
  public:
   DeviceSyncGuard() noexcept;
-  DeviceSyncGuard(const DeviceSyncGuard&) = delete;
-  DeviceSyncGuard& operator=(const DeviceSyncGuard&) = delete;
-  ~DeviceSyncGuard();
 };
 
 }  // namespace capgraph::detail

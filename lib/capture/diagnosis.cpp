@@ -1,8 +1,8 @@
 #include "capture/diagnosis.hpp"
 
 #include "base/log.hpp"
-#include "base/runtime_names.hpp"
 #include "base/text.hpp"
+#include "common/runtime_names.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "cuda/block_pool.hpp"
 
-#include "base/wait_until.hpp"
+#include "common/wait_until.hpp"
 #include "cuda/check.hpp"
 #include "cuda/lifetime.hpp"
 #include "cuda/memory.hpp"

@@ -28,22 +28,13 @@ Lookup look_up() noexcept {
     cudaGetLastError();
     return result;
   }
-  const auto find = [&](auto& function, const char* name, int version) {
-    return resolver != nullptr &&
-           resolver(name, reinterpret_cast<void**>(&function), version,
-                    CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) == CUDA_SUCCESS &&
-           function != nullptr;
-  };
-  bool complete = true;
-#define CAPGRAPH_FIND(member, name, version) complete &= find(result.driver.member, #name, version);
-  CAPGRAPH_DRIVER_FUNCTIONS(CAPGRAPH_FIND)
-#undef CAPGRAPH_FIND
-  if (!complete) result.status = cudaErrorInsufficientDriver;
+  if (!result.driver.find_functions(resolver)) result.status = cudaErrorInsufficientDriver;
 
   cudaDriverGetVersion(&result.driver.version);
   if (result.driver.version >= 12090) {
-    find(result.driver.register_log_callback, "cuLogsRegisterCallback", 12090);
-    find(result.driver.unregister_log_callback, "cuLogsUnregisterCallback", 12090);
+    find_function(resolver, result.driver.register_log_callback, "cuLogsRegisterCallback", 12090);
+    find_function(resolver, result.driver.unregister_log_callback, "cuLogsUnregisterCallback",
+                  12090);
   }
   return result;
 }

@@ -78,7 +78,7 @@ std::vector<std::string> parameter_types(const std::string& name) {
 std::vector<ParameterInfo> parameters_of(CUfunction function, Place place) {
   const ExpectedErrors expected;
   std::vector<ParameterInfo> parameters;
-  check(read_parameters(function, parameters), "cuFuncGetParamInfo", place);
+  check(read_parameters(driver(), function, parameters), "cuFuncGetParamInfo", place);
   return parameters;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cuda/kernel_info.hpp"
+#include "common/kernel_info.hpp"
+#include "cuda/driver.hpp"
 
 #include <cstddef>
 #include <string>

@@ -35,7 +35,7 @@ void check_arguments(CUfunction function, const Arguments& arguments, Place plac
 
 dim3 required_cluster(CUfunction function, Place place) {
   dim3 cluster;
-  check(read_required_cluster(function, cluster), "cuFuncGetAttribute", place);
+  check(read_required_cluster(driver(), function, cluster), "cuFuncGetAttribute", place);
   return cluster;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cuda/kernel_info.hpp"
+#include "common/kernel_info.hpp"
+#include "cuda/driver.hpp"
 
 #include <capgraph/detail/kernel_call.hpp>
 #include <capgraph/launch_config.hpp>

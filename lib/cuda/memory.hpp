@@ -1,41 +1,14 @@
 #pragma once
 
+#include "common/pointers.hpp"
 #include "cuda/driver.hpp"
-
-#include <optional>
 
 namespace capgraph::detail {
 
-inline CUdeviceptr to_address(const void* pointer) {
-  return reinterpret_cast<CUdeviceptr>(pointer);
+/// An address that CUDA doesn't know is pageable.
+[[nodiscard]] inline Memory memory_at(CUdeviceptr address) noexcept {
+  return memory_at(driver().pointer_get_attributes, address);
 }
-
-inline void* to_pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-struct AddressRange {
-  CUdeviceptr begin;
-  std::size_t bytes;
-  [[nodiscard]] bool contains(CUdeviceptr address) const { return address - begin < bytes; }
-};
-
-enum class MemoryKind { pageable, pinned, device };
-
-struct Memory {
-  MemoryKind kind = MemoryKind::pageable;  ///< Managed memory counts as device memory.
-  unsigned long long allocation = 0;       ///< Unique in the process, unlike the address.
-
-  bool managed = false;
-
-  /// An address that CUDA doesn't know is pageable.
-  static Memory at(CUdeviceptr address) noexcept;
-};
-
-/// The id of the allocation that holds all of `range`, if `cudaMalloc` made it in `context`. Other
-/// kinds of memory can have holes, or lose their backing in the order of a stream.
-[[nodiscard]] std::optional<unsigned long long> plain_allocation(AddressRange range,
-                                                                 CUcontext context) noexcept;
 
 /// Whether the address is of device memory that isn't managed. It may be asked in a process that
 /// has no driver, and neither loads nor starts one.
@@ -45,22 +18,11 @@ struct Memory {
 /// address there.
 bool kernels_reach(CUdeviceptr address, Place place);
 
-/// The base addresses of a copy's sides; 0 for an array.
-CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy);
-CUdeviceptr source_of(const CUDA_MEMCPY3D& copy);
-
 /// Whether every device has concurrent managed access. If not, as under WSL, a copy node may not
 /// call managed memory "unified".
 [[nodiscard]] bool all_devices_share_managed_memory();
 
 /// The copy, with managed operands named as that rule demands.
 CUDA_MEMCPY3D with_legal_operands(CUDA_MEMCPY3D copy);
-
-/// An eager copy of this kind reads or writes the host's bytes before it returns. A recorded one
-/// does so at launch, when they may have changed or gone.
-inline bool touches_host_at_once(MemoryKind to, MemoryKind from) {
-  return to == MemoryKind::pageable || from == MemoryKind::pageable ||
-         (to == MemoryKind::pinned && from == MemoryKind::pinned);
-}
 
 }  // namespace capgraph::detail

@@ -33,24 +33,16 @@ add_library(capgraph_layer SHARED
   thread_tape.cpp
   threads.cpp
   transfer_hook.cpp
-  # What it shares with the library. None of this calls the CUDA runtime.
-  ../base/environment.cpp
-  ../base/loaded_libraries.cpp
-  ../base/runtime_names.cpp
-  ../cuda/kernel_info.cpp
-  ../cuda/memory.cpp
-  ../tape/launch_attributes.cpp
-  ../tape/tape.cpp
-  ../tape/tape_graph.cpp)
+  $<TARGET_OBJECTS:capgraph_common>)
 add_library(capgraph::layer ALIAS capgraph_layer)
 
-add_executable(capgraph_run run/main.cpp run/report.cpp run/supervise.cpp ../base/segment_summary.cpp)
+add_executable(capgraph_run ../../tools/run/main.cpp ../../tools/run/report.cpp ../../tools/run/supervise.cpp $<TARGET_OBJECTS:capgraph_common>)
 add_executable(capgraph::run ALIAS capgraph_run)
 add_dependencies(capgraph_run capgraph_layer)
 
 foreach(target capgraph_layer capgraph_run)
   target_compile_features(${target} PRIVATE cxx_std_17)
-  target_include_directories(${target} PRIVATE .. ../../include)
+  target_include_directories(${target} PRIVATE .. ../../include ../../tools)
   capgraph_warnings(${target})
   if(NOT PROJECT_IS_TOP_LEVEL AND NOT CAPGRAPH_INSTALL)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)

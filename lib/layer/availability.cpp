@@ -1,7 +1,7 @@
 #include "layer/availability.hpp"
 
-#include "base/environment.hpp"
-#include "base/loaded_libraries.hpp"
+#include "common/environment.hpp"
+#include "common/loaded_libraries.hpp"
 #include "layer/entry_points.hpp"
 #include "layer/loaded_objects.hpp"
 #include "layer/loader_routes.hpp"

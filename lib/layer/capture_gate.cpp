@@ -1,6 +1,6 @@
 #include "layer/capture_gate.hpp"
 
-#include "base/wait_until.hpp"
+#include "common/wait_until.hpp"
 #include "layer/this_thread.hpp"
 
 namespace capgraph::detail {

@@ -1,6 +1,6 @@
 #include "layer/entry_points.hpp"
 
-#include "base/runtime_names.hpp"
+#include "common/runtime_names.hpp"
 #include "layer/availability.hpp"
 #include "layer/driver_call.hpp"
 #include "layer/entry_layout.hpp"

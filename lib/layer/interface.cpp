@@ -3,7 +3,7 @@
 
 #include <capgraph/deferred.h>
 
-#include "cuda/layer_interface.hpp"
+#include "common/layer_interface.hpp"
 #include "layer/availability.hpp"
 #include "layer/capture_gate.hpp"
 #include "layer/messages.hpp"

@@ -1,7 +1,7 @@
 #include "layer/known_launches.hpp"
 
-#include "base/hash.hpp"
-#include "cuda/kernel_info.hpp"
+#include "common/hash.hpp"
+#include "common/kernel_info.hpp"
 #include "layer/real_driver.hpp"
 
 #include <algorithm>
@@ -50,11 +50,11 @@ const char* why_never_held(CUmodule module, std::size_t argument_bytes) {
   // Copying, comparing and patching them takes longer than a launch.
   if (argument_bytes > 4096) return "a kernel with over 4 kB of arguments";
   // What follows a graph doesn't wait for kernels that its last node launches.
-  return has_device_runtime(module) ? "a kernel that may launch kernels" : nullptr;
+  return has_device_runtime(real_driver(), module) ? "a kernel that may launch kernels" : nullptr;
 }
 
 std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uint32_t>& sizes) {
-  const LayerDriver& cuda = layer_driver();
+  const LayerDriver& cuda = real_driver();
   KnownLaunch known;
   // A launch takes either kind of handle, and only trying tells them apart.
   auto* const kernel = static_cast<CUkernel>(const_cast<void*>(kind.handle));
@@ -65,9 +65,10 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
   }
   std::vector<ParameterInfo> parameters;
   if (cuda.func_get_module(&known.module, known.function) != CUDA_SUCCESS ||
-      read_required_cluster(known.function, known.required_cluster) != CUDA_SUCCESS ||
+      read_required_cluster(real_driver(), known.function, known.required_cluster) !=
+          CUDA_SUCCESS ||
       (kind.packed_bytes == LaunchKind::unpacked &&
-       read_parameters(known.function, parameters) != CUDA_SUCCESS)) {
+       read_parameters(real_driver(), known.function, parameters) != CUDA_SUCCESS)) {
     return std::nullopt;
   }
   const std::size_t bytes =

@@ -1,7 +1,7 @@
 #include "layer/launch_hook.hpp"
 
-#include "base/loaded_libraries.hpp"
-#include "cuda/memory.hpp"
+#include "common/loaded_libraries.hpp"
+#include "common/pointers.hpp"
 #include "layer/availability.hpp"
 #include "layer/holding.hpp"
 #include "layer/lazy_loading.hpp"
@@ -110,7 +110,8 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadTape& tape)
                   {launch.block.x, launch.block.y, launch.block.z},
                   asked.packed_bytes,
                   launch.attributes};
-  const bool fits = asked.fits_tape && driver().ctx_get_current(&kind.context) == CUDA_SUCCESS &&
+  const bool fits = asked.fits_tape &&
+                    real_driver().ctx_get_current(&kind.context) == CUDA_SUCCESS &&
                     kind.context != nullptr;
   const KnownLaunch* known = fits ? tape.known.find(kind, launch) : nullptr;
   if (known != nullptr && !has_all_arguments(asked, *known)) known = nullptr;

@@ -1,6 +1,6 @@
 #include "layer/lazy_loading.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 #include "layer/threads.hpp"
 
 #include <array>
@@ -16,7 +16,7 @@ std::array<std::atomic<std::size_t>, 1U << 14U> uses{};
 void send_before_first_use(const void* handle, std::size_t use) noexcept {
   CUcontext context = nullptr;
   if (first_tape() == nullptr || !driver_is_usable()) return;
-  driver().ctx_get_current(&context);
+  real_driver().ctx_get_current(&context);
   const std::size_t hash = mix(mix(use, reinterpret_cast<std::uintptr_t>(handle)),
                                reinterpret_cast<std::uintptr_t>(context));
   std::atomic<std::size_t>& first = uses[hash % uses.size()];

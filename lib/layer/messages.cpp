@@ -1,6 +1,6 @@
 #include "layer/messages.hpp"
 
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 #include "layer/availability.hpp"
 
 #include <array>
@@ -8,10 +8,6 @@
 #include <cstdio>
 
 namespace capgraph::detail {
-
-void environment::warn_ignored(const std::string& message) {
-  std::fprintf(stderr, "%s\n", message.c_str());
-}
 
 void warn(const char* message) noexcept {
   if (environment::log_level() != LogLevel::off) std::fprintf(stderr, "capgraph: %s\n", message);

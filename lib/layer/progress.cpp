@@ -1,6 +1,6 @@
 #include "layer/progress.hpp"
 
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 #include "layer/background_thread.hpp"
 #include "layer/threads.hpp"
 

@@ -13,16 +13,10 @@ LayerDriver functions;
 
 bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
   const InsideLayer inside;
-  const auto find = [&](auto& function, const char* name, int version) {
-    return resolver != nullptr &&
-           resolver(name, reinterpret_cast<void**>(&function), version,
-                    CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) == CUDA_SUCCESS &&
-           function != nullptr;
-  };
-  find(functions.kernel_get_library, "cuKernelGetLibrary", 12050);
-  bool complete = true;
-#define CAPGRAPH_FIND(member, name, version) complete &= find(functions.member, #name, version);
-  CAPGRAPH_DRIVER_FUNCTIONS(CAPGRAPH_FIND)
+  find_function(resolver, functions.kernel_get_library, "cuKernelGetLibrary", 12050);
+  bool complete = functions.find_functions(resolver);
+#define CAPGRAPH_FIND(member, name, since) \
+  complete &= find_function(resolver, functions.member, #name, since);
   CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_FIND)
 #undef CAPGRAPH_FIND
   return complete;
@@ -62,24 +56,23 @@ bool driver_is_usable() noexcept {
   return usable;
 }
 
-const Driver& driver() noexcept { return functions; }
-const LayerDriver& layer_driver() noexcept { return functions; }
+const LayerDriver& real_driver() noexcept { return functions; }
 
 DriverAccess::DriverAccess(CUcontext context) noexcept {
-  switched_ = driver().ctx_get_current(&previous_) == CUDA_SUCCESS && previous_ != context &&
-              layer_driver().ctx_push_current(context) == CUDA_SUCCESS;
-  driver().exchange_capture_mode(&mode_);
+  switched_ = real_driver().ctx_get_current(&previous_) == CUDA_SUCCESS && previous_ != context &&
+              real_driver().ctx_push_current(context) == CUDA_SUCCESS;
+  real_driver().exchange_capture_mode(&mode_);
 }
 
 DriverAccess::~DriverAccess() {
-  driver().exchange_capture_mode(&mode_);
-  if (switched_) layer_driver().ctx_pop_current(&previous_);
+  real_driver().exchange_capture_mode(&mode_);
+  if (switched_) real_driver().ctx_pop_current(&previous_);
 }
 
 bool runs_work(CUstream stream) noexcept {
   const InsideLayer inside;
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().is_capturing(stream, &capture) == CUDA_SUCCESS &&
+  return real_driver().is_capturing(stream, &capture) == CUDA_SUCCESS &&
          capture == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 

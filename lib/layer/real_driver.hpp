@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/driver.hpp"
+#include "common/driver_table.hpp"
 #include "layer/this_thread.hpp"
 
 // The driver behind the layer. The layer never loads it: it waits until the program has.
@@ -23,7 +23,7 @@ namespace capgraph::detail {
   X(kernel_get_attribute, cuKernelGetAttribute, 12000)
 // clang-format on
 
-/// What `driver()` has, and the functions that only the layer calls.
+/// The library's functions, and those that only the layer calls.
 struct LayerDriver : Driver {
 #define CAPGRAPH_MEMBER(member, name, version) PFN_##name##_v##version member = nullptr;
   CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_MEMBER)
@@ -32,9 +32,9 @@ struct LayerDriver : Driver {
   // Spelled out because older toolkits' headers lack it. Null before CUDA 12.5 drivers.
   CUresult (*kernel_get_library)(CUlibrary*, CUkernel) = nullptr;
 };
-[[nodiscard]] const LayerDriver& layer_driver() noexcept;
+[[nodiscard]] const LayerDriver& real_driver() noexcept;
 
-/// Whether `driver()` may be used. For a thread that is making a call of the driver.
+/// Whether `real_driver()` may be used. For a thread that is making a call of the driver.
 [[nodiscard]] bool driver_is_usable() noexcept;
 
 /// Sets up a thread for the layer's own calls of the driver: they aren't seen again, they use this

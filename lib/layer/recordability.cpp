@@ -1,6 +1,6 @@
 #include "layer/recordability.hpp"
 
-#include "cuda/memory.hpp"
+#include "common/pointers.hpp"
 #include "layer/loaded_objects.hpp"
 #include "layer/real_driver.hpp"
 
@@ -100,7 +100,7 @@ void RecordabilityCheck::see_copy(const DriverCall& call, CUdeviceptr to, CUdevi
   // Managed memory counts as pageable where the call says that it is the host's.
   const auto kind = [&](CUdeviceptr address, std::string_view as_host) {
     if (address == 0) return MemoryKind::device;
-    const Memory memory = Memory::at(address);
+    const Memory memory = memory_at(real_driver().pointer_get_attributes, address);
     return memory.managed && call.rule().name == as_host ? MemoryKind::pageable : memory.kind;
   };
   if (touches_host_at_once(kind(to, "cuMemcpyDtoHAsync"), kind(from, "cuMemcpyHtoDAsync"))) {

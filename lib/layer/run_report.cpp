@@ -1,7 +1,7 @@
 #include "layer/run_report.hpp"
 
-#include "base/environment.hpp"
-#include "base/hash.hpp"
+#include "common/environment.hpp"
+#include "common/hash.hpp"
 #include "layer/run_counts.hpp"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "layer/scopes.hpp"
 
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 #include "layer/run_report.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "layer/segment_cache.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "layer/segment_graph.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
+#include "layer/real_driver.hpp"
 
 #include <atomic>
 
@@ -21,14 +22,14 @@ std::size_t bit_for(const void* function, std::size_t bits) {
 
 }  // namespace
 
-const FunctionFinder watched_functions{as_function};
+TapeDriver tape_driver() noexcept { return {real_driver(), as_function}; }
 
 SegmentGraph::~SegmentGraph() {
   if (exec_ != nullptr) {
-    driver().exec_destroy(exec_);
+    real_driver().exec_destroy(exec_);
     --count_held;
   }
-  if (graph_ != nullptr) driver().graph_destroy(graph_);
+  if (graph_ != nullptr) real_driver().graph_destroy(graph_);
   bytes_held -= bytes_;
 }
 
@@ -37,11 +38,11 @@ bool SegmentGraph::build(const Tape& tape, CUcontext context, const AttributeLis
   CUDA_GRAPH_INSTANTIATE_PARAMS params{CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY, nullptr,
                                        nullptr, CUDA_GRAPH_INSTANTIATE_SUCCESS};
   CUgraph graph = nullptr;
-  if (driver().graph_create(&graph, 0) != CUDA_SUCCESS) return false;
+  if (real_driver().graph_create(&graph, 0) != CUDA_SUCCESS) return false;
   graph_ = graph;
   CUgraphExec exec = nullptr;
-  if (nodes_.build(graph_, context, tape, inherited, watched_functions) != CUDA_SUCCESS ||
-      driver().instantiate(&exec, graph_, &params) != CUDA_SUCCESS) {
+  if (nodes_.build(graph_, context, tape, inherited, tape_driver()) != CUDA_SUCCESS ||
+      real_driver().instantiate(&exec, graph_, &params) != CUDA_SUCCESS) {
     return false;
   }
   exec_ = exec;
@@ -52,8 +53,8 @@ bool SegmentGraph::build(const Tape& tape, CUcontext context, const AttributeLis
 }
 
 bool SegmentGraph::patch(Tape& tape, std::size_t& patched) {
-  if (!nodes_.fits(tape, watched_functions) ||
-      nodes_.patch(exec_, tape, watched_functions, patched) != CUDA_SUCCESS) {
+  if (!nodes_.fits(tape, tape_driver()) ||
+      nodes_.patch(exec_, tape, tape_driver(), patched) != CUDA_SUCCESS) {
     return false;
   }
   if (patched == 0) return true;
@@ -81,7 +82,7 @@ void SegmentGraph::note(const Tape& tape) {
 bool SegmentGraph::launch(CUstream stream) noexcept {
   ++launches_since_;
   last_used_ = builds.load(std::memory_order_relaxed);
-  return driver().exec_launch(exec_, stream) == CUDA_SUCCESS;
+  return real_driver().exec_launch(exec_, stream) == CUDA_SUCCESS;
 }
 
 bool SegmentGraph::may_name(CUfunction function) const noexcept {

@@ -7,8 +7,8 @@
 
 namespace capgraph::detail {
 
-/// The functions of a tape's kernels, which the layer has looked up already.
-extern const FunctionFinder watched_functions;
+/// For tapes whose kernels are functions that the layer has looked up already.
+[[nodiscard]] TapeDriver tape_driver() noexcept;
 
 /// An executable for segments of one length and attributes. All its members, and its destructor,
 /// need a `DriverAccess` to its context.

@@ -1,6 +1,6 @@
 #include "layer/sender.hpp"
 
-#include "base/wait_until.hpp"
+#include "common/wait_until.hpp"
 #include "layer/background_thread.hpp"
 #include "layer/threads.hpp"
 

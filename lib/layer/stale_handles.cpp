@@ -71,11 +71,11 @@ bool keeps_value(const DriverCall& call, bool is_kernel) {
   const InsideLayer inside;
   int now = 0;
   const CUresult status =
-      is_kernel ? layer_driver().kernel_get_attribute(&now, call.argument<CUfunction_attribute>(0),
-                                                      call.argument<CUkernel>(2),
-                                                      call.argument<CUdevice>(3))
-                : driver().func_get_attribute(&now, call.argument<CUfunction_attribute>(1),
-                                              call.argument<CUfunction>(0));
+      is_kernel ? real_driver().kernel_get_attribute(&now, call.argument<CUfunction_attribute>(0),
+                                                     call.argument<CUkernel>(2),
+                                                     call.argument<CUdevice>(3))
+                : real_driver().func_get_attribute(&now, call.argument<CUfunction_attribute>(1),
+                                                   call.argument<CUfunction>(0));
   return status == CUDA_SUCCESS && now == call.argument<int>(is_kernel ? 1 : 2);
 }
 

@@ -1,7 +1,7 @@
 #include "layer/stream_state.hpp"
 
-#include "base/hash.hpp"
-#include "base/wait_until.hpp"
+#include "common/hash.hpp"
+#include "common/wait_until.hpp"
 
 #include <algorithm>
 
@@ -23,10 +23,10 @@ std::size_t count_kernels(const Tape& tape) {
 bool StreamState::record(CUevent& event, CUstream stream) noexcept {
   if (event == nullptr) {
     CUevent made = nullptr;
-    if (driver().event_create(&made, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
+    if (real_driver().event_create(&made, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
     event = made;
   }
-  return driver().event_record(event, stream, 0) == CUDA_SUCCESS;
+  return real_driver().event_record(event, stream, 0) == CUDA_SUCCESS;
 }
 
 void StreamState::count_sent(std::size_t launches, CUstream stream) noexcept {
@@ -46,7 +46,7 @@ void StreamState::wait_for_room() noexcept {
     bool has_room = true;
     with_cache([&](const SegmentCache&) {
       CUevent oldest = checkpoints_[next_checkpoint_];
-      has_room = oldest == nullptr || driver().event_query(oldest) != CUDA_ERROR_NOT_READY;
+      has_room = oldest == nullptr || real_driver().event_query(oldest) != CUDA_ERROR_NOT_READY;
     });
     return has_room;
   });
@@ -60,7 +60,7 @@ bool StreamState::prepare_to_hold() noexcept {
   if (substitute_ == nullptr) {
     // Blocking like the stream that it stands for, so that the legacy stream waits for it.
     CUstream stream = nullptr;
-    if (driver().stream_create(&stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS) return false;
+    if (real_driver().stream_create(&stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS) return false;
     substitute_ = stream;
   }
   return mark(handle);
@@ -75,7 +75,7 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
   SendResult result;
   if (substituted) {
     result.status = released_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED
-                              : driver().stream_wait_event(stream, marker_, 0);
+                              : real_driver().stream_wait_event(stream, marker_, 0);
     if (result.status != CUDA_SUCCESS) return result;
     awaits_rejoin_ = true;
   }
@@ -83,7 +83,8 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
   // Changing a stream's attributes sends what it holds, so these are what the launches had.
   AttributeList inherited;
   const std::size_t kernels = count_kernels(tape);
-  if (kernels > 0 && !is_closed() && read_stream_attributes(stream, inherited) == CUDA_SUCCESS) {
+  if (kernels > 0 && !is_closed() &&
+      read_stream_attributes(real_driver(), stream, inherited) == CUDA_SUCCESS) {
     form = mix_bytes(form, inherited.begin(), inherited.count * sizeof(CUlaunchAttribute));
     // A graph of one kernel beats a plain launch, but not if it must be patched to another kernel.
     if (tape.steps().size() == 1) {
@@ -100,7 +101,7 @@ SendResult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
     count_sent(tape.steps().size(), stream);
   } else {
     for (const Tape::Step& step : tape.steps()) {
-      keep_first(result.status, tape.issue(step, stream, watched_functions));
+      keep_first(result.status, tape.issue(step, stream, tape_driver()));
     }
   }
   return result;
@@ -111,10 +112,10 @@ CUresult StreamState::rejoin() noexcept {
   if (released_) return CUDA_SUCCESS;
   const DriverAccess access(context);
   awaits_rejoin_ = false;
-  if (mark(substitute_) && driver().stream_wait_event(handle, marker_, 0) == CUDA_SUCCESS) {
+  if (mark(substitute_) && real_driver().stream_wait_event(handle, marker_, 0) == CUDA_SUCCESS) {
     return CUDA_SUCCESS;
   }
-  return driver().stream_synchronize(substitute_);
+  return real_driver().stream_synchronize(substitute_);
 }
 
 bool StreamState::prepare_for_heir() noexcept {
@@ -129,7 +130,7 @@ bool StreamState::inherit_from(StreamState& closed) noexcept {
   bool taken = false;
   // No other thread knows this stream yet, so it needs no lock.
   closed.with_cache([&](SegmentCache& cache) {
-    taken = driver().event_query(closed.marker_) == CUDA_SUCCESS;
+    taken = real_driver().event_query(closed.marker_) == CUDA_SUCCESS;
     if (taken) std::swap(cache_, cache);
   });
   cache_.refill_budget();
@@ -142,11 +143,11 @@ void StreamState::release() noexcept {
     cache = {};
     if (substitute_ != nullptr) {
       // The owner can't rejoin from now on.
-      if (awaits_rejoin_) driver().stream_synchronize(substitute_);
-      layer_driver().stream_destroy(substitute_);
+      if (awaits_rejoin_) real_driver().stream_synchronize(substitute_);
+      real_driver().stream_destroy(substitute_);
     }
     for (CUevent event : {marker_, checkpoints_[0], checkpoints_[1], checkpoints_[2]}) {
-      if (event != nullptr) driver().event_destroy(event);
+      if (event != nullptr) real_driver().event_destroy(event);
     }
     released_ = true;
   });

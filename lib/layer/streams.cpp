@@ -1,6 +1,6 @@
 #include "layer/streams.hpp"
 
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 
 #include <algorithm>
 #include <map>
@@ -69,8 +69,8 @@ Pointer make_stream(CUstream handle, CUcontext context) {
   const InsideLayer inside;
   CUcontext owner = nullptr;
   CUdevice device = 0;
-  if (driver().stream_get_ctx(handle, &owner) != CUDA_SUCCESS || owner != context ||
-      driver().ctx_get_device(&device) != CUDA_SUCCESS) {
+  if (real_driver().stream_get_ctx(handle, &owner) != CUDA_SUCCESS || owner != context ||
+      real_driver().ctx_get_device(&device) != CUDA_SUCCESS) {
     return nullptr;
   }
   auto stream = std::make_shared<StreamState>(handle, context, device, is_blocking(handle));

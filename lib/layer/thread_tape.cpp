@@ -1,8 +1,8 @@
 #include "layer/thread_tape.hpp"
 
-#include "base/environment.hpp"
-#include "base/hash.hpp"
-#include "base/wait_until.hpp"
+#include "common/environment.hpp"
+#include "common/hash.hpp"
+#include "common/wait_until.hpp"
 #include "layer/availability.hpp"
 #include "layer/progress.hpp"
 #include "layer/sender.hpp"
@@ -231,7 +231,7 @@ bool ThreadTape::precedes(CUstream stream, bool any_device) const noexcept {
     return false;
   }
   CUdevice device = 0;
-  return any_device || driver().ctx_get_device(&device) != CUDA_SUCCESS ||
+  return any_device || real_driver().ctx_get_device(&device) != CUDA_SUCCESS ||
          device == device_.load(std::memory_order_relaxed);
 }
 

@@ -1,6 +1,6 @@
 #include "layer/threads.hpp"
 
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 #include "layer/availability.hpp"
 #include "layer/messages.hpp"
 #include "layer/sender.hpp"

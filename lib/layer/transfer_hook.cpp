@@ -1,6 +1,6 @@
 #include "layer/transfer_hook.hpp"
 
-#include "cuda/memory.hpp"
+#include "common/pointers.hpp"
 #include "layer/holding.hpp"
 #include "layer/threads.hpp"
 
@@ -13,7 +13,8 @@ constexpr std::size_t most_bytes = std::size_t{1} << 20U;
 /// Fills in the kind and the operands. Returns false if it must go straight to the driver.
 bool read_transfer(const DriverCall& call, HeldTransfer& held) {
   const AddressRange to{call.argument<CUdeviceptr>(0), call.argument<std::size_t>(2)};
-  const auto target = to.bytes <= most_bytes ? plain_allocation(to, held.context) : std::nullopt;
+  const auto target =
+      to.bytes <= most_bytes ? plain_allocation(real_driver(), to, held.context) : std::nullopt;
   if (!target) return false;
   if (call.rule().hook == CallRule::Hook::memset) {
     held.kind = Tape::Kind::memset;
@@ -21,7 +22,7 @@ bool read_transfer(const DriverCall& call, HeldTransfer& held) {
     return true;
   }
   const AddressRange from{call.argument<CUdeviceptr>(1), to.bytes};
-  const auto source = plain_allocation(from, held.context);
+  const auto source = plain_allocation(real_driver(), from, held.context);
   if (!source || to.contains(from.begin) || from.contains(to.begin)) return false;
   held.kind = Tape::Kind::copy;
   held.operands = {to.begin, from.begin, to.bytes, *target, *source};
@@ -38,7 +39,7 @@ bool hold_transfer(const DriverCall& call) {
   HeldTransfer held{call.stream()};
   {
     const InsideLayer inside;
-    if (driver().ctx_get_current(&held.context) != CUDA_SUCCESS ||
+    if (real_driver().ctx_get_current(&held.context) != CUDA_SUCCESS ||
         tape->was_on_other_stream(held.stream, held.context) || !read_transfer(call, held)) {
       return false;
     }

@@ -159,7 +159,7 @@ void control_flow(const StreamRef& stream, Flow flow, const int* value,
     misuse(text("the cap on passes is {}.", *max_passes), construct.place);
   }
   const CapturePoint point = CapturePoint::of(construct.stream, construct.place);
-  if (Memory::at(to_address(value)).kind == MemoryKind::pageable &&
+  if (memory_at(to_address(value)).kind == MemoryKind::pageable &&
       !is_scratch(value, point, construct.place)) {
     misuse("the flag or index must point to device memory.", construct.place);
   }

@@ -67,7 +67,8 @@ void issue_kernel(CUstream stream, const LaunchConfig& config, KernelRef kernel,
                   void* const* arguments, Place place) {
   const CUresult status = with_context(stream, place, [&] {
     return KernelLaunch::of(kernel, config)
-        .issue(stream, handle_to_launch(kernel, place), const_cast<void**>(arguments), nullptr);
+        .issue(driver(), stream, handle_to_launch(kernel, place), const_cast<void**>(arguments),
+               nullptr);
   });
   if (status != CUDA_SUCCESS) launch_failed(status, config, kernel, place);
 }

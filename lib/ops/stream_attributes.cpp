@@ -10,7 +10,7 @@ namespace {
 
 AttributeList attributes_of(CUstream stream, Place place) {
   AttributeList attributes;
-  check(read_stream_attributes(stream, attributes), "cudaStreamGetAttribute", place);
+  check(read_stream_attributes(driver(), stream, attributes), "cudaStreamGetAttribute", place);
   return attributes;
 }
 

@@ -50,8 +50,8 @@ bool tape_copy(CUstream stream, void* to, const void* from, std::size_t bytes,
                cudaMemcpyKind kind) {
   Tape* const tape = tape_for(stream);
   if (tape == nullptr || bytes == 0) return false;
-  const Memory target = Memory::at(to_address(to));
-  const Memory source = Memory::at(to_address(from));
+  const Memory target = memory_at(to_address(to));
+  const Memory source = memory_at(to_address(from));
   if (touches_host_at_once(target.kind, source.kind) || !agrees(kind, target.kind, source.kind)) {
     return false;
   }
@@ -65,7 +65,7 @@ bool tape_copy(CUstream stream, void* to, const void* from, std::size_t bytes,
 bool tape_memset(CUstream stream, void* to, int value, std::size_t bytes) {
   Tape* const tape = tape_for(stream);
   if (tape == nullptr || bytes == 0) return false;
-  const Memory target = Memory::at(to_address(to));
+  const Memory target = memory_at(to_address(to));
   if (target.kind != MemoryKind::device) return false;
   tape->add_transfer(Tape::Kind::memset, {to_address(to), static_cast<unsigned char>(value), bytes,
                                           target.allocation, 0});
@@ -79,7 +79,8 @@ OwnedGraph prepend(Tape& tape, OwnedGraph graph, CUstream stream, Place place) {
   OpenCapture capture(stream, context, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, CaptureRole::internal,
                       place, std::move(graph));
   for (const Tape::Step& step : tape.steps()) {
-    check(tape.issue(step, stream, {function_of, place}), "recording a taped launch", place);
+    check(tape.issue(step, stream, {driver(), function_of, place}), "recording a taped launch",
+          place);
   }
   const Links last = CapturePoint::of(stream, place).tail;
   OwnedGraph whole;

@@ -35,7 +35,7 @@ Memory check_ends(const char* function, const void* device, const void* host, Pl
     misuse(text("{} was given a null pointer.", function), place);
   }
   load_driver(place);
-  const Memory memory = Memory::at(to_address(host));
+  const Memory memory = memory_at(to_address(host));
   if (memory.kind == MemoryKind::device && !memory.managed) {
     misuse(text("{}'s host pointer is device memory. The destination comes first.", function),
            place);
@@ -45,7 +45,7 @@ Memory check_ends(const char* function, const void* device, const void* host, Pl
 
 /// Only a part of a buffer may be registered, and the driver won't copy across its edge.
 bool is_one_allocation(const Memory& first, const void* host, std::size_t bytes) {
-  const Memory last = Memory::at(to_address(host) + bytes - 1);
+  const Memory last = memory_at(to_address(host) + bytes - 1);
   return last.kind == first.kind && last.allocation == first.allocation;
 }
 

@@ -1,7 +1,7 @@
 #include "region/call.hpp"
 
-#include "base/environment.hpp"
 #include "base/text.hpp"
+#include "common/environment.hpp"
 #include "ops/transfers.hpp"
 #include "region/hit_verification.hpp"
 #include "region/memory_budget.hpp"

@@ -1,7 +1,7 @@
 #include "region/call_timer.hpp"
 
-#include "base/environment.hpp"
 #include "base/text.hpp"
+#include "common/environment.hpp"
 #include "region/report/advice.hpp"
 #include "verify/verify.hpp"
 

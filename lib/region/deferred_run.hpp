@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/layer_interface.hpp"
+#include "common/layer_interface.hpp"
 #include "ops/deferred_scope.hpp"
 #include "region/request.hpp"
 

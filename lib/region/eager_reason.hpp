@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "capture/open_capture.hpp"
+#include "common/environment.hpp"
 #include "ops/deferred_scope.hpp"
 #include "region/report/region_diagnostics.hpp"
 

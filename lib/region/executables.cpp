@@ -3,10 +3,10 @@
 #include "analysis/executable.hpp"
 #include "analysis/graph_memory.hpp"
 #include "analysis/launching_kernels.hpp"
-#include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "common/hash.hpp"
 #include "cuda/kernel_ref.hpp"
 #include "region/memory_budget.hpp"
 #include "region/registry.hpp"
@@ -46,10 +46,11 @@ bool has_owner(const Entry& entry, const Key* key, int passes) {
 TapedGraph build_graph(const Tape& tape, const Request& request) {
   const Place place = request.place;
   AttributeList inherited;
-  check(read_stream_attributes(request.stream, inherited), "cudaStreamGetAttribute", place);
+  check(read_stream_attributes(driver(), request.stream, inherited), "cudaStreamGetAttribute",
+        place);
   TapedGraph taped{create_graph(request.context, place), {}};
   check(taped.nodes.build(taped.graph.get(), request.context.handle, tape, inherited,
-                          {function_of, place}),
+                          {driver(), function_of, place}),
         "adding a launch to a graph", place);
   return taped;
 }
@@ -154,7 +155,7 @@ Executables::Result Executables::for_tape(Tape& tape) {
   const std::size_t hash = mix(request_.stream_id, tape.steps().size());
   const auto fits = [&](const Entry& entry) {
     const auto* const taped = std::get_if<TapedGraph>(&entry.owner);
-    return taped != nullptr && taped->nodes.fits(tape, {function_of, request_.place});
+    return taped != nullptr && taped->nodes.fits(tape, {driver(), function_of, request_.place});
   };
   Result result{region_.cache.find(hash, [&](const Entry& cached) {
     return cached.stream == request_.stream_id && fits(cached);
@@ -226,9 +227,10 @@ bool Executables::patch(const Lease& entry, Tape& tape) {
   const TraceRange range("capgraph: patch");
   std::size_t patched = 0;
   try {
-    check(std::get<TapedGraph>(entry->owner)
-              .nodes.patch(entry->exec.get(), tape, {function_of, request_.place}, patched),
-          "cudaGraphExecNodeSetParams", request_.place);
+    check(
+        std::get<TapedGraph>(entry->owner)
+            .nodes.patch(entry->exec.get(), tape, {driver(), function_of, request_.place}, patched),
+        "cudaGraphExecNodeSetParams", request_.place);
   } catch (const Error&) {
     region_.diagnostics.refused_updates.add();
     drop(entry);

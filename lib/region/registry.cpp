@@ -3,8 +3,8 @@
 #include <capgraph/region.hpp>
 
 #include "analysis/deferred_destroy.hpp"
-#include "base/environment.hpp"
 #include "base/module.hpp"
+#include "common/environment.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "region/stream_lock.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 
 #include <capgraph/error.hpp>
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "cuda/driver.hpp"
+#include "common/driver_table.hpp"
 #include "tape/launch_attributes.hpp"
 
 #include <capgraph/detail/kernel_call.hpp>
+#include <capgraph/place.hpp>
 
 namespace capgraph::detail {
 
@@ -20,21 +21,23 @@ struct KernelLaunch {
   }
 
   /// Hands it to the driver. `arguments` and `extra` are as in `cuLaunchKernel`.
-  CUresult issue(CUstream stream, CUfunction function, void** arguments,
+  CUresult issue(const Driver& cuda, CUstream stream, CUfunction function, void** arguments,
                  void** extra) const noexcept {
     AttributeList list = attributes.to_driver();
     const CUlaunchConfig config{grid.x,  grid.y,       grid.z, block.x,           block.y,
                                 block.z, shared_bytes, stream, list.items.data(), list.count};
-    return driver().launch_kernel(&config, function, arguments, extra);
+    return cuda.launch_kernel(&config, function, arguments, extra);
   }
 };
 
-/// Finds the function of a kernel on a tape. It may throw.
-struct FunctionFinder {
+/// How a tape's steps reach the driver.
+struct TapeDriver {
+  const Driver& cuda;
   CUfunction (*find)(KernelRef, Place);
   Place place{};
 
-  CUfunction operator()(KernelRef kernel) const { return find(kernel, place); }
+  /// It may throw.
+  [[nodiscard]] CUfunction function_of(KernelRef kernel) const { return find(kernel, place); }
 };
 
 }  // namespace capgraph::detail

@@ -1,7 +1,5 @@
 #include "tape/launch_attributes.hpp"
 
-#include "cuda/driver.hpp"
-
 #include <type_traits>
 
 namespace capgraph::detail {
@@ -94,13 +92,14 @@ AttributeList LaunchAttributes::to_driver() const noexcept {
   return list;
 }
 
-CUresult read_stream_attributes(CUstream stream, AttributeList& attributes) noexcept {
+CUresult read_stream_attributes(const Driver& cuda, CUstream stream,
+                                AttributeList& attributes) noexcept {
   attributes.count = 0;
   for (const CUlaunchAttributeID id :
        {CU_LAUNCH_ATTRIBUTE_PRIORITY, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
         CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP}) {
     CUlaunchAttributeValue& value = attributes.add(id);
-    const CUresult status = driver().stream_get_attribute(stream, id, &value);
+    const CUresult status = cuda.stream_get_attribute(stream, id, &value);
     const bool card_lacks_it = status == CUDA_ERROR_NOT_SUPPORTED;
     if (status != CUDA_SUCCESS && !card_lacks_it) return status;
     if (card_lacks_it || is_default(id, value)) --attributes.count;

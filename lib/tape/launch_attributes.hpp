@@ -1,8 +1,8 @@
 #pragma once
 
-#include <capgraph/launch_config.hpp>
+#include "common/driver_table.hpp"
 
-#include <cuda.h>
+#include <capgraph/launch_config.hpp>
 
 #include <array>
 #include <cstdint>
@@ -60,6 +60,7 @@ class LaunchAttributes {
 
 /// What a launch inherits from its stream, and a graph's node must therefore be given.
 /// Attributes at their defaults are left out.
-[[nodiscard]] CUresult read_stream_attributes(CUstream stream, AttributeList& attributes) noexcept;
+[[nodiscard]] CUresult read_stream_attributes(const Driver& cuda, CUstream stream,
+                                              AttributeList& attributes) noexcept;
 
 }  // namespace capgraph::detail

@@ -1,7 +1,7 @@
 #include "tape/tape.hpp"
 
-#include "base/hash.hpp"
-#include "cuda/kernel_info.hpp"
+#include "common/hash.hpp"
+#include "common/kernel_info.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -120,15 +120,16 @@ std::size_t Tape::hash(const Step& step) const noexcept {
   return mix_bytes(result, bytes_.data() + step.begin, step.end - step.begin);
 }
 
-CUresult Tape::issue(const Step& step, CUstream stream, const FunctionFinder& functions) {
+CUresult Tape::issue(const Step& step, CUstream stream, const TapeDriver& driver) {
   if (step.kind == Kind::kernel) {
-    const CUDA_KERNEL_NODE_PARAMS params = kernel_params(step, functions(step.launch.kernel));
-    return step.launch.issue(stream, params.func, params.kernelParams, params.extra);
+    const CUDA_KERNEL_NODE_PARAMS params =
+        kernel_params(step, driver.function_of(step.launch.kernel));
+    return step.launch.issue(driver.cuda, stream, params.func, params.kernelParams, params.extra);
   }
   const Transfer t = transfer(step);
   return step.kind == Kind::copy
-             ? driver().memcpy_async(t.to, t.from, t.bytes, stream)
-             : driver().memset_async(t.to, static_cast<unsigned char>(t.from), t.bytes, stream);
+             ? driver.cuda.memcpy_async(t.to, t.from, t.bytes, stream)
+             : driver.cuda.memset_async(t.to, static_cast<unsigned char>(t.from), t.bytes, stream);
 }
 
 }  // namespace capgraph::detail

@@ -73,7 +73,7 @@ class Tape {
   [[nodiscard]] std::size_t hash(const Step& step) const noexcept;
 
   /// Hands one step to the driver.
-  [[nodiscard]] CUresult issue(const Step& step, CUstream stream, const FunctionFinder& functions);
+  [[nodiscard]] CUresult issue(const Step& step, CUstream stream, const TapeDriver& driver);
 
  private:
   void add(Kind kind, const KernelLaunch& launch, const Arguments& arguments);

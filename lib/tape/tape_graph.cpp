@@ -1,17 +1,18 @@
 #include "tape/tape_graph.hpp"
 
-#include "cuda/kernel_info.hpp"
+#include "common/kernel_info.hpp"
 
 namespace capgraph::detail {
 namespace {
 
 constexpr CUlaunchAttributeID programmatic = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
 
-CUresult set_attributes(CUgraphNode kernel, const AttributeList& attributes) {
+CUresult set_attributes(const TapeDriver& driver, CUgraphNode kernel,
+                        const AttributeList& attributes) {
   for (const CUlaunchAttribute& attribute : attributes) {
     if (attribute.id == programmatic) continue;  // In a graph, it is the edge's.
     const CUresult status =
-        driver().kernel_node_set_attribute(kernel, attribute.id, &attribute.value);
+        driver.cuda.kernel_node_set_attribute(kernel, attribute.id, &attribute.value);
     if (status != CUDA_SUCCESS) return status;
   }
   return CUDA_SUCCESS;
@@ -20,22 +21,22 @@ CUresult set_attributes(CUgraphNode kernel, const AttributeList& attributes) {
 }  // namespace
 
 CUresult TapeGraph::build(CUgraph graph, CUcontext context, const Tape& tape,
-                          const AttributeList& inherited, const FunctionFinder& functions) {
+                          const AttributeList& inherited, const TapeDriver& driver) {
   context_ = context;
   tape_.assign(tape);
   slots_.reserve(tape.steps().size());
   for (const Tape::Step& step : tape.steps()) {
     const bool is_kernel = step.kind == Tape::Kind::kernel;
     Slot slot;
-    if (is_kernel) slot.function = functions(step.launch.kernel);
-    CUresult status = add_node(graph, step, slot);
+    if (is_kernel) slot.function = driver.function_of(step.launch.kernel);
+    CUresult status = add_node(driver, graph, step, slot);
     if (is_kernel) {
-      if (status == CUDA_SUCCESS) status = set_attributes(slot.node, inherited);
+      if (status == CUDA_SUCCESS) status = set_attributes(driver, slot.node, inherited);
       if (status == CUDA_SUCCESS) {
-        status = set_attributes(slot.node, step.launch.attributes.to_driver());
+        status = set_attributes(driver, slot.node, step.launch.attributes.to_driver());
       }
       if (status == CUDA_SUCCESS) {
-        status = read_required_cluster(slot.function, slot.required_cluster);
+        status = read_required_cluster(driver.cuda, slot.function, slot.required_cluster);
       }
     }
     if (status != CUDA_SUCCESS) return status;
@@ -44,7 +45,8 @@ CUresult TapeGraph::build(CUgraph graph, CUcontext context, const Tape& tape,
   return CUDA_SUCCESS;
 }
 
-CUresult TapeGraph::add_node(CUgraph graph, const Tape::Step& step, Slot& slot) {
+CUresult TapeGraph::add_node(const TapeDriver& driver, CUgraph graph, const Tape::Step& step,
+                             Slot& slot) {
   CUgraphNodeParams params;
   if (step.kind == Tape::Kind::kernel) {
     const CUDA_KERNEL_NODE_PARAMS kernel = tape_.kernel_params(step, slot.function);
@@ -56,7 +58,7 @@ CUresult TapeGraph::add_node(CUgraph graph, const Tape::Step& step, Slot& slot) 
     params = transfer_params(tape_, step);
   }
   if (slots_.empty()) {
-    return driver().graph_add_node(&slot.node, graph, nullptr, nullptr, 0, &params);
+    return driver.cuda.graph_add_node(&slot.node, graph, nullptr, nullptr, 0, &params);
   }
 
   CUgraphEdgeData edge{};
@@ -64,7 +66,7 @@ CUresult TapeGraph::add_node(CUgraph graph, const Tape::Step& step, Slot& slot) 
     edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
     edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
   }
-  return driver().graph_add_node(&slot.node, graph, &slots_.back().node, &edge, 1, &params);
+  return driver.cuda.graph_add_node(&slot.node, graph, &slots_.back().node, &edge, 1, &params);
 }
 
 CUgraphNodeParams TapeGraph::transfer_params(const Tape& tape,
@@ -93,13 +95,14 @@ bool TapeGraph::keeps_kernel(const Tape& tape, std::size_t index) const noexcept
   return kernel.handle == tape_.steps()[index].launch.kernel.handle && !kernel.loaded_at_run_time();
 }
 
-bool TapeGraph::fits(const Tape& tape, const FunctionFinder& functions) const {
+bool TapeGraph::fits(const Tape& tape, const TapeDriver& driver) const {
   if (!tape_.same_form(tape)) return false;
   // A patch accepts a kernel with other compiled-in cluster dimensions, and keeps the old ones.
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     if (keeps_kernel(tape, i)) continue;
     dim3 cluster;
-    if (read_required_cluster(functions(tape.steps()[i].launch.kernel), cluster) != CUDA_SUCCESS ||
+    if (read_required_cluster(driver.cuda, driver.function_of(tape.steps()[i].launch.kernel),
+                              cluster) != CUDA_SUCCESS ||
         !same(cluster, slots_[i].required_cluster)) {
       return false;
     }
@@ -107,7 +110,7 @@ bool TapeGraph::fits(const Tape& tape, const FunctionFinder& functions) const {
   return true;
 }
 
-CUresult TapeGraph::patch(CUgraphExec exec, Tape& tape, const FunctionFinder& functions,
+CUresult TapeGraph::patch(CUgraphExec exec, Tape& tape, const TapeDriver& driver,
                           std::size_t& patched) {
   const std::size_t before = patched;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
@@ -116,13 +119,13 @@ CUresult TapeGraph::patch(CUgraphExec exec, Tape& tape, const FunctionFinder& fu
     Slot& slot = slots_[i];
     CUresult status = CUDA_SUCCESS;
     if (step.kind == Tape::Kind::kernel) {
-      if (!keeps_kernel(tape, i)) slot.function = functions(step.launch.kernel);
+      if (!keeps_kernel(tape, i)) slot.function = driver.function_of(step.launch.kernel);
       const CUDA_KERNEL_NODE_PARAMS params = tape.kernel_params(step, slot.function);
       // A tenth faster than the call for nodes of any kind.
-      status = driver().exec_kernel_set_params(exec, slot.node, &params);
+      status = driver.cuda.exec_kernel_set_params(exec, slot.node, &params);
     } else {
       CUgraphNodeParams params = transfer_params(tape, step);
-      status = driver().exec_node_set_params(exec, slot.node, &params);
+      status = driver.cuda.exec_node_set_params(exec, slot.node, &params);
     }
     if (status != CUDA_SUCCESS) return status;
     ++patched;

@@ -14,14 +14,14 @@ class TapeGraph {
   /// anything meanwhile.
   /// @param inherited the attributes of the stream that the steps were meant for.
   [[nodiscard]] CUresult build(CUgraph graph, CUcontext context, const Tape& tape,
-                               const AttributeList& inherited, const FunctionFinder& functions);
+                               const AttributeList& inherited, const TapeDriver& driver);
 
   /// Whether patches can turn it into `tape`.
-  [[nodiscard]] bool fits(const Tape& tape, const FunctionFinder& functions) const;
+  [[nodiscard]] bool fits(const Tape& tape, const TapeDriver& driver) const;
 
   /// Patches the steps that differ, and adds their number to `patched`. After a failure `exec` is
   /// half patched, and must be dropped.
-  [[nodiscard]] CUresult patch(CUgraphExec exec, Tape& tape, const FunctionFinder& functions,
+  [[nodiscard]] CUresult patch(CUgraphExec exec, Tape& tape, const TapeDriver& driver,
                                std::size_t& patched);
 
  private:
@@ -32,7 +32,8 @@ class TapeGraph {
   };
 
   [[nodiscard]] bool keeps_kernel(const Tape& tape, std::size_t index) const noexcept;
-  [[nodiscard]] CUresult add_node(CUgraph graph, const Tape::Step& step, Slot& slot);
+  [[nodiscard]] CUresult add_node(const TapeDriver& driver, CUgraph graph, const Tape::Step& step,
+                                  Slot& slot);
   [[nodiscard]] CUgraphNodeParams transfer_params(const Tape& tape,
                                                   const Tape::Step& step) const noexcept;
 

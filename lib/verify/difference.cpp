@@ -26,7 +26,7 @@ std::uint64_t whole_bytes(std::uint64_t bits) {
   return bits;
 }
 
-bool is_cuda_address(std::uint64_t word) { return Memory::at(word).kind != MemoryKind::pageable; }
+bool is_cuda_address(std::uint64_t word) { return memory_at(word).kind != MemoryKind::pageable; }
 
 /// Code, heap and stack addresses are what leftovers mostly consist of. They have 47 bits on
 /// x86-64, and 48 on ARM64.

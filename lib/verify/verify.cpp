@@ -1,6 +1,6 @@
 #include "verify/verify.hpp"
 
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "base/segment_summary.hpp"
+#include "common/segment_summary.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

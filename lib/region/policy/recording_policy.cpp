@@ -1,6 +1,6 @@
 #include "region/policy/recording_policy.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "region/policy/timing_policy.hpp"
 
-#include "base/hash.hpp"
+#include "common/hash.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,9 +1,9 @@
 #include "region/report/dump.hpp"
 
 #include "analysis/dot.hpp"
-#include "base/environment.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "common/environment.hpp"
 
 #include <unistd.h>
 

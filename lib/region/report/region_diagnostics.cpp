@@ -1,8 +1,8 @@
 #include "region/report/region_diagnostics.hpp"
 
 #include "base/log.hpp"
-#include "base/segment_summary.hpp"
 #include "base/text.hpp"
+#include "common/segment_summary.hpp"
 
 #include <algorithm>
 #include <new>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/layer_interface.hpp"
+#include "common/layer_interface.hpp"
 
 #include <capgraph/log.hpp>
 #include <capgraph/place.hpp>

@@ -1,7 +1,7 @@
 #include "region/report/report_table.hpp"
 
-#include "base/segment_summary.hpp"
 #include "base/text.hpp"
+#include "common/segment_summary.hpp"
 #include "cuda/layer_link.hpp"
 
 #include <algorithm>

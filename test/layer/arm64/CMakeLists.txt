@@ -11,6 +11,7 @@ function(capgraph_warnings target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wpedantic;-Wconversion;-Werror>")
 endfunction()
+add_subdirectory("${root}/lib/common" common)
 add_subdirectory("${root}/lib/layer" layer)
 
 include_directories("${root}/include" "${root}/lib" "${root}/test")

@@ -1,6 +1,6 @@
 #include "layer/call_rules.hpp"
 
-#include "base/runtime_names.hpp"
+#include "common/runtime_names.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,4 +1,4 @@
-#include "base/runtime_names.hpp"
+#include "common/runtime_names.hpp"
 
 #include <array>
 #include <utility>

@@ -1,12 +1,12 @@
-#include "cuda/kernel_info.hpp"
+#include "common/kernel_info.hpp"
 
 namespace capgraph::detail {
 
-CUresult read_required_cluster(CUfunction function, dim3& cluster) noexcept {
+CUresult read_required_cluster(const Driver& cuda, CUfunction function, dim3& cluster) noexcept {
   CUresult status = CUDA_SUCCESS;
   const auto read = [&](CUfunction_attribute attribute) {
     int value = 0;
-    if (status == CUDA_SUCCESS) status = driver().func_get_attribute(&value, attribute, function);
+    if (status == CUDA_SUCCESS) status = cuda.func_get_attribute(&value, attribute, function);
     return static_cast<unsigned>(value);
   };
   cluster = {read(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH), 0, 0};
@@ -17,18 +17,19 @@ CUresult read_required_cluster(CUfunction function, dim3& cluster) noexcept {
   return status;
 }
 
-bool has_device_runtime(CUmodule module) noexcept {
+bool has_device_runtime(const Driver& cuda, CUmodule module) noexcept {
   CUdeviceptr address = 0;
-  return driver().module_get_global(&address, nullptr, module, "__CNPRT_VERSION_NUMBER__") ==
+  return cuda.module_get_global(&address, nullptr, module, "__CNPRT_VERSION_NUMBER__") ==
          CUDA_SUCCESS;
 }
 
-CUresult read_parameters(CUfunction function, std::vector<ParameterInfo>& parameters) {
+CUresult read_parameters(const Driver& cuda, CUfunction function,
+                         std::vector<ParameterInfo>& parameters) {
   // The driver gives no count: the first index that it calls invalid ends the list.
   for (;;) {
     ParameterInfo next{};
     const CUresult status =
-        driver().func_get_param_info(function, parameters.size(), &next.offset, &next.size);
+        cuda.func_get_param_info(function, parameters.size(), &next.offset, &next.size);
     if (status != CUDA_SUCCESS) return status == CUDA_ERROR_INVALID_VALUE ? CUDA_SUCCESS : status;
     parameters.push_back(next);
   }

@@ -1,6 +1,6 @@
-#include "layer/run/report.hpp"
+#include "run/report.hpp"
 
-#include "base/segment_summary.hpp"
+#include "common/segment_summary.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

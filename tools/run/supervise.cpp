@@ -1,4 +1,4 @@
-#include "layer/run/supervise.hpp"
+#include "run/supervise.hpp"
 
 #include <sys/prctl.h>
 #include <sys/resource.h>

@@ -1,12 +1,18 @@
-#include "base/environment.hpp"
+#include "common/environment.hpp"
 
+#include <atomic>
 #include <cctype>
 #include <charconv>
+#include <cstdio>
 #include <cstdlib>
 #include <optional>
 
 namespace capgraph::detail::environment {
 namespace {
+
+void print(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
+
+std::atomic<void (*)(const std::string&)> warning_route{print};
 
 std::string lower_case_variable(const char* name) {
   const char* const raw = std::getenv(name);
@@ -24,8 +30,8 @@ std::optional<bool> parse_switch(const std::string& value) {
 }
 
 void ignore(const std::string& name, const char* choices) {
-  warn_ignored("capgraph: " + name + "=" + std::getenv(name.c_str()) +
-               " is not understood, and is ignored. Use " + choices + ".");
+  warning_route.load()("capgraph: " + name + "=" + std::getenv(name.c_str()) +
+                       " is not understood, and is ignored. Use " + choices + ".");
 }
 
 bool read_switch(const char* name, bool by_default = false) {
@@ -55,6 +61,8 @@ unsigned read_number(const char* name, unsigned by_default, unsigned least, cons
 }
 
 }  // namespace
+
+void redirect_warnings(void (*warn)(const std::string&)) noexcept { warning_route = warn; }
 
 bool disable() {
   static const bool on = read_switch("CAPGRAPH_DISABLE");

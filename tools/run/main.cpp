@@ -1,8 +1,8 @@
 // capgraph-run: starts a program with the layer preloaded and every thread deferred.
 
-#include "base/environment.hpp"
-#include "layer/run/report.hpp"
-#include "layer/run/supervise.hpp"
+#include "common/environment.hpp"
+#include "run/report.hpp"
+#include "run/supervise.hpp"
 
 #include <capgraph/version.hpp>
 

@@ -1,4 +1,4 @@
-#include "base/loaded_libraries.hpp"
+#include "common/loaded_libraries.hpp"
 
 #include <link.h>
 

@@ -35,7 +35,7 @@ inline constexpr const char* run_counts_variable = "CAPGRAPH_RUN_COUNTS";
 [[nodiscard]] bool defer_all();
 [[nodiscard]] const char* run_counts_file();
 
-/// Tells the user of a value that isn't understood. The library and the layer each define it.
-void warn_ignored(const std::string& message);
+/// A value that isn't understood is warned about on stderr, or through this from now on.
+void redirect_warnings(void (*warn)(const std::string& line)) noexcept;
 
 }  // namespace capgraph::detail::environment
