@@ -18,13 +18,15 @@ function(capgraph_test_program name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
 endfunction()
 
+add_subdirectory(stand_in)
+
 # The contract tests are compiled once, and run on the stand-in and on the real driver.
 file(GLOB contract CONFIGURE_DEPENDS support/*.cpp contract/*.cpp)
 capgraph_test_objects(contract_tests ${contract})
 
-file(GLOB stand_in CONFIGURE_DEPENDS stand_in/*.cpp host/*.cpp)
-capgraph_test_objects(stand_in_tests ${stand_in})
-capgraph_test_program(capgraph_stand_in_tests contract_tests stand_in_tests capgraph_host)
+file(GLOB on_stand_in CONFIGURE_DEPENDS on_stand_in/*.cpp host/*.cpp)
+capgraph_test_objects(stand_in_tests ${on_stand_in})
+capgraph_test_program(capgraph_stand_in_tests contract_tests stand_in_tests stand_in capgraph_host)
 
 if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()

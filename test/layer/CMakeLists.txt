@@ -14,18 +14,12 @@ function(layer_test_library name file folder)
   capgraph_warnings(${name})
 endfunction()
 
-# The stand-in as a libcuda.so.1, which binds its own calls to itself as the real one does.
-file(GLOB model CONFIGURE_DEPENDS ../stand_in/*.cpp)
-list(FILTER model EXCLUDE REGEX "(_test|/runtime[a-z_]*)\\.cpp$")
-capgraph_test_objects(stand_in_model ${model} stand_in/libcuda.cpp)
-set_target_properties(stand_in_model PROPERTIES POSITION_INDEPENDENT_CODE ON)
-layer_test_library(stand_in_libcuda cuda driver $<TARGET_OBJECTS:stand_in_model>)
-layer_test_library(inner_driver inner_driver . $<TARGET_OBJECTS:stand_in_model>)
+layer_test_library(inner_driver inner_driver . $<TARGET_OBJECTS:stand_in_driver_objects>)
 layer_test_library(wrapper_libcuda cuda wrapper stand_in/wrapper_libcuda.cpp)
-foreach(target stand_in_libcuda inner_driver wrapper_libcuda)
+foreach(target inner_driver wrapper_libcuda)
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
 endforeach()
-set_target_properties(stand_in_libcuda wrapper_libcuda PROPERTIES SOVERSION 1)
+set_target_properties(wrapper_libcuda PROPERTIES SOVERSION 1)
 
 set(plugins "")
 foreach(role lower upper neighbour linked newer interposer)
@@ -37,13 +31,9 @@ target_link_libraries(plugin_upper PRIVATE -Wl,--no-as-needed plugin_lower)
 target_link_libraries(plugin_linked PRIVATE stand_in_libcuda)
 target_link_libraries(plugin_newer PRIVATE stand_in_libcuda)
 
-file(GLOB runtime CONFIGURE_DEPENDS ../stand_in/runtime*.cpp)
-capgraph_test_objects(stand_in_runtime ${runtime})
-target_compile_definitions(stand_in_runtime PRIVATE STAND_IN_IS_LIBCUDA)
-
 capgraph_test_objects(unlinked_program stand_in/unlinked.cpp)
 add_executable(unlinked)
-target_link_libraries(unlinked PRIVATE unlinked_program stand_in_runtime capgraph_host stand_in_libcuda)
+target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 
 capgraph_test_objects(layer_stand_in_tests
   stand_in/call_rules_test.cpp stand_in/faults_test.cpp stand_in/loader_test.cpp
@@ -58,7 +48,7 @@ if(TARGET CUDA::cuda_driver)
 endif()
 # libcuda is listed first, as a user might, and --as-needed must drop neither.
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
-  layer_stand_in_tests stand_in_runtime capgraph_host stand_in_libcuda capgraph::layer)
+  layer_stand_in_tests capgraph_host stand_in capgraph::layer)
 add_dependencies(capgraph_layer_stand_in_tests unlinked inner_driver wrapper_libcuda capgraph_run ${plugins})
 
 if(CAPGRAPH_TEST_STAND_IN_ONLY)

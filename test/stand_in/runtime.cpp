@@ -17,13 +17,9 @@ using stand_in::call;
 
 /// Like the real runtime, it reaches the driver only through what this finds.
 PFN_cuGetProcAddress_v12000 resolver() {
-#ifdef STAND_IN_IS_LIBCUDA
   static auto* const found = reinterpret_cast<PFN_cuGetProcAddress_v12000>(
       dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2"));
   return found;
-#else
-  return stand_in::find_function;
-#endif
 }
 
 void* find(const char* name) {

@@ -167,7 +167,7 @@ TEST_CASE("a layer that is loaded too late defers nothing, and warns once") {
   const bool opened = GENERATE(false, true);
   const std::string output =
       opened ? run_unlinked("", "late " LAYER_PATH)
-             : run_unlinked("LD_PRELOAD=" + path_of("driver/libcuda.so.1:") + LAYER_PATH);
+             : run_unlinked("LD_PRELOAD=" + path_of("../stand_in/libcuda.so.1:") + LAYER_PATH);
   CHECK_CONTAINS(output, "\n0 calls deferred");
   CHECK_CONTAINS(output, opened ? "loaded too late" : "loaded after libcuda");
   CHECK(output.find("defers nothing") == output.rfind("defers nothing"));

@@ -1,4 +1,4 @@
-// The names that the stand-in exports when it is built as libcuda.so.1.
+// The driver's names that the stand-in's libcuda.so.1 exports.
 
 #include "stand_in/model.hpp"
 
