@@ -60,6 +60,7 @@ CUDA_TEST("a memset of another device's graph allocation isn't given to a kernel
   CHECK(kernels_added == (elsewhere ? 0 : 1));
 }
 
+// It launches none of the tests' own kernels, which have PTX only in some builds.
 CUDA_TEST("child: built-in kernels", "[.]") {
   capgraph::DeviceValue<unsigned> value;
   value.set(stream, 5);
@@ -67,7 +68,8 @@ CUDA_TEST("child: built-in kernels", "[.]") {
   capgraph::capture(stream,
                     [&] {
                       capgraph::if_then(stream, cell.as_int() + 1, [&](cudaStream_t on) {
-                        test::absorb(on, cell, value.get());
+                        test::check(cudaMemcpyAsync(cell, value.get(), sizeof(unsigned),
+                                                    cudaMemcpyDeviceToDevice, on));
                       });
                     })
       .instantiate()
