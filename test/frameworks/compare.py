@@ -2,7 +2,8 @@
 """usage: compare.py CAPGRAPH_RUN [PROGRAM...]
 
 Runs each of programs.py alone and under capgraph-run. The results must be equal if two plain runs'
-are, and the layer must have sent graphs. A program whose framework isn't installed is skipped."""
+are, and the layer must have sent graphs. A program whose framework isn't installed is skipped, but at
+least one must pass."""
 
 import importlib.util
 import re
@@ -54,6 +55,8 @@ def main():
         print(f"{name}: {verdict}\n{detail}\n")
     verdicts = [verdict for verdict, _ in outcomes]
     print(", ".join(f"{verdicts.count(word)} {word}" for word in ("passed", "failed", "skipped")))
+    if set(verdicts) == {"skipped"}:
+        sys.exit("Nothing was compared. Run this on a GPU, with a Python that has one of the frameworks.")
     return 1 if "failed" in verdicts else 0
 
 
