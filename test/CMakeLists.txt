@@ -14,8 +14,7 @@ endfunction()
 function(capgraph_test_program name)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE ${ARGN})
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+  capgraph_add_test(${name} COMMAND $<TARGET_FILE:${name}>)
 endfunction()
 
 add_subdirectory(stand_in)
@@ -38,6 +37,7 @@ if(capgraph_has_libraries)
   set(libraries CUDA::cublas CUDA::cusparse CUDA::cufft)
 else()
   list(FILTER gpu EXCLUDE REGEX "libraries_test")
+  capgraph_leave_out(test/gpu/libraries_test.cpp "cuBLAS, cuSPARSE or cuFFT")
 endif()
 capgraph_test_objects(gpu_tests ${gpu})
 target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
@@ -46,12 +46,13 @@ capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capg
 capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})
 
 # Verification must change no result.
-add_test(NAME capgraph_gpu_tests_verifying COMMAND capgraph_gpu_tests "~[no-verify]")
-set_tests_properties(capgraph_gpu_tests_verifying PROPERTIES
-  ENVIRONMENT CAPGRAPH_VERIFY=1 SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+capgraph_add_test(capgraph_gpu_tests_verifying
+  ENVIRONMENT CAPGRAPH_VERIFY=1 COMMAND $<TARGET_FILE:capgraph_gpu_tests> "~[no-verify]")
 
 add_subdirectory(plugin)
 
 if(TARGET capgraph_libtorch)
   add_subdirectory(torch)
+else()
+  capgraph_leave_out(test/torch "LibTorch on CMAKE_PREFIX_PATH")
 endif()

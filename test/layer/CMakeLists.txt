@@ -45,6 +45,8 @@ target_compile_definitions(layer_stand_in_tests PRIVATE
 if(TARGET CUDA::cuda_driver)
   target_sources(layer_stand_in_tests PRIVATE stand_in/function_list_test.cpp)
   target_compile_definitions(layer_stand_in_tests PRIVATE TOOLKIT_LIBCUDA="$<TARGET_FILE:CUDA::cuda_driver>")
+else()
+  capgraph_leave_out(test/layer/stand_in/function_list_test.cpp "the toolkit's libcuda")
 endif()
 # libcuda is listed first, as a user might, and --as-needed must drop neither.
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
@@ -61,6 +63,8 @@ set(libraries "")
 if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND TARGET CUDA::nvrtc)
   list(APPEND gpu gpu/libraries_test.cpp)
   set(libraries CUDA::cublas CUDA::cufft CUDA::curand CUDA::cusolver CUDA::nvrtc)
+else()
+  capgraph_leave_out(test/layer/gpu/libraries_test.cpp "cuBLAS, cuSPARSE, cuFFT, cuRAND, cuSOLVER or NVRTC")
 endif()
 capgraph_test_objects(layer_gpu_tests ${gpu})
 set_source_files_properties(gpu/kernels.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-suppress-stack-size-warning)
@@ -87,8 +91,7 @@ if(TARGET CUDA::cuda_driver)
 endif()
 
 # The fuzzer of the GPU tests, with its regions deferred, and with the whole of it deferred too.
-add_test(NAME fuzzer_with_layer COMMAND capgraph_gpu_tests "[fuzz]")
-add_test(NAME fuzzer_under_capgraph_run COMMAND capgraph_run $<TARGET_FILE:capgraph_intercept_tests> "[fuzz]")
-set_tests_properties(fuzzer_with_layer PROPERTIES ENVIRONMENT "LD_PRELOAD=$<TARGET_FILE:capgraph_layer>")
-set_tests_properties(fuzzer_with_layer fuzzer_under_capgraph_run PROPERTIES
-  SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+capgraph_add_test(fuzzer_with_layer
+  ENVIRONMENT "LD_PRELOAD=$<TARGET_FILE:capgraph_layer>" COMMAND $<TARGET_FILE:capgraph_gpu_tests> "[fuzz]")
+capgraph_add_test(fuzzer_under_capgraph_run
+  COMMAND $<TARGET_FILE:capgraph_run> $<TARGET_FILE:capgraph_intercept_tests> "[fuzz]")

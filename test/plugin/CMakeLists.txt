@@ -12,9 +12,8 @@ foreach(holder plugin host)
   capgraph_warnings(${plugin})
   capgraph_warnings(${host})
   foreach(scenario main-thread worker-thread callback)
-    add_test(NAME ${host}_${scenario}
-             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/../tally.sh" $<TARGET_FILE:${host}> $<TARGET_FILE:${plugin}> ${scenario})
-    set_tests_properties(${host}_${scenario} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 60 RESOURCE_LOCK gpu)
+    capgraph_add_test(${host}_${scenario} TIMEOUT 60
+      COMMAND sh "${PROJECT_SOURCE_DIR}/test/tally.sh" $<TARGET_FILE:${host}> $<TARGET_FILE:${plugin}> ${scenario})
   endforeach()
 endforeach()
 

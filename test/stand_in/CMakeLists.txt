@@ -12,6 +12,9 @@ target_link_options(stand_in_libcuda PRIVATE LINKER:-Bsymbolic)
 
 add_library(stand_in OBJECT runtime.cpp)
 target_link_libraries(stand_in PUBLIC stand_in_libcuda Threads::Threads ${CMAKE_DL_LIBS})
+# The loader searches DT_RPATH before LD_LIBRARY_PATH, which may have the real driver. DT_RUNPATH,
+# the linker's default, comes after it.
+target_link_options(stand_in INTERFACE LINKER:--disable-new-dtags)
 
 foreach(target stand_in_driver_objects stand_in)
   target_include_directories(${target} PRIVATE .. ../../include ../../lib)

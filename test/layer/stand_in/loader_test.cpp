@@ -174,8 +174,8 @@ TEST_CASE("a layer that is loaded too late defers nothing, and warns once") {
 }
 
 TEST_CASE("a libcuda that wraps another, as under WSL, doesn't find the layer again") {
-  const std::string output = run_unlinked(
-      "INNER_DRIVER=" + path_of("libinner_driver.so") + " LD_LIBRARY_PATH=" + path_of("wrapper") +
-      " LD_PRELOAD=" LAYER_PATH ":" + path_of("libinner_driver.so"));
+  const std::string inner = path_of("libinner_driver.so");
+  const std::string output = run_unlinked("INNER_DRIVER=" + inner + " LD_PRELOAD=" LAYER_PATH ":" +
+                                          inner + ":" + path_of("wrapper/libcuda.so.1"));
   CHECK(output == "10 calls deferred\n");
 }
