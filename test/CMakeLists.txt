@@ -31,19 +31,25 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()
 endif()
 
-file(GLOB gpu CONFIGURE_DEPENDS support/*.cu gpu/*.cpp gpu/*.cu)
+# These run again with the shim: they make the calls that it wraps in ways that the contract tests don't.
+file(GLOB wrapped CONFIGURE_DEPENDS support/*.cu gpu/fuzz_*.cpp gpu/fuzz_*.cu gpu/per_thread.cu
+  gpu/attributes_test.cpp gpu/broken_fork_test.cpp gpu/launch_syntax_test.cu gpu/libraries_test.cpp
+  gpu/lifetime_test.cpp gpu/staging_test.cpp gpu/stream_attributes_test.cpp)
+file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
+list(REMOVE_ITEM gpu ${wrapped})
 set(libraries "")
 if(capgraph_has_libraries)
   set(libraries CUDA::cublas CUDA::cusparse CUDA::cufft)
 else()
-  list(FILTER gpu EXCLUDE REGEX "libraries_test")
+  list(FILTER wrapped EXCLUDE REGEX "libraries_test")
   capgraph_leave_out(test/gpu/libraries_test.cpp "cuBLAS, cuSPARSE or cuFFT")
 endif()
 capgraph_test_objects(gpu_tests ${gpu})
-target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+capgraph_test_objects(wrapped_call_tests ${wrapped})
+set_source_files_properties(gpu/launch_syntax_test.cu PROPERTIES COMPILE_OPTIONS --extended-lambda)
 set_source_files_properties(gpu/per_thread.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
-capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capgraph ${libraries})
-capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})
+capgraph_test_program(capgraph_gpu_tests contract_tests wrapped_call_tests gpu_tests capgraph::capgraph ${libraries})
+capgraph_test_program(capgraph_intercept_tests contract_tests wrapped_call_tests capgraph::intercept ${libraries})
 
 # Verification must change no result.
 capgraph_add_test(capgraph_gpu_tests_verifying
