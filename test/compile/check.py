@@ -29,15 +29,17 @@ class Check(NamedTuple):
 def headers() -> Iterator[Check]:
     # -cuda stops after the front ends, which is where a header can go wrong.
     compilers = {"g++": HOST, "clang++": HOST, "nvcc": ["-cuda", "-arch=sm_90", "-Werror=all-warnings"]}
-    for header in sorted((ROOT / "include/capgraph").glob("*.*")):
-        if header.name == "torch.hpp":
-            continue
-        for compiler, flags in compilers.items():
-            if header.suffix == ".cuh" and compiler != "nvcc":
-                continue
-            for standard in ("-std=c++17", "-std=c++20"):
-                yield Check(f"{header.name} with {compiler} {standard}", [compiler, standard, *flags],
-                            f"#include <capgraph/{header.name}>\n")
+    public = [header for header in sorted((ROOT / "include/capgraph").glob("*.*")) if header.name != "torch.hpp"]
+    includes = {header: f"#include <capgraph/{header.name}>\n" for header in public}
+    # One compiler is enough to find a missing #include. The others' objections show in any company.
+    for header, include in includes.items():
+        compiler = "nvcc" if header.suffix == ".cuh" else "g++"
+        yield Check(f"{header.name} alone", [compiler, "-std=c++17", *compilers[compiler]], include)
+    for compiler, flags in compilers.items():
+        source = "".join(include for header, include in includes.items()
+                         if header.suffix != ".cuh" or compiler == "nvcc")
+        for standard in ("-std=c++17", "-std=c++20"):
+            yield Check(f"all headers with {compiler} {standard}", [compiler, standard, *flags], source)
     yield Check("assigning owners under nvcc", ["nvcc", "-std=c++17", *compilers["nvcc"]],
                 """#include <capgraph/capgraph.hpp>
                 void assign(capgraph::Graph& graph, capgraph::GraphExec& exec, capgraph::UpdateResult& result) {
