@@ -3,9 +3,12 @@ project(consumer LANGUAGES CXX)
 
 if(FROM_GIT)
   include(FetchContent)
-  FetchContent_Declare(capgraph GIT_REPOSITORY "${FROM_GIT}" GIT_TAG main)
+  FetchContent_Declare(capgraph GIT_REPOSITORY "${FROM_GIT}" GIT_TAG main
+                       BINARY_DIR "${PROJECT_BINARY_DIR}/capgraph")
   FetchContent_MakeAvailable(capgraph)
 elseif(FROM_SOURCE)
+  # Here the user enables CUDA before capgraph does.
+  enable_language(CUDA)
   add_subdirectory("${FROM_SOURCE}" capgraph)
 else()
   find_package(capgraph 0.1 REQUIRED)

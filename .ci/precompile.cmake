@@ -1,0 +1,36 @@
+# As CMAKE_PROJECT_INCLUDE, this gives each large target of a build a precompiled header.
+include_guard(GLOBAL)
+
+function(precompile_headers_in folder)
+  set(header "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/precompiled.hpp")
+  get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    list(LENGTH sources count)
+    # With fewer sources, the header takes longer to build than it saves.
+    if(count LESS 6)
+      continue()
+    endif()
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${header}>")
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    if(Catch2::Catch2 IN_LIST libraries)
+      target_precompile_headers(${target} PRIVATE
+        "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/test/support/rig.hpp>")
+    endif()
+    # A source with flags of its own can't use it.
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
+      get_source_file_property(flags "${source}" TARGET_DIRECTORY ${target} COMPILE_OPTIONS)
+      if(flags)
+        set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+      endif()
+    endforeach()
+  endforeach()
+  get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    precompile_headers_in("${child}")
+  endforeach()
+endfunction()
+
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL precompile_headers_in "${CMAKE_SOURCE_DIR}")
