@@ -14,8 +14,7 @@ endfunction()
 function(capgraph_test_program name)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE ${ARGN})
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+  capgraph_add_test(${name} COMMAND $<TARGET_FILE:${name}>)
 endfunction()
 
 add_subdirectory(stand_in)
@@ -32,26 +31,34 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()
 endif()
 
-file(GLOB gpu CONFIGURE_DEPENDS support/*.cu gpu/*.cpp gpu/*.cu)
+# These run again with the shim: they make the calls that it wraps in ways that the contract tests don't.
+file(GLOB wrapped CONFIGURE_DEPENDS support/*.cu gpu/fuzz_*.cpp gpu/fuzz_*.cu gpu/per_thread.cu
+  gpu/attributes_test.cpp gpu/broken_fork_test.cpp gpu/launch_syntax_test.cu gpu/libraries_test.cpp
+  gpu/lifetime_test.cpp gpu/staging_test.cpp gpu/stream_attributes_test.cpp)
+file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
+list(REMOVE_ITEM gpu ${wrapped})
 set(libraries "")
 if(capgraph_has_libraries)
   set(libraries CUDA::cublas CUDA::cusparse CUDA::cufft)
 else()
-  list(FILTER gpu EXCLUDE REGEX "libraries_test")
+  list(FILTER wrapped EXCLUDE REGEX "libraries_test")
+  capgraph_leave_out(test/gpu/libraries_test.cpp "cuBLAS, cuSPARSE or cuFFT")
 endif()
 capgraph_test_objects(gpu_tests ${gpu})
-target_compile_options(gpu_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+capgraph_test_objects(wrapped_call_tests ${wrapped})
+set_source_files_properties(gpu/launch_syntax_test.cu PROPERTIES COMPILE_OPTIONS --extended-lambda)
 set_source_files_properties(gpu/per_thread.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
-capgraph_test_program(capgraph_gpu_tests contract_tests gpu_tests capgraph::capgraph ${libraries})
-capgraph_test_program(capgraph_intercept_tests contract_tests gpu_tests capgraph::intercept ${libraries})
+capgraph_test_program(capgraph_gpu_tests contract_tests wrapped_call_tests gpu_tests capgraph::capgraph ${libraries})
+capgraph_test_program(capgraph_intercept_tests contract_tests wrapped_call_tests capgraph::intercept ${libraries})
 
 # Verification must change no result.
-add_test(NAME capgraph_gpu_tests_verifying COMMAND capgraph_gpu_tests "~[no-verify]")
-set_tests_properties(capgraph_gpu_tests_verifying PROPERTIES
-  ENVIRONMENT CAPGRAPH_VERIFY=1 SKIP_RETURN_CODE 77 TIMEOUT 600 RESOURCE_LOCK gpu)
+capgraph_add_test(capgraph_gpu_tests_verifying
+  ENVIRONMENT CAPGRAPH_VERIFY=1 COMMAND $<TARGET_FILE:capgraph_gpu_tests> "~[no-verify]")
 
 add_subdirectory(plugin)
 
 if(TARGET capgraph_libtorch)
   add_subdirectory(torch)
+else()
+  capgraph_leave_out(test/torch "LibTorch on CMAKE_PREFIX_PATH")
 endif()
