@@ -167,15 +167,15 @@ TEST_CASE("a layer that is loaded too late defers nothing, and warns once") {
   const bool opened = GENERATE(false, true);
   const std::string output =
       opened ? run_unlinked("", "late " LAYER_PATH)
-             : run_unlinked("LD_PRELOAD=" + path_of("driver/libcuda.so.1:") + LAYER_PATH);
+             : run_unlinked("LD_PRELOAD=" + path_of("../stand_in/libcuda.so.1:") + LAYER_PATH);
   CHECK_CONTAINS(output, "\n0 calls deferred");
   CHECK_CONTAINS(output, opened ? "loaded too late" : "loaded after libcuda");
   CHECK(output.find("defers nothing") == output.rfind("defers nothing"));
 }
 
 TEST_CASE("a libcuda that wraps another, as under WSL, doesn't find the layer again") {
-  const std::string output = run_unlinked(
-      "INNER_DRIVER=" + path_of("libinner_driver.so") + " LD_LIBRARY_PATH=" + path_of("wrapper") +
-      " LD_PRELOAD=" LAYER_PATH ":" + path_of("libinner_driver.so"));
+  const std::string inner = path_of("libinner_driver.so");
+  const std::string output = run_unlinked("INNER_DRIVER=" + inner + " LD_PRELOAD=" LAYER_PATH ":" +
+                                          inner + ":" + path_of("wrapper/libcuda.so.1"));
   CHECK(output == "10 calls deferred\n");
 }
