@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/record.hpp"
+
 #include <cuda.h>
 
 #include <array>
@@ -7,11 +9,11 @@
 #include <cstdint>
 
 // All that the library and the layer know of each other. They are separate binaries, perhaps of
-// different releases and C++ runtimes, so this is plain data and C functions. Any change to it
-// needs a new `layer_interface_version`.
+// different releases and C++ runtimes, so this is plain data and C functions. Any change to it,
+// or to `Count`, needs a new `layer_interface_version`.
 namespace capgraph::detail {
 
-inline constexpr std::uint32_t layer_interface_version = 1;
+inline constexpr std::uint32_t layer_interface_version = 2;
 
 /// A stretch of one thread's life in which its launches are deferred. The layer fills it in, and
 /// it may be read after `end`. Its strings live as long as the process.
@@ -25,15 +27,11 @@ struct LayerScope {
   /// When the time that was lost by holding launches while the host paused will have been made up,
   /// in nanoseconds of the monotonic clock; 0 for none. Pass it on to the place's next scope.
   std::int64_t delays_repaid_at = 0;
-  bool paused = false;  ///< Some launches weren't deferred, because of those delays.
+  const char* reason = nullptr;  ///< The latest that a record gave.
   /// Set if the layer has found, since it started, that it can't see every call.
   const char* stood_aside = nullptr;
 
-  std::uint64_t launches_seen = 0;
-  std::uint64_t launches_in_graphs = 0;
-  std::uint64_t graphs = 0;
-  std::uint64_t instantiations = 0;
-  std::uint64_t patched_nodes = 0;
+  Tally tally;
 
   /// What made the layer send launches early, and how often. A new cause replaces the rarest.
   struct Cut {

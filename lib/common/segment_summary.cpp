@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace capgraph::detail {
+namespace {
+
+std::string in_tenths(std::uint64_t tenths) {
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
+}
+
+}  // namespace
+
+void add_tally(Stats& stats, const SharedTally& tally) noexcept {
+  stats.launches_seen += tally[Count::launches];
+  stats.launches_in_graphs += tally[Count::launches_in_graphs];
+  stats.launches += tally[Count::graphs];
+  stats.instantiations += tally[Count::instantiations];
+  stats.patched_nodes += tally[Count::patched_nodes];
+}
 
 void add_cut(std::vector<Stats::Cut>& cuts, std::string_view cause, std::uint64_t count) {
   auto known = std::find_if(cuts.begin(), cuts.end(),
@@ -22,9 +37,8 @@ std::string summarize_segments(const Stats& stats) {
   if (sent == 0) return seen + "none of them sent in a graph";
   const std::uint64_t graphs =
       stats.launches - std::min(stats.launches - 1, stats.replays + stats.captures);
-  const std::uint64_t tenths = 10 * stats.launches_in_graphs / graphs;
   return seen + to_string(100 * sent / stats.launches_seen) + "% of them sent in graphs, " +
-         to_string(tenths / 10) + "." + to_string(tenths % 10) + " to a graph";
+         in_tenths(10 * stats.launches_in_graphs / graphs) + " to a graph";
 }
 
 std::string summarize_cuts(const std::vector<Stats::Cut>& cuts) {
@@ -34,6 +48,18 @@ std::string summarize_cuts(const std::vector<Stats::Cut>& cuts) {
     list += (i > 0 ? ", " : "") + cuts[i].cause + " (" + std::to_string(cuts[i].count) + ")";
   }
   return list;
+}
+
+std::string summarize_times(const SharedTally& tally) {
+  const auto milliseconds = [](std::uint64_t nanoseconds) {
+    return in_tenths(nanoseconds / 100'000);
+  };
+  const std::uint64_t building = tally[Count::building_ns];
+  const std::uint64_t patching = tally[Count::patching_ns];
+  return "sending took " + milliseconds(building + patching + tally[Count::launching_ns]) +
+         " ms, of which building " + milliseconds(building) + " and patching " +
+         milliseconds(patching) + "; the program waited for " +
+         milliseconds(tally[Count::blocked_ns]) + " ms";
 }
 
 }  // namespace capgraph::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/record.hpp"
+
 #include <capgraph/stats.hpp>
 
 #include <string>
@@ -7,6 +9,9 @@
 
 // What the layer did, in words. `report()` and the layer's own report share them.
 namespace capgraph::detail {
+
+/// Adds the counts that `Stats` has a member for.
+void add_tally(Stats& stats, const SharedTally& tally) noexcept;
 
 /// Adds `count` to the cause's entry, and keeps the most frequent first.
 void add_cut(std::vector<Stats::Cut>& cuts, std::string_view cause, std::uint64_t count);
@@ -16,5 +21,8 @@ std::string summarize_segments(const Stats& stats);
 
 /// "cudaMemcpy (100), cudaFree (2)": the first few.
 std::string summarize_cuts(const std::vector<Stats::Cut>& cuts);
+
+/// "sending took 3.1 ms, of which building 1.2 and patching 0.4; the program waited for 20.5 ms"
+std::string summarize_times(const SharedTally& tally);
 
 }  // namespace capgraph::detail

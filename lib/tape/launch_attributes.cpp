@@ -7,8 +7,10 @@ namespace {
 
 static_assert(std::has_unique_object_representations_v<LaunchAttributes>);
 
-// By number, since the headers of CUDA 12.4 lack it. Like a priority, its value is one int.
+// By number, since older toolkits' headers lack them. Like a priority, each value is one int.
 constexpr auto carveout_id = static_cast<CUlaunchAttributeID>(14);
+constexpr int portable_cluster_size_mode_id = 17;
+constexpr int shared_memory_mode_id = 18;
 
 bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
   switch (id) {
@@ -18,6 +20,12 @@ bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
     default: return value.priority == 0;
   }
 }
+
+#if CUDA_VERSION >= 13050
+static_assert(portable_cluster_size_mode_id == CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE &&
+              shared_memory_mode_id == CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE);
+static_assert(CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT == 0 && CU_SHARED_MEMORY_MODE_DEFAULT == 0);
+#endif
 
 }  // namespace
 
@@ -67,6 +75,10 @@ bool LaunchAttributes::add(const CUlaunchAttribute& attribute) noexcept {
       carveout_ = static_cast<std::uint16_t>(number);
       if (carveout_ != number) return false;
       break;
+    // These widen what is legal, and a node would need them before it was given its launch. Their
+    // zero leaves that to the kernel's own attributes, as no attribute does.
+    case portable_cluster_size_mode_id:
+    case shared_memory_mode_id: return number == 0;
     default: return false;
   }
   set(attribute.id, on);

@@ -36,17 +36,17 @@ add_executable(unlinked)
 target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 
 capgraph_test_objects(layer_stand_in_tests
-  stand_in/call_rules_test.cpp stand_in/faults_test.cpp stand_in/loader_test.cpp
+  stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/loader_test.cpp
   stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp
   # The layer hides these, so their unit tests get a copy.
-  ../../lib/layer/call_rules.cpp ../../lib/layer/segment_sizer.cpp)
+  ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/segment_sizer.cpp)
 target_compile_definitions(layer_stand_in_tests PRIVATE
   LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>" RUN_PATH="$<TARGET_FILE:capgraph_run>")
 if(TARGET CUDA::cuda_driver)
-  target_sources(layer_stand_in_tests PRIVATE stand_in/function_list_test.cpp)
+  target_sources(layer_stand_in_tests PRIVATE stand_in/toolkit_functions_test.cpp)
   target_compile_definitions(layer_stand_in_tests PRIVATE TOOLKIT_LIBCUDA="$<TARGET_FILE:CUDA::cuda_driver>")
 else()
-  capgraph_leave_out(test/layer/stand_in/function_list_test.cpp "the toolkit's libcuda")
+  capgraph_leave_out(test/layer/stand_in/toolkit_functions_test.cpp "the toolkit's libcuda")
 endif()
 # libcuda is listed first, as a user might, and --as-needed must drop neither.
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests

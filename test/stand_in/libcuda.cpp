@@ -27,8 +27,13 @@ CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuu
                              CUdriverProcAddressQueryResult* found) {
   const std::string wanted = name;
   // In such a driver, a known name may have a new meaning too.
-  if (wanted == "cuWaitInNewWay" || (version > 13000 && wanted == "cuEventQuery")) {
+  if (wanted == "cuWaitInNewWay" || (version >= 14000 && wanted == "cuEventQuery")) {
     *function = stand_in::erased(cuWaitInNewWay);
+    return CUDA_SUCCESS;
+  }
+  if (wanted == "cuGraphGetId" || wanted == "cuGraphNeverHeardOf" ||
+      wanted == "cuMemcpyWithAttributesAsync") {
+    *function = stand_in::erased([] { return CUDA_SUCCESS; });
     return CUDA_SUCCESS;
   }
   return stand_in::find_function(name, function, version, flags, found);

@@ -48,23 +48,20 @@ std::string CountsFile::report() const {
         "statically "
         "linked, or it clears LD_PRELOAD.");
   }
-  const std::string inactive = read(counts_->inactive);
-  if (!inactive.empty() && counts_->launches == 0) return line(inactive);
+  std::string reasons;
+  for (const auto& reason : counts_->reasons) {
+    if (reason.hash != 0) reasons += line(read(reason));
+  }
+  if (!reasons.empty() && counts_->tally[Count::launches] == 0) return reasons;
 
   Stats stats;
-  stats.launches_seen = counts_->launches;
-  stats.launches_in_graphs = counts_->launches_in_graphs;
-  stats.launches = counts_->graphs;
+  add_tally(stats, counts_->tally);
   for (const RunCounts::Cut& cut : counts_->cuts) {
     if (cut.count > 0) add_cut(stats.cuts, read(cut.cause), cut.count);
   }
   std::string lines = line(summarize_segments(stats));
   if (!stats.cuts.empty()) lines += line("segments cut by " + summarize_cuts(stats.cuts));
-  if (counts_->paused) {
-    lines += line(
-        "the layer stopped deferring at times, because the host kept pausing after its launches.");
-  }
-  return inactive.empty() ? lines : lines + line(inactive);
+  return lines + line(summarize_times(counts_->tally)) + reasons;
 }
 
 }  // namespace capgraph::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/run_counts.hpp"
+#include "layer/process/run_counts.hpp"
 
 #include <string>
 

@@ -12,10 +12,6 @@ namespace {
 
 constexpr int lasting_streak = 3;
 
-constexpr const char* host_pauses =
-    "the host keeps pausing after its launches, to compute or to poll memory, and holding them "
-    "would delay them. So the layer stops deferring for a while. End the scope before the pause.";
-
 /// These are noted only once they are beyond doubt.
 bool warns_at_once(WarningKind kind) {
   switch (kind) {
@@ -90,14 +86,9 @@ void RegionDiagnostics::keep_reason(std::string_view reason) {
 }
 
 void RegionDiagnostics::add(const LayerScope& scope) noexcept {
-  launches_seen.add(scope.launches_seen);
-  launches_in_graphs.add(scope.launches_in_graphs);
-  launches.add(scope.graphs);
-  instantiations.add(scope.instantiations);
-  patched_nodes.add(scope.patched_nodes);
-  if (scope.paused || scope.stood_aside != nullptr) {
-    layer_reason_.store(scope.stood_aside != nullptr ? scope.stood_aside : host_pauses,
-                        std::memory_order_relaxed);
+  deferred_.add(scope.tally);
+  if (const char* const reason = scope.stood_aside != nullptr ? scope.stood_aside : scope.reason) {
+    layer_reason_.store(reason, std::memory_order_relaxed);
   }
   if (scope.cut_count == 0) return;
   const std::lock_guard lock(mutex_);
@@ -130,8 +121,7 @@ Stats RegionDiagnostics::stats() const {
   stats.taped_runs = taped_runs.get();
   stats.patched_nodes = patched_nodes.get();
   stats.deferred_calls = deferred_calls.get();
-  stats.launches_seen = launches_seen.get();
-  stats.launches_in_graphs = launches_in_graphs.get();
+  add_tally(stats, deferred_);
   stats.tape_reason = tape_reason_.load(std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);
   stats.last_reason = !last_reason_.empty() ? last_reason_ : layer_reason_.load();

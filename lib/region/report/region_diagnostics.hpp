@@ -51,8 +51,7 @@ class RegionDiagnostics {
   };
 
   Counter calls, eager_runs, launches, captures, failed_captures, updates, refused_updates,
-      instantiations, replays, taped_runs, patched_nodes, deferred_calls, launches_seen,
-      launches_in_graphs;
+      instantiations, replays, taped_runs, patched_nodes, deferred_calls;
 
   explicit RegionDiagnostics(Place place) : place_(place) {}
 
@@ -86,6 +85,7 @@ class RegionDiagnostics {
   void log_reason(LogLevel level, WarningKind kind, std::string_view reason) const;
 
   Place place_;
+  SharedTally deferred_;
   std::atomic<int> streak_{0};
   std::atomic<const char*> tape_reason_{""};
   std::atomic<const char*> layer_reason_{""};

@@ -110,6 +110,22 @@ LAYER_TEST("unloading a module drops the executables that have held its kernels,
   CHECK(stand_in::live_executables() > 0);
 }
 
+LAYER_TEST("an inner scope counts its own launches, though they are sent after it has ended") {
+  CAPTURED(stream) { launch_chain(stream, cell, 1); };
+  capgraph::reset_all();
+  capgraph::CapturedRegion outer;
+  capgraph::CapturedRegion inner;
+  outer.run(stream, [&] {
+    launch_chain(stream, cell, 2);
+    inner.run(stream, [&] { launch_chain(stream, cell, 3); });
+    launch_chain(stream, cell, 1);
+  });
+  CHECK(inner.stats().launches_seen == 3);
+  CHECK(inner.stats().launches == 0);
+  CHECK(outer.stats().launches_seen == 6);
+  CHECK(outer.stats().launches_in_graphs == 6);
+}
+
 LAYER_TEST("the C functions nest, and the outermost end sends") {
   CAPTURED(stream) { launch_chain(stream, cell, 7); };
   const std::size_t before = stand_in::kernels_launched();

@@ -103,6 +103,17 @@ LAYER_TEST("a function that is newer than the layer sends everything") {
   CHECK(sent_by([&] { MUST(look_up("cuEventQuery", 14000)(event)); }) == 5);
 }
 
+LAYER_TEST("the functions of the newest drivers have rules, whichever toolkit built the layer") {
+  const auto sent_by_call_of = [](const char* name, int version) {
+    void* function = nullptr;
+    MUST(cuGetProcAddress(name, &function, version, 0, nullptr));
+    return sent_by([&] { MUST(reinterpret_cast<CUresult (*)(CUstream)>(function)(nullptr)); });
+  };
+  CHECK(sent_by_call_of("cuGraphGetId", 13050) == 0);
+  CHECK(sent_by_call_of("cuGraphNeverHeardOf", 13050) == 5);
+  CHECK(sent_by_call_of("cuMemcpyWithAttributesAsync", 13050) == 5);
+}
+
 LAYER_TEST("arguments in registers, on the stack and in one buffer reach the driver untouched") {
   CHECK(find<int(CUtexref, float)>(RTLD_DEFAULT, "cuTexRefSetMipmapLevelBias")(nullptr, 3.5F) == 3);
   compare_deferred(4, [&](unsigned* cells, unsigned call) {

@@ -50,6 +50,7 @@ TEST_CASE("capgraph-run defers a program that has no region, and reports only wh
   CHECK(output.find("wrong") == std::string::npos);
   CHECK_CONTAINS(output, "capgraph: 100 launches, 9");
   CHECK_CONTAINS(output, " to a graph\ncapgraph: segments cut by cudaMemcpy (10)");
+  CHECK_CONTAINS(output, "\ncapgraph: sending took ");
 }
 
 TEST_CASE("the report says why the layer deferred nothing") {

@@ -1,4 +1,4 @@
-#include "layer/segment_sizer.hpp"
+#include "layer/hold/policy/segment_sizer.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,6 +1,6 @@
 // Handing full segments to the sender thread.
 
-#include "layer/handover_policy.hpp"
+#include "layer/hold/policy/handover_policy.hpp"
 #include "layer/support/layer_rig.hpp"
 #include "stand_in/stand_in.hpp"
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cuda.h>
+
+namespace capgraph::detail {
+
+class DriverCall;
+
+/// What a stub does next: jumps to `target`, or if that is null, returns `status`.
+struct Outcome {
+  void* target;
+  CUresult status;
+};
+
+/// What the layer must do about one function of the driver.
+struct CallRule {
+  /// Which held launches must reach the driver before the handler runs.
+  enum class Sends : unsigned char {
+    nothing,
+    own,     ///< The calling thread's: the call may take long, and can't observe any.
+    stream,  ///< Those too that are ordered with the call's stream, on any thread.
+    all,
+  };
+
+  static constexpr int no_argument = -1;
+
+  Sends sends = Sends::nothing;
+
+  /// Makes or passes on the call. Without one, it goes to the driver as it is.
+  Outcome (*handler)(const DriverCall&) = nullptr;
+
+  /// Judges the call while a keyed body is being checked. Null if capture doesn't mind it.
+  void (*check)(const DriverCall&) = nullptr;
+
+  // These come from the function's type.
+  int arity = 0;
+  int stream = no_argument;  ///< Which argument it is. With none, the call uses the default stream.
+  int loaded = no_argument;  ///< Which argument is a kernel or module that the call may load.
+
+  /// Sending everything would not make up for the handler, if it couldn't read the arguments.
+  bool essential = false;
+
+  /// Its answer is a function, for which the program must be given a stub.
+  bool looks_up = false;
+
+  /// The layer needn't see it at all.
+  [[nodiscard]] constexpr bool is_query() const noexcept {
+    return sends == Sends::nothing && handler == nullptr && check == nullptr &&
+           loaded == no_argument && !looks_up;
+  }
+};
+
+}  // namespace capgraph::detail

@@ -1,0 +1,79 @@
+#include "layer/driver/real_driver.hpp"
+
+#include "layer/driver/next_loader.hpp"
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+namespace capgraph::detail {
+namespace {
+
+LayerDriver functions;
+
+bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
+  const InsideLayer inside;
+  find_function(resolver, functions.kernel_get_library, "cuKernelGetLibrary", 12050);
+  bool complete = functions.find_functions(resolver);
+#define CAPGRAPH_FIND(member, name, since) \
+  complete &= find_function(resolver, functions.member, #name, since);
+  CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_FIND)
+#undef CAPGRAPH_FIND
+  return complete;
+}
+
+}  // namespace
+
+void* driver_handle() noexcept {
+  static std::atomic<void*> handle{nullptr};
+  if (handle == nullptr) {
+    if (void* const found = next_dlopen()("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) handle = found;
+  }
+  return handle;
+}
+
+bool driver_exports(const char* symbol) noexcept {
+  void* const handle = driver_handle();
+  return handle != nullptr && next_dlsym()(handle, symbol) != nullptr;
+}
+
+void* find_shadowed_function(const char* symbol) noexcept {
+  if (void* const next = next_dlsym()(RTLD_NEXT, symbol)) return next;
+  // A plugin's libcuda isn't among the libraries that follow the layer.
+  void* const handle = driver_handle();
+  return handle != nullptr ? next_dlsym()(handle, symbol) : nullptr;
+}
+
+bool driver_is_usable() noexcept {
+  // Looked up outside the static's guard, for which a thread that holds the loader's lock may wait.
+  static std::atomic<void*> resolver{nullptr};
+  if (resolver == nullptr && driver_handle() != nullptr) {
+    resolver = next_dlsym()(driver_handle(), "cuGetProcAddress_v2");
+  }
+  if (resolver == nullptr) return false;
+  static const bool usable =
+      find_functions(reinterpret_cast<PFN_cuGetProcAddress_v12000>(resolver.load()));
+  return usable;
+}
+
+const LayerDriver& real_driver() noexcept { return functions; }
+
+DriverAccess::DriverAccess(CUcontext context) noexcept {
+  switched_ = real_driver().ctx_get_current(&previous_) == CUDA_SUCCESS && previous_ != context &&
+              real_driver().ctx_push_current(context) == CUDA_SUCCESS;
+  real_driver().exchange_capture_mode(&mode_);
+}
+
+DriverAccess::~DriverAccess() {
+  real_driver().exchange_capture_mode(&mode_);
+  if (switched_) real_driver().ctx_pop_current(&previous_);
+}
+
+bool runs_work(CUstream stream) noexcept {
+  const InsideLayer inside;
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  return real_driver().is_capturing(stream, &capture) == CUDA_SUCCESS &&
+         capture == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "common/driver_table.hpp"
+#include "layer/driver/this_thread.hpp"
+
+// The driver behind the layer. The layer never loads it: it waits until the program has.
+namespace capgraph::detail {
+
+/// The driver's handle, which stays valid; null if it isn't loaded.
+[[nodiscard]] void* driver_handle() noexcept;
+
+/// Whether a driver is loaded, and exports this name.
+[[nodiscard]] bool driver_exports(const char* symbol) noexcept;
+
+/// What a reference to `symbol` would have been bound to without the layer, or null.
+[[nodiscard]] void* find_shadowed_function(const char* symbol) noexcept;
+
+// clang-format off
+#define CAPGRAPH_LAYER_FUNCTIONS(X) \
+  X(ctx_push_current, cuCtxPushCurrent, 4000) \
+  X(ctx_pop_current, cuCtxPopCurrent, 4000) \
+  X(stream_destroy, cuStreamDestroy, 4000) \
+  X(kernel_get_attribute, cuKernelGetAttribute, 12000)
+// clang-format on
+
+/// The library's functions, and those that only the layer calls.
+struct LayerDriver : Driver {
+#define CAPGRAPH_MEMBER(member, name, version) PFN_##name##_v##version member = nullptr;
+  CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_MEMBER)
+#undef CAPGRAPH_MEMBER
+
+  // Spelled out because older toolkits' headers lack it. Null before CUDA 12.5 drivers.
+  CUresult (*kernel_get_library)(CUlibrary*, CUkernel) = nullptr;
+};
+[[nodiscard]] const LayerDriver& real_driver() noexcept;
+
+/// Whether `real_driver()` may be used. For a thread that is making a call of the driver.
+[[nodiscard]] bool driver_is_usable() noexcept;
+
+/// Sets up a thread for the layer's own calls of the driver: they aren't seen again, they use this
+/// context, and no capture that the program has open forbids them.
+class DriverAccess {
+ public:
+  explicit DriverAccess(CUcontext context) noexcept;
+  DriverAccess(const DriverAccess&) = delete;
+  DriverAccess& operator=(const DriverAccess&) = delete;
+  ~DriverAccess();
+
+ private:
+  InsideLayer inside_;
+  CUcontext previous_ = nullptr;
+  bool switched_ = false;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// False for a stream that is capturing, and also where the driver would fail a launch: on the
+/// legacy stream beside a capture, for one.
+[[nodiscard]] bool runs_work(CUstream stream) noexcept;
+
+}  // namespace capgraph::detail

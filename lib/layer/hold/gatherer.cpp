@@ -1,0 +1,164 @@
+#include "layer/hold/gatherer.hpp"
+
+#include "common/environment.hpp"
+#include "common/wait_until.hpp"
+#include "layer/hold/timer_signal.hpp"
+#include "layer/process/availability.hpp"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+namespace capgraph::detail {
+namespace {
+
+void bump(std::atomic<std::uint64_t>& counter) {
+  counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+Gatherer::Gatherer(Scopes& scopes) : scopes_(scopes), sizer_(environment::hold_limit() / 4) {}
+
+bool Gatherer::was_on_other_stream(CUstream stream, CUcontext context) const noexcept {
+  return delivery_.stream() != nullptr && !delivery_.stream()->is(stream, context);
+}
+
+template <class Held>
+bool Gatherer::append(const Held& held) noexcept {
+  if (!status_.is_holding_on(held.stream)) return false;
+  const std::lock_guard lock(mutex_);
+  if (segment_.empty() || delivery_.stream()->context != held.context || !add(held)) return false;
+  if (segment_.size() == 2) gathering_since_ = Clock::now();
+  if (segment_.size() >= limit_) send_full();
+  return true;
+}
+
+template <class Held>
+bool Gatherer::begin_segment(const Held& held) noexcept {
+  StreamState* stream = delivery_.stream();
+  if (stream != nullptr && stream->handle == held.stream) stream->wait_for_room();
+  const std::lock_guard lock(mutex_);
+  // A transfer only joins launches. Alone it would wait for the timer, and gain nothing.
+  if (std::is_same_v<Held, HeldTransfer> && !sizer_.in_burst()) return false;
+  if (!segment_.empty() || scopes_.should_pause()) return false;
+  stream = delivery_.prepare(held.stream, held.context);
+  if (stream == nullptr || !add(held)) return false;
+  bump(segments_);
+  needs_own_send_.store(true, std::memory_order_relaxed);
+  if (!sizer_.in_burst()) {
+    sizer_.start_burst(segment_.tape().steps().front().launch.kernel.handle,
+                       has_waited_.exchange(false));
+  }
+  limit_ = sizer_.next_length();
+  if (limit_ > 1) {
+    // Published before the checks, so that whoever changes their answer finds it held.
+    status_.set(*stream);
+    if (!stream->is_closed() && why_stood_aside() == nullptr && !is_exiting()) {
+      wake_timer();
+      return true;
+    }
+  }
+  send(end_gathering(), true);
+  return true;
+}
+
+template bool Gatherer::append(const HeldLaunch&) noexcept;
+template bool Gatherer::append(const HeldTransfer&) noexcept;
+template bool Gatherer::begin_segment(const HeldLaunch&) noexcept;
+template bool Gatherer::begin_segment(const HeldTransfer&) noexcept;
+
+template <class Held>
+bool Gatherer::add(const Held& held) noexcept {
+  if (!segment_.add(held)) return false;
+  bump(launches_);
+  if (std::is_same_v<Held, HeldLaunch>) scopes_.count_held_launch();
+  return true;
+}
+
+Record Gatherer::end_gathering() noexcept {
+  Record record;
+  if (segment_.empty()) return record;
+  // The clock is read from the second launch on, so that a launch alone costs no more.
+  const auto count = static_cast<long>(segment_.size());
+  if (count > 2) record.gathering = (Clock::now() - gathering_since_) * (count - 1) / (count - 2);
+  sizer_.sent(segment_.size(), record.gathering);
+  return record;
+}
+
+void Gatherer::send(const Record& record, bool on_own_thread) noexcept {
+  delivery_.send(segment_, record, on_own_thread);
+  status_.clear();
+}
+
+void Gatherer::send_full() noexcept {
+  const bool may_wait = sizer_.is_mid_burst(segment_.size());
+  const Record record = end_gathering();
+  if (!may_wait || !delivery_.hand_over(segment_, record)) send(record, true);
+}
+
+void Gatherer::cut(const char* cause, bool on_own_thread) noexcept {
+  Record record = end_gathering();
+  if (sizer_.in_burst()) record.cause = cause;
+  send(record, on_own_thread);
+  sizer_.end_burst();
+  if (!on_own_thread) return;
+  delivery_.rejoin();
+  needs_own_send_.store(false, std::memory_order_relaxed);
+}
+
+void Gatherer::send_own(const char* cause) noexcept {
+  if (!needs_own_send()) return;
+  const std::lock_guard lock(mutex_);
+  cut(cause, true);
+}
+
+void Gatherer::retire() noexcept {
+  const std::lock_guard lock(mutex_);
+  cut(nullptr, true);
+  delivery_.reset();
+}
+
+void Gatherer::send_from_elsewhere(const char* cause) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (status_.is_holding()) cut(cause, false);
+}
+
+bool Gatherer::send_at_exit() noexcept {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  wait_until([&] { return !delivery_.is_being_sent() && lock.try_lock(); });
+  if (lock) send(end_gathering(), false);
+  return lock.owns_lock();
+}
+
+void Gatherer::forget_bursts() noexcept {
+  const std::lock_guard lock(mutex_);
+  sizer_.forget();
+  delivery_.forget_habits();
+  has_waited_ = false;
+}
+
+bool Gatherer::check_progress(std::chrono::nanoseconds tick) noexcept {
+  const std::uint64_t launches = launches_.load(std::memory_order_relaxed);
+  const std::uint64_t segments = segments_.load(std::memory_order_relaxed);
+  const bool launched = std::exchange(launches_at_tick_, launches) != launches;
+  ticks_held_ = std::exchange(segments_at_tick_, segments) == segments
+                    ? std::min(ticks_held_ + 1, ticks_per_hold_limit)
+                    : 1;
+  if (!status_.is_holding()) return launched;
+  if (launched && ticks_held_ < ticks_per_hold_limit) return true;
+  // Whoever has the lock, or is sending a handover, may be stuck on a full queue.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || delivery_.is_being_sent() || segments_.load(std::memory_order_relaxed) != segments) {
+    return true;
+  }
+  if (segment_.empty()) {
+    send(end_gathering(), false);  // All that is left is a handover.
+  } else {
+    cut("a pause of the host", false);
+    scopes_.count_delay((tick * ticks_held_) - (tick / 2));
+  }
+  return true;
+}
+
+}  // namespace capgraph::detail

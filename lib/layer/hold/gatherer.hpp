@@ -1,0 +1,107 @@
+#pragma once
+
+#include "layer/hold/delivery.hpp"
+#include "layer/hold/hold_status.hpp"
+#include "layer/hold/policy/segment_sizer.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace capgraph::detail {
+
+/// Gathers one thread's launches into segments, under a lock that other threads take to send them.
+/// They are all for one stream, so a thread's work reaches the driver in the order of its calls.
+///
+/// No thread takes the lock of one of these while it holds another's. A `cause` is for the user;
+/// null for one that isn't worth counting.
+class Gatherer {
+ public:
+  explicit Gatherer(Scopes& scopes);
+
+  // For its own thread.
+
+  /// Adds to the segment that is being gathered. False if there is none for this stream.
+  /// @param held a `HeldLaunch` or a `HeldTransfer`.
+  template <class Held>
+  [[nodiscard]] bool append(const Held& held) noexcept;
+
+  /// Begins a segment, on a stream that isn't capturing. False if the launch must go to the driver.
+  template <class Held>
+  [[nodiscard]] bool begin_segment(const Held& held) noexcept;
+
+  /// Whether it has held a launch since its own last call that sent them. Another thread may have
+  /// ended that burst since.
+  [[nodiscard]] bool needs_own_send() const noexcept {
+    return needs_own_send_.load(std::memory_order_relaxed);
+  }
+
+  /// Whether its latest launches were for another stream than this.
+  [[nodiscard]] bool was_on_other_stream(CUstream stream, CUcontext context) const noexcept;
+
+  void send_own(const char* cause) noexcept;
+
+  void note_wait() noexcept { has_waited_.store(true, std::memory_order_relaxed); }
+
+  /// The failure of a launch that was sent after its call had returned, once.
+  [[nodiscard]] CUresult take_error() noexcept { return delivery_.take_error(); }
+
+  /// Runs `action` while no other thread can be adding records to the scopes.
+  template <class Action>
+  void undisturbed(Action action) noexcept {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (needs_own_send()) lock.lock();
+    action();
+  }
+
+  /// Sends, and makes it ready for another thread.
+  void retire() noexcept;
+
+  // For other threads.
+
+  [[nodiscard]] const HoldStatus& status() const noexcept { return status_; }
+
+  void send_from_elsewhere(const char* cause) noexcept;
+
+  /// The same, but gives up after a second if its thread, or the sender, is stuck in a send.
+  /// Returns whether it sent.
+  [[nodiscard]] bool send_at_exit() noexcept;
+
+  /// Forgets where its bursts of launches have ended.
+  void forget_bursts() noexcept;
+
+  /// For the timer, once a tick: sends what has been held for too long.
+  /// @returns whether the thread has launched since the last tick, or still holds launches.
+  bool check_progress(std::chrono::nanoseconds tick) noexcept;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  template <class Held>
+  [[nodiscard]] bool add(const Held& held) noexcept;
+  /// Begins the segment's record.
+  [[nodiscard]] Record end_gathering() noexcept;
+  void send(const Record& record, bool on_own_thread) noexcept;
+  void send_full() noexcept;
+  void cut(const char* cause, bool on_own_thread) noexcept;
+
+  HoldStatus status_;
+
+  std::mutex mutex_;
+  std::atomic<bool> needs_own_send_{false};  ///< In a burst, or not yet rejoined.
+  std::atomic<bool> has_waited_{false};      ///< For the GPU, since its last burst began.
+  std::atomic<std::uint64_t> launches_{0};
+  std::atomic<std::uint64_t> segments_{0};
+  Scopes& scopes_;
+  Segment segment_;
+  std::size_t limit_ = 0;
+  Clock::time_point gathering_since_;
+  SegmentSizer sizer_;
+  Delivery delivery_{scopes_};
+
+  // The timer's own.
+  alignas(64) std::uint64_t launches_at_tick_ = 0;
+  std::uint64_t segments_at_tick_ = 0;
+  int ticks_held_ = 0;
+};
+
+}  // namespace capgraph::detail

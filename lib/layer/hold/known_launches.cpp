@@ -1,0 +1,174 @@
+#include "layer/hold/known_launches.hpp"
+
+#include "common/hash.hpp"
+#include "common/kernel_info.hpp"
+#include "layer/driver/real_driver.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+namespace capgraph::detail {
+namespace {
+
+static_assert(std::has_unique_object_representations_v<LaunchKind>);
+
+// Past this many, new kinds of launch go straight to the driver.
+constexpr std::size_t most_kinds = 1U << 16U;
+
+struct KindHash {
+  std::size_t operator()(const LaunchKind& kind) const noexcept {
+    return mix_bytes(0, &kind, sizeof kind);
+  }
+};
+
+struct Record {
+  std::mutex mutex;
+  std::unordered_map<LaunchKind, KnownLaunch, KindHash> launches;
+  std::set<std::vector<std::uint32_t>> size_lists;  ///< Kept for good, since tapes point to them.
+};
+
+Record& record() {
+  static auto& instance = *new Record;
+  return instance;
+}
+
+/// Grows whenever something is forgotten, which empties every thread's view.
+std::atomic<std::uint64_t> generation{1};
+
+std::uint64_t count_blocks(dim3 grid) { return std::uint64_t{grid.x} * grid.y * grid.z; }
+
+bool divides(dim3 cluster, dim3 grid) {
+  return cluster.x == 0 || (cluster.y != 0 && cluster.z != 0 && grid.x % cluster.x == 0 &&
+                            grid.y % cluster.y == 0 && grid.z % cluster.z == 0);
+}
+
+const char* why_never_held(CUmodule module, std::size_t argument_bytes) {
+  // Copying, comparing and patching them takes longer than a launch.
+  if (argument_bytes > 4096) return "a kernel with over 4 kB of arguments";
+  // What follows a graph doesn't wait for kernels that its last node launches.
+  return has_device_runtime(real_driver(), module) ? "a kernel that may launch kernels" : nullptr;
+}
+
+std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uint32_t>& sizes) {
+  const LayerDriver& cuda = real_driver();
+  KnownLaunch known;
+  // A launch takes either kind of handle, and only trying tells them apart.
+  auto* const kernel = static_cast<CUkernel>(const_cast<void*>(kind.handle));
+  if (cuda.kernel_get_function(&known.function, kernel) != CUDA_SUCCESS) {
+    known.function = reinterpret_cast<CUfunction>(kernel);
+  } else if (cuda.kernel_get_library != nullptr) {
+    cuda.kernel_get_library(&known.library, kernel);
+  }
+  std::vector<ParameterInfo> parameters;
+  if (cuda.func_get_module(&known.module, known.function) != CUDA_SUCCESS ||
+      read_required_cluster(real_driver(), known.function, known.required_cluster) !=
+          CUDA_SUCCESS ||
+      (kind.packed_bytes == LaunchKind::unpacked &&
+       read_parameters(real_driver(), known.function, parameters) != CUDA_SUCCESS)) {
+    return std::nullopt;
+  }
+  const std::size_t bytes =
+      parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
+  known.never_held = why_never_held(
+      known.module, kind.packed_bytes == LaunchKind::unpacked ? bytes : kind.packed_bytes);
+  for (const ParameterInfo& parameter : parameters) {
+    sizes.push_back(static_cast<std::uint32_t>(parameter.size));
+  }
+  known.count = static_cast<std::uint32_t>(sizes.size());
+  return known;
+}
+
+void widen(KnownLaunch& known, const KernelLaunch& launch) {
+  known.most_shared_bytes = std::max(known.most_shared_bytes, launch.shared_bytes);
+  known.most_blocks = std::max(known.most_blocks, count_blocks(launch.grid));
+}
+
+}  // namespace
+
+bool KnownLaunch::covers(const KernelLaunch& launch) const noexcept {
+  const dim3 grid = launch.grid;
+  if (grid.x - 1 >= INT32_MAX || grid.y - 1 >= UINT16_MAX || grid.z - 1 >= UINT16_MAX ||
+      launch.shared_bytes > most_shared_bytes || most_blocks == 0) {
+    return false;
+  }
+  // A cooperative grid must fit on the card all at once.
+  if (launch.attributes.has(CU_LAUNCH_ATTRIBUTE_COOPERATIVE) && count_blocks(grid) > most_blocks) {
+    return false;
+  }
+  return divides(required_cluster, grid) && divides(launch.attributes.cluster(), grid);
+}
+
+const KnownLaunch* KnownLaunches::find(const LaunchKind& kind, const KernelLaunch& launch) {
+  const std::size_t spread = mix(reinterpret_cast<std::uintptr_t>(kind.handle), kind.block[0]);
+  Slot& slot = slots_[spread % slots_.size()];
+  if (slot.generation == generation.load(std::memory_order_acquire) && slot.kind == kind &&
+      slot.known.covers(launch)) {
+    return &slot.known;
+  }
+  const std::lock_guard lock(record().mutex);
+  const auto found = record().launches.find(kind);
+  if (found == record().launches.end()) return nullptr;
+  slot = {generation, kind, found->second};
+  return slot.known.covers(launch) ? &slot.known : nullptr;
+}
+
+void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
+  try {
+    Record& all = record();
+    std::unique_lock lock(all.mutex);
+    if (const auto found = all.launches.find(kind); found != all.launches.end()) {
+      KnownLaunch& known = found->second;
+      // Blocks and shared memory trade off in a cooperative launch, so only this pair is proven.
+      if (launch.attributes.has(CU_LAUNCH_ATTRIBUTE_COOPERATIVE)) {
+        known.most_shared_bytes = 0;
+        known.most_blocks = 0;
+      }
+      return widen(known, launch);
+    }
+    if (all.launches.size() >= most_kinds) return;
+    lock.unlock();
+
+    const InsideLayer inside;
+    std::vector<std::uint32_t> sizes;
+    std::optional<KnownLaunch> known = describe(kind, sizes);
+    if (!known) return;
+    widen(*known, launch);
+    sizes.push_back(0);  // So that even an empty list has an address.
+    lock.lock();
+    known->sizes = all.size_lists.insert(std::move(sizes)).first->data();
+    all.launches.emplace(kind, *known);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it just isn't held next time.
+  }
+}
+
+void doubt_launches(const LaunchMatch& matches) {
+  const std::lock_guard lock(record().mutex);
+  for (auto& [kind, known] : record().launches) {
+    if (!matches(kind, known)) continue;
+    ++generation;
+    known.most_shared_bytes = 0;
+    known.most_blocks = 0;
+  }
+}
+
+std::vector<CUfunction> forget_launches(const LaunchMatch& matches) {
+  Record& all = record();
+  const std::lock_guard lock(all.mutex);
+  std::vector<CUfunction> functions;
+  for (auto it = all.launches.begin(); it != all.launches.end();) {
+    if (matches(it->first, it->second)) {
+      ++generation;
+      functions.push_back(it->second.function);
+      it = all.launches.erase(it);
+    } else {
+      ++it;
+    }
+  }
+  return functions;
+}
+
+}  // namespace capgraph::detail

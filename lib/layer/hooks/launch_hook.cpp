@@ -1,0 +1,174 @@
+#include "layer/hooks/launch_hook.hpp"
+
+#include "common/loaded_libraries.hpp"
+#include "common/pointers.hpp"
+#include "layer/driver/loaded_objects.hpp"
+#include "layer/hold/holding.hpp"
+#include "layer/hold/threads.hpp"
+#include "layer/hooks/lazy_loading.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+/// A launch, as the program asked for it.
+struct LaunchCall {
+  CUstream stream;
+  KernelLaunch launch;
+  void** arguments;
+  std::uint32_t packed_bytes = LaunchKind::unpacked;
+  bool fits_tape = true;
+  bool extended = false;
+};
+
+/// Reads the list that passes a kernel's arguments as one buffer.
+void read_extra(void** extra, LaunchCall& asked) {
+  if (extra == nullptr || *extra == nullptr) return;
+  void* buffer = nullptr;
+  const std::size_t* bytes = nullptr;
+  for (; *extra != nullptr && asked.fits_tape; extra += 2) {
+    if (to_address(*extra) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) {
+      buffer = extra[1];
+    } else {
+      asked.fits_tape = to_address(*extra) == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT;
+      if (asked.fits_tape) bytes = static_cast<const std::size_t*>(extra[1]);
+    }
+  }
+  asked.fits_tape = asked.fits_tape && asked.arguments == nullptr && buffer != nullptr &&
+                    bytes != nullptr && *bytes < LaunchKind::unpacked;
+  if (!asked.fits_tape) return;
+  asked.arguments = static_cast<void**>(buffer);
+  asked.packed_bytes = static_cast<std::uint32_t>(*bytes);
+}
+
+bool has_all_arguments(const LaunchCall& asked, const KnownLaunch& known) {
+  if (asked.packed_bytes != LaunchKind::unpacked || known.count == 0) return true;
+  return asked.arguments != nullptr && std::all_of(asked.arguments, asked.arguments + known.count,
+                                                   [](void* value) { return value != nullptr; });
+}
+
+/// Learning a kernel's parameters takes driver calls that fail. So under compute-sanitizer, only
+/// the runtime's launches are learnt, and any other kernel is never held.
+bool may_learn(const DriverCall& call, const LaunchCall& asked) {
+  if (!under_compute_sanitizer()) return true;
+  bool from_runtime = false;
+  find_loaded_object([&](const LoadedObject& object) {
+    const bool has_runtime =
+        *object.path() == '\0' || starts_with(object.file_name(), "libcudart.so");
+    return from_runtime = has_runtime && object.contains(call.caller());
+  });
+  // The library finds its functions through the runtime, and launches with the extended call.
+  return from_runtime && call.was_resolved() && !asked.extended;
+}
+
+Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& state) {
+  Gatherer& gatherer = state.gatherer;
+  const KernelLaunch& launch = asked.launch;
+  LaunchKind kind{launch.kernel.handle,
+                  nullptr,
+                  {launch.block.x, launch.block.y, launch.block.z},
+                  asked.packed_bytes,
+                  launch.attributes};
+  const bool fits = asked.fits_tape &&
+                    real_driver().ctx_get_current(&kind.context) == CUDA_SUCCESS &&
+                    kind.context != nullptr;
+  const KnownLaunch* known = fits ? state.known.find(kind, launch) : nullptr;
+  if (known != nullptr && !has_all_arguments(asked, *known)) known = nullptr;
+  const bool is_new = fits && known == nullptr;
+  const char* const not_held = !fits    ? "a launch with an attribute that graphs lack"
+                               : is_new ? first_use_of_kernel
+                                        : known->never_held;
+  if (not_held != nullptr) known = nullptr;
+  const auto held = [&] {
+    return HeldLaunch{asked.stream, kind.context,    launch,
+                      *known,       asked.arguments, asked.packed_bytes};
+  };
+  if (known != nullptr && gatherer.append(held())) return DriverCall::answer(CUDA_SUCCESS);
+
+  if (fits && gatherer.was_on_other_stream(asked.stream, kind.context)) {
+    gatherer.send_own("a launch on another stream");
+  }
+  if (known == nullptr) send_before_first_use(kind.handle);
+  if (!runs_work(asked.stream)) {
+    gatherer.send_own(nullptr);
+    return DriverCall::answer(call.forward());
+  }
+  if (known != nullptr && may_hold(state) && gatherer.begin_segment(held())) {
+    return DriverCall::answer(CUDA_SUCCESS);
+  }
+
+  gatherer.send_own(not_held);
+  Record record;
+  record.launches = 1;
+  state.add(record);
+  const CUresult status = call.forward();
+  if (status == CUDA_SUCCESS && is_new && may_learn(call, asked)) {
+    learn_launch(kind, launch);
+  }
+  return DriverCall::answer(status);
+}
+
+Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
+  const bool others_hold = send_others_before(asked.stream);
+  if (this_thread.state != nullptr) {
+    if (const CUresult error = this_thread.state->gatherer.take_error())
+      return DriverCall::answer(error);
+  }
+  ThreadState* const state = deferring_state();
+  if (state == nullptr) {
+    if (others_hold) send_before_first_use(asked.launch.kernel.handle);
+    return call.pass();
+  }
+  if (!driver_is_usable()) {
+    stand_aside("the driver is older than CUDA 12.4.");
+    may_hold(*state);
+    return call.pass();
+  }
+  return defer(call, asked, *state);
+}
+
+}  // namespace
+
+Outcome handle_launch(const DriverCall& call, CUfunction function, unsigned grid_x, unsigned grid_y,
+                      unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                      unsigned shared_bytes, CUstream stream, void** arguments, void** extra) {
+  LaunchCall asked{
+      call.resolve(stream),
+      {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+      arguments};
+  read_extra(extra, asked);
+  return handle_any_launch(call, asked);
+}
+
+Outcome handle_cooperative_launch(const DriverCall& call, CUfunction function, unsigned grid_x,
+                                  unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                  unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                  CUstream stream, void** arguments) {
+  LaunchCall asked{
+      call.resolve(stream),
+      {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+      arguments};
+  asked.launch.attributes = LaunchAttributes(LaunchConfig(1, 1).cooperative());
+  return handle_any_launch(call, asked);
+}
+
+Outcome handle_extended_launch(const DriverCall& call, const CUlaunchConfig* config,
+                               CUfunction function, void** arguments, void** extra) {
+  const CUlaunchConfig c = config != nullptr ? *config : CUlaunchConfig{};
+  LaunchCall asked{call.stream_of(config),
+                   {{function},
+                    {c.gridDimX, c.gridDimY, c.gridDimZ},
+                    {c.blockDimX, c.blockDimY, c.blockDimZ},
+                    c.sharedMemBytes},
+                   arguments};
+  asked.extended = true;
+  asked.fits_tape = config != nullptr && (c.numAttrs == 0 || c.attrs != nullptr);
+  for (unsigned i = 0; i < c.numAttrs && asked.fits_tape; ++i) {
+    asked.fits_tape = asked.launch.attributes.add(c.attrs[i]);
+  }
+  read_extra(extra, asked);
+  return handle_any_launch(call, asked);
+}
+
+}  // namespace capgraph::detail

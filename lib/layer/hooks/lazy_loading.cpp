@@ -1,0 +1,48 @@
+#include "layer/hooks/lazy_loading.hpp"
+
+#include "common/hash.hpp"
+#include "layer/hold/threads.hpp"
+
+#include <array>
+
+namespace capgraph::detail {
+namespace {
+
+/// Hashes of uses, each in one of two places. One that is pushed out only causes another cut.
+std::array<std::atomic<std::size_t>, 1U << 14U> uses{};
+
+std::size_t use_by(const DriverCall& call) {
+  return mix(0, reinterpret_cast<std::uintptr_t>(&call.rule()));
+}
+
+}  // namespace
+
+void send_before_first_use(const void* handle, std::size_t use) noexcept {
+  CUcontext context = nullptr;
+  if (first_state() == nullptr || !driver_is_usable()) return;
+  real_driver().ctx_get_current(&context);
+  const std::size_t hash = mix(mix(use, reinterpret_cast<std::uintptr_t>(handle)),
+                               reinterpret_cast<std::uintptr_t>(context));
+  std::atomic<std::size_t>& first = uses[hash % uses.size()];
+  std::atomic<std::size_t>& second = uses[(hash >> 32U) % uses.size()];
+  if (first == hash || second == hash) return;
+  send_all(first_use_of_kernel);
+  (first == 0 ? first : second) = hash;
+}
+
+void send_before_first_use(const DriverCall& call) noexcept {
+  send_before_first_use(call.argument<const void*>(call.rule().loaded), use_by(call));
+}
+
+Outcome handle_load_by_name(const DriverCall& call, CUfunction* /*function*/, CUmodule module,
+                            const char* name) {
+  if (name != nullptr)
+    send_before_first_use(module, mix_bytes(use_by(call), name, std::strlen(name)));
+  return call.pass();
+}
+
+void forget_uses() noexcept {
+  for (std::atomic<std::size_t>& use : uses) use.store(0, std::memory_order_relaxed);
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,131 @@
+#pragma once
+
+#include "layer/hold/threads.hpp"
+#include "layer/hooks/launch_hook.hpp"
+#include "layer/hooks/lazy_loading.hpp"
+#include "layer/hooks/rule_builder.hpp"
+#include "layer/hooks/stale_handles.hpp"
+#include "layer/hooks/stream_hook.hpp"
+#include "layer/hooks/transfer_hook.hpp"
+#include "layer/hooks/wait_hook.hpp"
+
+// The rules that driver/functions.inc names. Those of its TYPED lines are templates.
+namespace capgraph::detail::rules {
+
+using Sends = CallRule::Sends;
+
+/// It can't observe a launch, and capture doesn't mind it. Held launches remember their context, a
+/// stream that is capturing has nothing held, and a program's own graphs are host objects until
+/// they are launched or uploaded.
+inline constexpr CallRule query{};
+
+/// It observes no launch, but a capture forbids it or must not be mixed with it. Recording an
+/// event sends the launches before it, so asking about one can observe no others.
+inline constexpr CallRule unordered{Sends::nothing, nullptr, check_forbidden};
+
+/// These observe no launch, but may take long. Capture forbids the first.
+inline constexpr CallRule slow{Sends::own, nullptr, check_forbidden};
+inline constexpr CallRule preparation{Sends::own};
+
+/// It loads something, which waits for the kernels that are running.
+inline constexpr CallRule load{Sends::all};
+
+/// Safe for any function, and so the rule of one that is newer than the list.
+inline constexpr CallRule everything{Sends::all, nullptr, check_forbidden};
+
+inline Outcome stand_aside_for_texture(const DriverCall& call) {
+  stand_aside("the program uses texture references, whose bindings a graph would freeze.");
+  return call.pass();
+}
+inline constexpr CallRule texture_reference = [] {
+  CallRule rule{Sends::all, stand_aside_for_texture, check_forbidden};
+  rule.essential = true;
+  return rule;
+}();
+
+inline Outcome stand_aside_for_version(const DriverCall& call) {
+  stand_aside("the program uses a version of a driver function that is newer than the layer.");
+  return call.pass();
+}
+/// For a version of an essential function that is newer than the list.
+inline constexpr CallRule unreadable{Sends::all, stand_aside_for_version, check_forbidden};
+
+template <class F>
+using Rule = RuleBuilder<F>;
+
+/// The start of the rule of a call that is ordered with the stream that it names.
+template <class F>
+constexpr Rule<F> ordered() {
+  return Rule<F>(Sends::stream).on_stream();
+}
+
+/// The start of the rule of a call after which something that the layer remembers may be stale.
+template <class F>
+constexpr Rule<F> invalidating(Sends sends) {
+  return Rule<F>(sends).not_in_capture().essential();
+}
+
+// clang-format off
+#define CAPGRAPH_RULE(name) template <class F> inline constexpr CallRule name
+
+CAPGRAPH_RULE(look_up) = Rule<F>().looks_up();
+
+// What can be held. The handlers decide what to send.
+CAPGRAPH_RULE(launch) = Rule<F>().on_stream().handled(by<handle_launch>).checked(by<check_work>);
+CAPGRAPH_RULE(cooperative_launch) =
+    Rule<F>().on_stream().handled(by<handle_cooperative_launch>).checked(by<check_work>);
+CAPGRAPH_RULE(extended_launch) =
+    Rule<F>().handled(by<handle_extended_launch>).checked(by<check_extended_launch>);
+CAPGRAPH_RULE(byte_memset) = Rule<F>().on_stream().handled(by<handle_memset>).checked(by<check_work>);
+CAPGRAPH_RULE(device_copy) = Rule<F>().on_stream().handled(by<handle_copy>).checked(by<check_work>);
+CAPGRAPH_RULE(copy) = Rule<F>().on_stream().handled(by<handle_copy>).checked(by<check_copy>);
+
+// Other work on a stream.
+CAPGRAPH_RULE(stream_work) = ordered<F>().checked(by<check_work>);
+CAPGRAPH_RULE(upload) = ordered<F>().checked(by<check_upload>);
+CAPGRAPH_RULE(download) = ordered<F>().checked(by<check_download>);
+CAPGRAPH_RULE(copy_2d) = ordered<F>().checked(by<check_copy_2d>);
+CAPGRAPH_RULE(copy_3d) = ordered<F>().checked(by<check_copy_3d>);
+CAPGRAPH_RULE(stream_allocation) =
+    ordered<F>().handled(by<handle_stream_allocation>).checked(by<check_work>);
+CAPGRAPH_RULE(stream_free) = ordered<F>().checked(by<check_free>);
+CAPGRAPH_RULE(event_record) = ordered<F>().checked(by<check_event_record>);
+CAPGRAPH_RULE(stream_join) = ordered<F>().checked(by<check_stream_join>);
+CAPGRAPH_RULE(stream_call) = ordered<F>().not_in_capture();
+CAPGRAPH_RULE(blocking_transfer) = Rule<F>(Sends::stream).on_default_stream().not_in_capture();
+
+// Waits.
+CAPGRAPH_RULE(blocking_read) =
+    Rule<F>(Sends::stream).on_default_stream().not_in_capture().handled(by<handle_wait>);
+CAPGRAPH_RULE(stream_wait) = ordered<F>().not_in_capture().handled(by<handle_wait>);
+CAPGRAPH_RULE(event_wait) = Rule<F>(Sends::own).not_in_capture().handled(by<handle_wait>);
+CAPGRAPH_RULE(device_wait) = Rule<F>(Sends::all).not_in_capture().handled(by<handle_device_wait>);
+
+// Streams.
+CAPGRAPH_RULE(stream_create) = Rule<F>().handled(by<handle_stream_create>);
+CAPGRAPH_RULE(stream_setting) = ordered<F>();
+CAPGRAPH_RULE(stream_destroy) =
+    ordered<F>().not_in_capture().essential().handled(by<handle_stream_destroy>);
+
+// Kernels.
+CAPGRAPH_RULE(first_use) = Rule<F>().may_load();
+CAPGRAPH_RULE(load_by_name) = Rule<F>().handled(by<handle_load_by_name>);
+CAPGRAPH_RULE(function_attribute) =
+    Rule<F>().may_load().essential().handled(by<handle_function_attribute>);
+CAPGRAPH_RULE(kernel_attribute) =
+    Rule<F>().may_load().essential().handled(by<handle_kernel_attribute>);
+CAPGRAPH_RULE(function_cache) = Rule<F>().may_load().essential().handled(by<handle_function_cache>);
+CAPGRAPH_RULE(kernel_cache) = Rule<F>().may_load().essential().handled(by<handle_kernel_cache>);
+CAPGRAPH_RULE(module_unload) = invalidating<F>(Sends::all).handled(by<handle_module_unload>);
+CAPGRAPH_RULE(library_unload) = invalidating<F>(Sends::all).handled(by<handle_library_unload>);
+
+// Contexts. An executable keeps what their settings were when it was made, such as the stack's size.
+CAPGRAPH_RULE(context_setting) = invalidating<F>(Sends::all).handled(by<handle_context_setting>);
+CAPGRAPH_RULE(context_retain) = Rule<F>(Sends::own).essential().handled(by<handle_context_retain>);
+CAPGRAPH_RULE(context_release) = invalidating<F>(Sends::nothing).handled(by<handle_context_release>);
+CAPGRAPH_RULE(context_end) = invalidating<F>(Sends::all).handled(by<handle_context_end>);
+
+#undef CAPGRAPH_RULE
+// clang-format on
+
+}  // namespace capgraph::detail::rules

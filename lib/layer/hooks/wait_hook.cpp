@@ -1,0 +1,40 @@
+#include "layer/hooks/wait_hook.hpp"
+
+#include "common/capture_gate.hpp"
+#include "layer/hold/thread_state.hpp"
+
+namespace capgraph::detail {
+namespace {
+
+CaptureGate gate;
+
+}  // namespace
+
+Outcome handle_wait(const DriverCall& call) {
+  ThreadState* const state = this_thread.state;
+  if (state == nullptr) return DriverCall::answer(call.forward());
+  state->gatherer.note_wait();
+  const CUresult earlier = state->gatherer.take_error();
+  Stopwatch watch;
+  const CUresult status = call.forward();
+  if (state->innermost_scope() != nullptr) {
+    Record record;
+    record.blocked = watch.lap();
+    state->add(record);
+  }
+  return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
+}
+
+Outcome handle_device_wait(const DriverCall& call) {
+  const CaptureGate::DeviceWait counted(gate, this_thread.capturing);
+  return handle_wait(call);
+}
+
+bool enter_capture() noexcept { return this_thread.capturing = gate.enter_capture(); }
+
+void leave_capture() noexcept {
+  this_thread.capturing = false;
+  gate.leave_capture();
+}
+
+}  // namespace capgraph::detail

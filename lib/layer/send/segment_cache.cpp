@@ -1,0 +1,181 @@
+#include "layer/send/segment_cache.hpp"
+
+#include "common/hash.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+constexpr std::size_t most_graphs = 512;
+constexpr std::size_t most_of_one_form = 96;
+constexpr std::size_t most_displaced = 64;
+
+// In nanoseconds, from an H100. Each launch that joins another in a graph earns a part of what that
+// saves. Any other earns a little too, so that a stream whose graphs never pay wastes a few percent
+// at most.
+constexpr std::int64_t build_cost = 30'000;
+constexpr std::int64_t build_cost_per_node = 8'000;
+constexpr std::int64_t earned_in_graph = 1'000;
+constexpr std::int64_t earned_alone = 100;
+
+// A step's hash has its kernel in the top byte, since another kernel costs as much to patch in as
+// four sets of arguments.
+constexpr unsigned kernel_shift = 24;
+constexpr unsigned kernel_weight = 3;
+
+std::uint32_t hash_of(const Tape& tape, const Tape::Step& step) {
+  const std::size_t kernel = mix(0, reinterpret_cast<std::uintptr_t>(step.launch.kernel.handle));
+  return static_cast<std::uint32_t>(kernel << kernel_shift |
+                                    tape.hash(step) % (1U << kernel_shift));
+}
+
+/// The cost of the patches between two segments, in patches of arguments.
+std::size_t count_differences(const std::uint32_t* other,
+                              const std::vector<std::uint32_t>& hashes) {
+  unsigned count = 0;
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    const std::uint32_t difference = other[i] ^ hashes[i];
+    count += (difference != 0 ? 1 : 0) + (difference >> kernel_shift != 0 ? kernel_weight : 0);
+  }
+  return count;
+}
+
+}  // namespace
+
+void SegmentCache::launch(const Request& request, Record& record, Stopwatch& watch) {
+  const auto length = static_cast<std::int64_t>(request.tape.steps().size());
+  hashes_.clear();
+  for (const Tape::Step& step : request.tape.steps()) {
+    hashes_.push_back(hash_of(request.tape, step));
+  }
+
+  const auto known = forms_.find(request.form);
+  SegmentGraph* graph =
+      known != forms_.end() ? reuse(known->second, request, record.patched) : nullptr;
+  if (record.patched > 0) record.patching = watch.lap();
+  if (graph == nullptr && may_build(request)) {
+    graph = build(request);
+    record.built = graph != nullptr;
+    record.building = watch.lap();
+  }
+  record.in_graph = graph != nullptr && graph->launch(request.stream);
+  if (graph != nullptr && !record.in_graph) drop(request.form, graph);
+  const std::int64_t joined = record.in_graph ? length - 1 : 0;
+  budget_ = std::min(budget_ + (joined * earned_in_graph) + ((length - joined) * earned_alone),
+                     full_budget);
+}
+
+SegmentGraph* SegmentCache::reuse(Form& form, const Request& request, std::size_t& patched) {
+  const std::optional<std::size_t> index = choose(form, request);
+  if (!index) return nullptr;
+  SegmentGraph* const graph = form.graphs[*index].get();
+  if ((graph->is_worth_rebuilding() && may_build(request)) ||
+      !graph->patch(request.tape, patched)) {
+    drop(request.form, graph);
+    return nullptr;
+  }
+  std::copy(hashes_.begin(), hashes_.end(), &form.held[*index * form.length]);
+  return graph;
+}
+
+std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& request) {
+  const std::size_t length = hashes_.size();
+  if (form.length != length) return std::nullopt;
+  std::size_t best = 0;
+  std::size_t patches = SIZE_MAX;
+  for (std::size_t index = 0; index < form.graphs.size() && patches > 0; ++index) {
+    const std::size_t differences = count_differences(&form.held[index * length], hashes_);
+    if (differences >= patches) continue;
+    best = index;
+    patches = differences;
+  }
+  constexpr std::size_t least_gain = 3;
+  if (patches < least_gain || form.graphs.size() >= most_of_one_form) return best;
+
+  for (std::size_t at = 0; at < form.displaced.size(); at += length) {
+    const std::size_t differences = count_differences(&form.displaced[at], hashes_);
+    if (differences + least_gain <= patches && 2 * differences <= patches && count_ < most_graphs &&
+        may_build(request)) {
+      return std::nullopt;
+    }
+  }
+  // At a random place, since in a cycle longer than the list the oldest is the next to come back.
+  const std::uint32_t* const lost = &form.held[best * length];
+  form.displaced.reserve(most_displaced * length);
+  if (form.displaced.size() < most_displaced * length) {
+    form.displaced.insert(form.displaced.end(), lost, lost + length);
+  } else {
+    const std::size_t place = mix(0, ++form.displacements) % most_displaced;
+    std::copy_n(lost, length, &form.displaced[place * length]);
+  }
+  return best;
+}
+
+bool SegmentCache::may_build(const Request& request) const noexcept {
+  return budget_ > 0 && SegmentGraph::bytes_for(request.tape) <= request.memory_limit;
+}
+
+SegmentGraph* SegmentCache::build(const Request& request) {
+  budget_ -= build_cost + (build_cost_per_node * static_cast<std::int64_t>(hashes_.size()));
+  if (count_ >= most_graphs) drop_oldest();
+  auto graph = std::make_unique<SegmentGraph>();
+  if (!graph->build(request.tape, request.context, request.inherited)) return nullptr;
+  Form& form = forms_[request.form];
+  if (form.length != hashes_.size()) {  // It is new, or had this hash by chance.
+    count_ -= form.graphs.size();
+    form = {};
+    form.length = hashes_.size();
+  }
+  form.held.insert(form.held.end(), hashes_.begin(), hashes_.end());
+  ++count_;
+  return form.graphs.emplace_back(std::move(graph)).get();
+}
+
+void SegmentCache::drop_at(Form& form, std::size_t index) noexcept {
+  const auto length = static_cast<std::ptrdiff_t>(form.length);
+  const auto place = static_cast<std::ptrdiff_t>(index);
+  const auto hashes = form.held.begin() + (place * length);
+  form.held.erase(hashes, hashes + length);
+  form.graphs.erase(form.graphs.begin() + place);
+  --count_;
+}
+
+void SegmentCache::drop(std::size_t form, const SegmentGraph* graph) noexcept {
+  const auto found = forms_.find(form);
+  std::size_t index = 0;
+  while (found->second.graphs[index].get() != graph) ++index;
+  drop_at(found->second, index);
+  if (found->second.graphs.empty()) forms_.erase(found);
+}
+
+void SegmentCache::drop_if(const std::function<bool(const SegmentGraph&)>& matches) {
+  for (auto entry = forms_.begin(); entry != forms_.end();) {
+    Form& form = entry->second;
+    for (std::size_t index = form.graphs.size(); index-- > 0;) {
+      if (matches(*form.graphs[index])) drop_at(form, index);
+    }
+    entry = form.graphs.empty() ? forms_.erase(entry) : std::next(entry);
+  }
+}
+
+std::optional<std::uint64_t> SegmentCache::oldest_use() const noexcept {
+  std::optional<std::uint64_t> oldest;
+  for (const auto& form : forms_) {
+    for (const auto& graph : form.second.graphs) {
+      oldest = std::min(oldest.value_or(UINT64_MAX), graph->last_used());
+    }
+  }
+  return oldest;
+}
+
+void SegmentCache::drop_oldest() noexcept {
+  const std::optional<std::uint64_t> oldest = oldest_use();
+  for (const auto& form : forms_) {
+    for (const auto& graph : form.second.graphs) {
+      if (graph->last_used() == oldest) return drop(form.first, graph.get());
+    }
+  }
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "common/record.hpp"
+#include "layer/send/segment_graph.hpp"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace capgraph::detail {
+
+/// One stream's executables, and the choice among them. Its members need a `DriverAccess`.
+class SegmentCache {
+ public:
+  struct Request {
+    Tape& tape;
+    std::size_t form;  ///< A hash of all that a patch can't change.
+    CUcontext context;
+    const AttributeList& inherited;
+    CUstream stream;
+    std::size_t memory_limit;
+  };
+
+  /// Launches the tape as a graph, if it can make one and that is likely to pay.
+  void launch(const Request& request, Record& record, Stopwatch& watch);
+
+  void drop_if(const std::function<bool(const SegmentGraph&)>& matches);
+
+  /// Of the executable that has been unused for longest; empty if there is none.
+  [[nodiscard]] std::optional<std::uint64_t> oldest_use() const noexcept;
+  void drop_oldest() noexcept;
+
+  /// Forgives what has been spent on building.
+  void refill_budget() noexcept { budget_ = full_budget; }
+
+ private:
+  /// A hash of each step of a tape, by which the patches between two tapes can be counted quickly.
+  /// Those of many tapes lie end to end, since a search reads them all, often with cold caches.
+  using StepHashes = std::vector<std::uint32_t>;
+
+  /// The executables that patches can turn into each other.
+  struct Form {
+    std::size_t length = 0;
+    std::vector<std::unique_ptr<SegmentGraph>> graphs;
+    StepHashes held;       ///< What each of them holds now.
+    StepHashes displaced;  ///< Segments that were patched away. One that comes back earns a graph.
+    std::size_t displacements = 0;
+  };
+
+  [[nodiscard]] SegmentGraph* reuse(Form& form, const Request& request, std::size_t& patched);
+  [[nodiscard]] SegmentGraph* build(const Request& request);
+  [[nodiscard]] std::optional<std::size_t> choose(Form& form, const Request& request);
+  [[nodiscard]] bool may_build(const Request& request) const noexcept;
+  void drop(std::size_t form, const SegmentGraph* graph) noexcept;
+  void drop_at(Form& form, std::size_t index) noexcept;
+
+  /// Nanoseconds that may go into building before the graphs have paid any back.
+  static constexpr std::int64_t full_budget = 30'000'000;
+
+  std::unordered_map<std::size_t, Form> forms_;
+  std::size_t count_ = 0;
+  std::int64_t budget_ = full_budget;
+  StepHashes hashes_;  ///< Of the tape that is being sent.
+};
+
+}  // namespace capgraph::detail

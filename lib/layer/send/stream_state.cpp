@@ -1,0 +1,158 @@
+#include "layer/send/stream_state.hpp"
+
+#include "common/hash.hpp"
+#include "common/wait_until.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+void keep_first(CUresult& first, CUresult status) {
+  if (first == CUDA_SUCCESS) first = status;
+}
+
+std::size_t count_kernels(const Tape& tape) {
+  return static_cast<std::size_t>(
+      std::count_if(tape.steps().begin(), tape.steps().end(),
+                    [](const Tape::Step& step) { return step.kind == Tape::Kind::kernel; }));
+}
+
+}  // namespace
+
+bool StreamState::record_event(CUevent& event, CUstream stream) noexcept {
+  if (event == nullptr) {
+    CUevent made = nullptr;
+    if (real_driver().event_create(&made, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
+    event = made;
+  }
+  return real_driver().event_record(event, stream, 0) == CUDA_SUCCESS;
+}
+
+void StreamState::count_sent(std::size_t launches, CUstream stream) noexcept {
+  constexpr std::size_t launches_per_checkpoint = 1024;
+  since_checkpoint_ += launches;
+  if (since_checkpoint_ < launches_per_checkpoint) return;
+  since_checkpoint_ = 0;
+  if (!record_event(checkpoints_[next_checkpoint_], stream)) return;
+  next_checkpoint_ = (next_checkpoint_ + 1) % checkpoints_.size();
+  may_be_far_ahead_ = true;
+}
+
+void StreamState::wait_for_room() noexcept {
+  if (!may_be_far_ahead_.load(std::memory_order_relaxed)) return;
+  may_be_far_ahead_ = false;
+  wait_until([&] {
+    bool has_room = true;
+    with_cache([&](const SegmentCache&) {
+      CUevent oldest = checkpoints_[next_checkpoint_];
+      has_room = oldest == nullptr || real_driver().event_query(oldest) != CUDA_ERROR_NOT_READY;
+    });
+    return has_room;
+  });
+}
+
+bool StreamState::prepare_to_hold() noexcept {
+  if (handle != CU_STREAM_PER_THREAD) return true;
+  const std::lock_guard lock(mutex_);
+  if (released_) return false;
+  const DriverAccess access(context);
+  if (substitute_ == nullptr) {
+    // Blocking like the stream that it stands for, so that the legacy stream waits for it.
+    CUstream stream = nullptr;
+    if (real_driver().stream_create(&stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS) return false;
+    substitute_ = stream;
+  }
+  return mark(handle);
+}
+
+CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
+                           std::size_t memory_limit, Record& record) noexcept {
+  Stopwatch watch;
+  record.steps = tape.steps().size();
+  record.kernels = count_kernels(tape);
+  const std::lock_guard lock(mutex_);
+  const DriverAccess access(context);
+  const bool substituted = handle == CU_STREAM_PER_THREAD && !on_own_thread;
+  CUstream stream = substituted ? substitute_ : handle;
+  CUresult status = CUDA_SUCCESS;
+  if (substituted) {
+    status = released_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                       : real_driver().stream_wait_event(stream, marker_, 0);
+    if (status != CUDA_SUCCESS) return status;
+    awaits_rejoin_ = true;
+  }
+
+  // Changing a stream's attributes sends what it holds, so these are what the launches had.
+  AttributeList inherited;
+  if (record.kernels > 0 && !is_closed() &&
+      read_stream_attributes(real_driver(), stream, inherited) == CUDA_SUCCESS) {
+    form = mix_bytes(form, inherited.begin(), inherited.count * sizeof(CUlaunchAttribute));
+    // A graph of one kernel beats a plain launch, but not if it must be patched to another kernel.
+    if (record.steps == 1) {
+      form = mix(form, reinterpret_cast<std::uintptr_t>(tape.steps()[0].launch.kernel.handle));
+    }
+    try {
+      cache_.launch({tape, form, context, inherited, stream, memory_limit}, record, watch);
+    } catch (const std::bad_alloc&) {
+      cache_ = {};  // One may be half patched.
+    }
+  }
+  if (record.in_graph) {
+    count_sent(record.steps, stream);
+  } else {
+    for (const Tape::Step& step : tape.steps()) {
+      keep_first(status, tape.issue(step, stream, tape_driver()));
+    }
+  }
+  record.launching = watch.lap();
+  return status;
+}
+
+CUresult StreamState::rejoin() noexcept {
+  const std::lock_guard lock(mutex_);
+  if (released_) return CUDA_SUCCESS;
+  const DriverAccess access(context);
+  awaits_rejoin_ = false;
+  if (mark(substitute_) && real_driver().stream_wait_event(handle, marker_, 0) == CUDA_SUCCESS) {
+    return CUDA_SUCCESS;
+  }
+  return real_driver().stream_synchronize(substitute_);
+}
+
+bool StreamState::prepare_for_heir() noexcept {
+  const std::lock_guard lock(mutex_);
+  if (released_ || !cache_.oldest_use()) return false;
+  const DriverAccess access(context);
+  return runs_work(handle) && mark(handle);
+}
+
+bool StreamState::inherit_from(StreamState& closed) noexcept {
+  if (closed.context != context) return false;
+  bool taken = false;
+  // No other thread knows this stream yet, so it needs no lock.
+  closed.with_cache([&](SegmentCache& cache) {
+    taken = real_driver().event_query(closed.marker_) == CUDA_SUCCESS;
+    if (taken) std::swap(cache_, cache);
+  });
+  cache_.refill_budget();
+  return taken;
+}
+
+void StreamState::release() noexcept {
+  closed_ = true;
+  with_cache([&](SegmentCache& cache) {
+    cache = {};
+    if (substitute_ != nullptr) {
+      // The owner can't rejoin from now on.
+      if (awaits_rejoin_) real_driver().stream_synchronize(substitute_);
+      real_driver().stream_destroy(substitute_);
+    }
+    for (CUevent event : {marker_, checkpoints_[0], checkpoints_[1], checkpoints_[2]}) {
+      if (event != nullptr) real_driver().event_destroy(event);
+    }
+    released_ = true;
+  });
+}
+
+}  // namespace capgraph::detail

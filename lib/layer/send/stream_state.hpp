@@ -1,0 +1,89 @@
+#pragma once
+
+#include "layer/driver/real_driver.hpp"
+#include "layer/send/segment_cache.hpp"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+namespace capgraph::detail {
+
+/// What the layer keeps for one stream that it has held launches for. Thread-safe.
+///
+/// Only its own thread can name a per-thread stream. Another thread sends on a substitute stream,
+/// which waits for the work before the held launches; the owner later waits for the substitute.
+class StreamState {
+ public:
+  StreamState(CUstream its_handle, CUcontext its_context, CUdevice its_device,
+              bool is_blocking) noexcept
+      : handle(its_handle), context(its_context), device(its_device), blocking(is_blocking) {}
+
+  const CUstream handle;
+  const CUcontext context;
+  const CUdevice device;
+  const bool blocking;  ///< It synchronises with the legacy stream.
+
+  [[nodiscard]] bool is(CUstream other, CUcontext its_context) const noexcept {
+    return handle == other && context == its_context;
+  }
+
+  /// Whether its handle may now be another stream's.
+  [[nodiscard]] bool is_closed() const noexcept { return closed_; }
+  void close() noexcept { closed_ = true; }
+
+  /// Must succeed on the launching thread before a segment is held.
+  [[nodiscard]] bool prepare_to_hold() noexcept;
+
+  /// Launches the tape: as a graph if it can, and otherwise kernel by kernel.
+  /// @param form a hash of its length and attributes.
+  /// @returns the status of the first launch that the driver refused.
+  [[nodiscard]] CUresult send(Tape& tape, std::size_t form, bool on_own_thread,
+                              std::size_t memory_limit, Record& record) noexcept;
+
+  /// The driver makes a host wait once about a thousand launches are queued, but counts a graph as
+  /// one. This waits, for a second at most, while over two thousand are. Call it with no lock held.
+  void wait_for_room() noexcept;
+
+  /// Orders the per-thread stream after what another thread has sent for it.
+  [[nodiscard]] CUresult rejoin() noexcept;
+
+  /// Gives `action` the executables, unless they have been released.
+  template <class Action>
+  void with_cache(Action action) {
+    const std::lock_guard lock(mutex_);
+    if (released_) return;
+    const DriverAccess access(context);
+    action(cache_);
+  }
+
+  /// The stream is about to go. Returns whether another may inherit its executables.
+  [[nodiscard]] bool prepare_for_heir() noexcept;
+
+  /// Takes the executables of a closed stream, unless its work is unfinished: an executable never
+  /// overlaps itself, so this stream would have to wait.
+  [[nodiscard]] bool inherit_from(StreamState& closed) noexcept;
+
+  /// Closes it, and destroys its every handle, which must be done while the context lives.
+  void release() noexcept;
+
+ private:
+  [[nodiscard]] bool mark(CUstream stream) noexcept { return record_event(marker_, stream); }
+  void count_sent(std::size_t launches, CUstream stream) noexcept;
+  [[nodiscard]] static bool record_event(CUevent& event, CUstream stream) noexcept;
+
+  std::atomic<bool> closed_{false};
+  std::mutex mutex_;
+  SegmentCache cache_;
+  CUevent marker_ = nullptr;
+  /// Recorded in turn, each after another `launches_per_checkpoint`.
+  std::array<CUevent, 3> checkpoints_{};
+  std::size_t next_checkpoint_ = 0;
+  std::size_t since_checkpoint_ = 0;
+  std::atomic<bool> may_be_far_ahead_{false};
+  CUstream substitute_ = nullptr;
+  bool awaits_rejoin_ = false;
+  bool released_ = false;
+};
+
+}  // namespace capgraph::detail

@@ -1,0 +1,183 @@
+#include "layer/send/streams.hpp"
+
+#include "common/environment.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_set>
+#include <utility>
+
+namespace capgraph::detail {
+namespace {
+
+using Pointer = std::shared_ptr<StreamState>;
+
+// Closed streams wait here for heirs, so that a program with a stream for each request gains too.
+constexpr std::size_t most_closed = 8;
+
+std::atomic<std::size_t>& byte_limit() {
+  static std::atomic<std::size_t> limit{environment::memory_limit()};
+  return limit;
+}
+
+/// Its lock is never held while a stream's is taken.
+struct Registry {
+  std::mutex mutex;
+  /// By handle, by thread for the per-thread stream, and by context.
+  std::map<std::tuple<CUstream, const void*, CUcontext>, Pointer> open;
+  std::vector<Pointer> closed;
+  std::unordered_set<CUstream> non_blocking;
+};
+
+Registry& registry() {
+  static auto& instance = *new Registry;
+  return instance;
+}
+
+const void* thread_of(CUstream handle) {
+  return handle == CU_STREAM_PER_THREAD ? &this_thread : nullptr;
+}
+
+std::vector<Pointer> all_streams() {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<Pointer> streams = registry().closed;
+  for (const auto& entry : registry().open) streams.push_back(entry.second);
+  return streams;
+}
+
+/// Returns whether it was there.
+bool take_closed(const Pointer& stream) {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<Pointer>& closed = registry().closed;
+  const auto found = std::find(closed.begin(), closed.end(), stream);
+  if (found == closed.end()) return false;
+  closed.erase(found);
+  return true;
+}
+
+void keep_closed(const Pointer& stream) {
+  std::unique_lock lock(registry().mutex);
+  registry().closed.push_back(stream);
+  const Pointer oldest =
+      registry().closed.size() > most_closed ? registry().closed.front() : nullptr;
+  lock.unlock();
+  if (oldest && take_closed(oldest)) oldest->release();
+}
+
+Pointer make_stream(CUstream handle, CUcontext context) {
+  const InsideLayer inside;
+  CUcontext owner = nullptr;
+  CUdevice device = 0;
+  if (real_driver().stream_get_ctx(handle, &owner) != CUDA_SUCCESS || owner != context ||
+      real_driver().ctx_get_device(&device) != CUDA_SUCCESS) {
+    return nullptr;
+  }
+  auto stream = std::make_shared<StreamState>(handle, context, device, is_blocking(handle));
+  std::unique_lock lock(registry().mutex);
+  const std::vector<Pointer> closed = registry().closed;
+  lock.unlock();
+  for (const Pointer& candidate : closed) {
+    if (!stream->inherit_from(*candidate)) continue;
+    if (take_closed(candidate)) candidate->release();
+    break;
+  }
+  return stream;
+}
+
+}  // namespace
+
+Pointer find_stream(CUstream handle, CUcontext context) {
+  Registry& streams = registry();
+  const std::tuple key{handle, thread_of(handle), context};
+  std::unique_lock lock(streams.mutex);
+  if (const auto found = streams.open.find(key); found != streams.open.end()) return found->second;
+  lock.unlock();
+  const Pointer made = make_stream(handle, context);
+  if (!made) return nullptr;
+  lock.lock();
+  Pointer stream = streams.open.try_emplace(key, made).first->second;
+  lock.unlock();
+  if (stream != made) made->release();
+  return stream;
+}
+
+void note_stream_created(CUstream handle, unsigned flags) {
+  if ((flags & CU_STREAM_NON_BLOCKING) == 0) return;
+  const std::lock_guard lock(registry().mutex);
+  registry().non_blocking.insert(handle);
+}
+
+bool is_blocking(CUstream handle) noexcept {
+  const std::lock_guard lock(registry().mutex);
+  return registry().non_blocking.count(handle) == 0;
+}
+
+void note_stream_destroyed(CUstream handle) {
+  Registry& streams = registry();
+  for (;;) {
+    std::unique_lock lock(streams.mutex);
+    streams.non_blocking.erase(handle);
+    const auto found = streams.open.lower_bound({handle, thread_of(handle), nullptr});
+    if (found == streams.open.end() || std::get<0>(found->first) != handle ||
+        std::get<1>(found->first) != thread_of(handle)) {
+      return;
+    }
+    const Pointer stream = streams.open.extract(found).mapped();
+    lock.unlock();
+    stream->close();
+    stream->prepare_for_heir() ? keep_closed(stream) : stream->release();
+  }
+}
+
+std::vector<Pointer> close_all_streams() {
+  Registry& streams = registry();
+  const std::lock_guard lock(streams.mutex);
+  std::vector<Pointer> all = streams.closed;
+  for (const auto& entry : streams.open) all.push_back(entry.second);
+  for (const Pointer& stream : all) stream->close();
+  streams.open.clear();
+  streams.closed.clear();
+  // The context's streams go without a word, and their handles may come back with other flags.
+  streams.non_blocking.clear();
+  return all;
+}
+
+void drop_executables_if(const std::function<bool(const SegmentGraph&)>& matches) {
+  for (const Pointer& stream : all_streams()) {
+    stream->with_cache([&](SegmentCache& cache) { cache.drop_if(matches); });
+  }
+}
+
+void drop_all_executables() {
+  for (const Pointer& stream : all_streams()) {
+    stream->with_cache([](SegmentCache& cache) { cache = {}; });
+  }
+}
+
+std::size_t memory_limit() noexcept { return byte_limit().load(std::memory_order_relaxed); }
+
+void set_memory_limit(std::size_t bytes) noexcept {
+  byte_limit() = bytes;
+  enforce_memory_limit();
+}
+
+void enforce_memory_limit() noexcept {
+  try {
+    while (SegmentGraph::total_bytes() > memory_limit()) {
+      Pointer holder;
+      std::uint64_t oldest = UINT64_MAX;
+      for (const Pointer& stream : all_streams()) {
+        stream->with_cache([&](const SegmentCache& cache) {
+          const std::uint64_t use = cache.oldest_use().value_or(UINT64_MAX);
+          if (use < oldest) std::tie(holder, oldest) = std::tie(stream, use);
+        });
+      }
+      if (!holder) return;
+      holder->with_cache([](SegmentCache& cache) { cache.drop_oldest(); });
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next send tries again.
+  }
+}
+
+}  // namespace capgraph::detail

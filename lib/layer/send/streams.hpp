@@ -1,0 +1,36 @@
+#pragma once
+
+#include "layer/send/stream_state.hpp"
+
+#include <functional>
+#include <memory>
+
+// All the streams that the layer knows, and the memory limit that their executables share.
+namespace capgraph::detail {
+
+/// For a stream that isn't capturing. Null if it doesn't belong to the current context, `context`.
+[[nodiscard]] std::shared_ptr<StreamState> find_stream(CUstream handle, CUcontext context);
+
+/// Asking the driver for a stream's flags would invalidate its capture, so they are noted here.
+/// A stream that wasn't noted counts as blocking, which can only make the layer send more.
+void note_stream_created(CUstream handle, unsigned flags);
+[[nodiscard]] bool is_blocking(CUstream handle) noexcept;
+
+/// Call it just before the stream goes; with the per-thread one, when its thread ends.
+void note_stream_destroyed(CUstream handle);
+
+/// Ahead of the end of some context. Nothing new is held for them, and the caller releases them.
+[[nodiscard]] std::vector<std::shared_ptr<StreamState>> close_all_streams();
+
+void drop_executables_if(const std::function<bool(const SegmentGraph&)>& matches);
+
+/// Also forgives what their building has cost.
+void drop_all_executables();
+
+[[nodiscard]] std::size_t memory_limit() noexcept;
+void set_memory_limit(std::size_t bytes) noexcept;
+
+/// Drops the least recently used executables until the rest fit.
+void enforce_memory_limit() noexcept;
+
+}  // namespace capgraph::detail
