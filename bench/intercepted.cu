@@ -13,7 +13,7 @@ __global__ void twin_kernel(unsigned* data, unsigned value, unsigned size) {
 
 void Chain::intercepted(unsigned iteration) const {
   for (unsigned i = 0; i < length; ++i) {
-    twin_kernel<<<blocks, threads, 0, stream>>>(data, argument(i, iteration), words);
+    twin_kernel<<<grid(i, iteration), threads, 0, stream>>>(data, argument(i, iteration), words);
   }
 }
 

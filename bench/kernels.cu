@@ -52,13 +52,14 @@ void slow_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned mic
 
 void Chain::plain(unsigned iteration) const {
   for (unsigned i = 0; i < length; ++i) {
-    step_kernel<<<blocks, threads, 0, stream>>>(data, argument(i, iteration), words);
+    step_kernel<<<grid(i, iteration), threads, 0, stream>>>(data, argument(i, iteration), words);
   }
 }
 
 void Chain::launch(unsigned iteration) const {
   for (unsigned i = 0; i < length; ++i) {
-    capgraph::launch(stream, {blocks, threads}, step_kernel, data, argument(i, iteration), words);
+    capgraph::launch(stream, {grid(i, iteration), threads}, step_kernel, data,
+                     argument(i, iteration), words);
   }
 }
 

@@ -24,15 +24,20 @@ void varied_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned w
 /// Launches a step that takes this long, with `<<<>>>`.
 void slow_step(cudaStream_t stream, unsigned* data, unsigned value, unsigned microseconds);
 
-/// Kernels of one chain. The first `changing` take the iteration's number into their argument.
+/// Kernels of one chain. The first `changing` take the iteration's number into their argument,
+/// and the first `resized` have a spare block in every other iteration.
 struct Chain {
   cudaStream_t stream;
   unsigned* data;
   unsigned length;
   unsigned changing = 1;
+  unsigned resized = 0;
 
   [[nodiscard]] unsigned argument(unsigned index, unsigned iteration) const {
     return index + 1 + (index < changing ? iteration : 0);
+  }
+  [[nodiscard]] unsigned grid(unsigned index, unsigned iteration) const {
+    return blocks + (index < resized ? iteration % 2 : 0);
   }
 
   void plain(unsigned iteration) const;        ///< `<<<>>>`, as without the shim.

@@ -38,6 +38,8 @@ add_library(capgraph_host OBJECT
   analysis/graph_memory.cpp
   analysis/ignored_by_update.cpp
   analysis/kernel_arguments.cpp
+  analysis/kernel_detour.cpp
+  analysis/kernel_grids.cpp
   analysis/launching_kernels.cpp
   analysis/node_reader.cpp
   analysis/node_types.cpp

@@ -11,12 +11,12 @@ namespace {
 using Path = Workload::Path;
 
 /// Adds the ways that follow changing arguments.
-Chain add_chain(Workload& w, unsigned length, unsigned changing) {
+Chain add_chain(Workload& w, unsigned length, unsigned changing, unsigned resized = 0) {
   const example::Array<unsigned> data(words);
   w.writes(data);
   w.iterations = std::clamp(4000 / length, 5U, 200U);
   w.self_timing = length > 1;  // Or one kernel would run eagerly, as "one-kernel" shows.
-  const Chain chain{w.stream, data, length, changing};
+  const Chain chain{w.stream, data, length, changing, resized};
   const auto plain = [=](unsigned i) { chain.plain(i); };
   w.ways = {{"eager", plain}, record_and_update(w.stream, plain)};
   w.add_captured("CAPTURED", Path::recorded, plain);
@@ -47,6 +47,15 @@ void all_changing(Workload& w, unsigned length) {
   w.ratios = {{Mode::synced, "tape, launch", "hand-written", target},
               {Mode::synced, "tape, intercepted", "hand-written", target},
               {Mode::synced, "CAPTURED, layer", "hand-written", length == 100 ? 0.75 : 0}};
+}
+
+/// The hand-written way leaves %nclusterid stale, which these kernels don't read.
+void changing_grids(Workload& w, unsigned resized) {
+  add_chain(w, 100, resized, resized);
+  w.modes = {Mode::synced};
+  w.ratios = {{Mode::synced, "CAPTURED", "eager"},
+              {Mode::synced, "tape, launch", "eager"},
+              {Mode::synced, "CAPTURED, layer", "eager"}};
 }
 
 void no_region(Workload& w, unsigned length) {
@@ -81,6 +90,7 @@ void eight_shapes(Workload& w) {
 
 const Registration chains("chain", one_changing, {1, 10, 100, 1000});
 const Registration changing("all-changing", all_changing, {10, 100, 1000});
+const Registration grids("changing-grids", changing_grids, {1, 10, 100});
 const Registration outside("no-region", no_region, {10, 100, 1000});
 const Registration shapes("eight-shapes", eight_shapes);
 

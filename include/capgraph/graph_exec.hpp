@@ -88,6 +88,8 @@ class GraphExec {
   /// capgraph didn't add. So is a graph that ends in look-alike branches which differ in those,
   /// unless one node joins them; and any update while an allocation from the last launch is
   /// unfreed.
+  ///
+  /// To apply a kernel's new grid in full, it changes that node of `graph`, and puts it back.
   [[nodiscard]] UpdateResult try_update(const GraphView& graph, Place place = Place::here());
 
   /// @throws Error if `try_update` refuses.

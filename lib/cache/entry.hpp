@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/graph_analysis.hpp"
+#include "analysis/kernel_grids.hpp"
 #include "analysis/shape.hpp"
 #include "cuda/owned_exec.hpp"
 #include "tape/tape_graph.hpp"
@@ -29,11 +30,12 @@ struct TapedGraph {
   TapeGraph nodes;
 };
 
-/// A cached executable. While it is in a cache only its tape, `updates` and the fence change, and
-/// only under a lease.
+/// A cached executable. While it is in a cache only its tape, `grids`, `updates` and the fence
+/// change, and only under a lease.
 struct Entry {
   OwnedExec exec;
-  Shape shape;  ///< Empty for a tape.
+  Shape shape;        ///< Empty for a tape.
+  KernelGrids grids;  ///< Likewise.
   std::size_t nodes = 0;
   std::size_t data_bytes = 0;  ///< Its kernels' arguments, its staging buffers and its tape.
   unsigned updates = 0;

@@ -44,6 +44,7 @@
   X(launch_host_func, cuLaunchHostFunc, 10000) \
   X(kernel_get_function, cuKernelGetFunction, 12000) \
   X(func_get_attribute, cuFuncGetAttribute, 2020) \
+  X(func_set_attribute, cuFuncSetAttribute, 9000) \
   X(module_get_global, cuModuleGetGlobal, 3020) \
   X(func_get_module, cuFuncGetModule, 11000) \
   X(func_get_name, cuFuncGetName, 12030) \

@@ -81,11 +81,14 @@ __global__ void store(Arguments store) {
   }
 }
 
+__global__ void do_nothing() {}
+
 const void* condition_kernel() { return reinterpret_cast<const void*>(&set_condition); }
 const void* small_store_kernel() { return reinterpret_cast<const void*>(&store<SmallStore>); }
 const void* large_store_kernel() { return reinterpret_cast<const void*>(&store<LargeStore>); }
 const void* box_kernel() { return reinterpret_cast<const void*>(&write_box); }
 const void* change_kernel() { return reinterpret_cast<const void*>(&copy_changes); }
+const void* empty_kernel() { return reinterpret_cast<const void*>(&do_nothing); }
 const void* unread_word() { return &sink_word; }
 
 }  // namespace capgraph::detail

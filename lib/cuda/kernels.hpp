@@ -66,6 +66,9 @@ using LargeStore = StoreArguments<4000>;
 const void* small_store_kernel();
 const void* large_store_kernel();
 
+/// It takes no argument, and does nothing.
+const void* empty_kernel();
+
 /// The host symbol of four device bytes whose value doesn't matter.
 const void* unread_word();
 

@@ -43,6 +43,26 @@ CUgraphExecUpdateResultInfo check_shapes(const detail::ExecState& exec,
   return {};
 }
 
+CUgraphExecUpdateResultInfo update_with_grids(detail::ExecState& exec, CUgraph graph,
+                                              const detail::Bodies& bodies, Place place) {
+  detail::KernelGrids grids = detail::KernelGrids::of(graph, bodies, place);
+  const std::vector<CUgraphNode> stale = exec.grids.stale_in(grids);
+  std::optional<detail::KernelDetour> detour;
+  if (!stale.empty() && !detour.emplace(stale, exec.exec.context(), place).is_possible()) {
+    return {CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, nullptr, nullptr};
+  }
+  CUgraphExecUpdateResultInfo info{};
+  const auto update = [&] {
+    info = detail::try_update(exec.exec.get(), graph);
+    return info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
+  };
+  // Without the detour first, since a refusal must change nothing.
+  if (!update()) return info;
+  if (detour) exec.repeat_change(*detour, update, place);
+  exec.grids = std::move(grids);
+  return info;
+}
+
 }  // namespace
 
 const char* to_string(UpdateReason reason) {
@@ -105,9 +125,10 @@ detail::ExecState& GraphExec::state(Place place) const {
 
 void GraphExec::launch(StreamRef stream) const {
   const Place place = stream.place();
-  const detail::ExecState& exec = state(place);
+  detail::ExecState& exec = state(place);
   const detail::ContextScope scope(exec.exec.context());
   detail::check(exec.exec.launch(stream.get()), "cudaGraphLaunch", place);
+  exec.enabled_since_launch = false;
   if (exec.patched_callables.empty()) return;
   detail::hold_in_stream(
       stream.get(), std::make_shared<detail::ExecState::Callables>(exec.patched_callables), place);
@@ -126,7 +147,7 @@ UpdateResult GraphExec::try_update(const GraphView& graph, Place place) {
   detail::GraphAnalysis found = detail::analyze(graph.get(), next.bodies, place);
   CUgraphExecUpdateResultInfo info = check_shapes(exec, found);
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
-    info = detail::try_update(exec.exec.get(), graph.get());
+    info = update_with_grids(exec, graph.get(), next.bodies, place);
   }
   if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) {
     exec.patched_callables.clear();

@@ -4,9 +4,11 @@
 
 #include "base/text.hpp"
 #include "cuda/kernel_ref.hpp"
+#include "cuda/recording_stream.hpp"
 #include "graph/driver_params.hpp"
 #include "graph/exec_state.hpp"
 #include "graph/kernel_attributes.hpp"
+#include "tape/cluster_count.hpp"
 
 namespace capgraph {
 namespace {
@@ -14,6 +16,7 @@ namespace {
 using detail::driver;
 using detail::ExecState;
 using detail::GraphState;
+using detail::KernelGrids;
 
 /// Where the node was when the executable was made; unknown without a source.
 std::optional<std::uint32_t> position_in(ExecState& exec, const Node& node, Place place) {
@@ -103,6 +106,50 @@ void set_params(const ExecState& exec, const Node& node, CUgraphNodeParams& para
                 "cudaGraphExecNodeSetParams", place);
 }
 
+/// Unknown without a source.
+std::optional<KernelGrids::Route> route_of(ExecState& exec, const Node& node) {
+  if (exec.routes.empty()) exec.routes = exec.source_grids.routes();
+  const auto found = exec.routes.find(node.get());
+  return found != exec.routes.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool is_enabled_in(const ExecState& exec, CUgraphNode node, Place place) {
+  unsigned enabled = 0;
+  detail::check(driver().exec_node_get_enabled(exec.exec.get(), node, &enabled),
+                "cudaGraphNodeGetEnabled", place);
+  return enabled != 0;
+}
+
+/// Follows a patch of a kernel node.
+void note_grid(ExecState& exec, const Node& node, CUfunction function, dim3 grid, Place place) {
+  const std::optional<KernelGrids::Route> route = route_of(exec, node);
+  if (!route) exec.grids = {};
+  const KernelGrids next = KernelGrids::of(node.get(), route.value_or(0), function, grid);
+  if (!exec.grids.stale_in(next).empty()) {
+    exec.grid_has_changed = true;
+    KernelGrids known = std::exchange(exec.grids, {});
+    // A disabled node gets its count when it is enabled.
+    if (is_enabled_in(exec, node.get(), place)) {
+      detail::check(detail::refresh_cluster_count(driver(), exec.exec.get(), node.get()),
+                    "cudaGraphNodeSetEnabled", place);
+    }
+    exec.grids = std::move(known);
+  }
+  exec.grids.patch(next);
+}
+
+/// If a node is enabled and then disabled again, with no launch between, the driver forgets that
+/// its count of clusters is stale. An upload serves as that launch.
+void settle_cluster_counts(ExecState& exec, Place place) {
+  if (!exec.grid_has_changed || !exec.enabled_since_launch) return;
+  const detail::Context& context = exec.exec.context();
+  const detail::ContextScope scope(context);
+  const detail::RelaxedScope relaxed;
+  const detail::RecordingStream stream(context, detail::RecordingStream::Kind::non_blocking, place);
+  detail::check(driver().exec_upload(exec.exec.get(), stream.get()), "cudaGraphUpload", place);
+  exec.enabled_since_launch = false;
+}
+
 }  // namespace
 
 void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
@@ -121,6 +168,9 @@ void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
     require_same_memset_settings(exec, position, node.get(), *fill, place);
   }
   set_params(exec, node, converted.raw, place);
+  if (converted.config != nullptr) {
+    note_grid(exec, node, converted.raw.kernel.func, converted.config->grid(), place);
+  }
   if (converted.owner) {
     exec.patched_callables[node.get()] = converted.owner;
   } else {
@@ -135,8 +185,8 @@ void GraphExec::patch(const Node& node, const GraphView& child, Place place) {
   const auto first_inside = position ? std::optional(*position + 1) : std::nullopt;
   old.shape.attributes =
       instantiated_settings(exec, first_inside, old.nodes.size(), std::move(old.shape.attributes));
-  if (!(old.shape ==
-        detail::analyze(child.get(), GraphState::of(child, place).bodies, place).shape)) {
+  const detail::Bodies& bodies = GraphState::of(child, place).bodies;
+  if (!(old.shape == detail::analyze(child.get(), bodies, place).shape)) {
     detail::misuse(
         "the new child graph must have the old one's nodes, edges, cluster dimensions and sizes of "
         "16-bit memsets, added in the same order.",
@@ -145,23 +195,37 @@ void GraphExec::patch(const Node& node, const GraphView& child, Place place) {
   const detail::ContextScope scope(exec.exec.context());
   CUgraphNodeParams raw = detail::blank_params(CU_GRAPH_NODE_TYPE_GRAPH);
   raw.graph.graph = child.get();
+  const std::optional<KernelGrids::Route> route = route_of(exec, node);
+  if (!route) exec.grids = {};
+  const KernelGrids next = KernelGrids::of(child.get(), bodies, place, route.value_or(0));
+  const std::vector<CUgraphNode> stale = exec.grids.stale_in(next);
+  std::optional<detail::KernelDetour> detour;
+  if (!stale.empty() && !detour.emplace(stale, exec.exec.context(), place).is_possible()) {
+    throw Error(cudaErrorNotSupported,
+                "CUDA can't be made to apply the grid of one of the child's kernels in full. "
+                "Change the node, and instantiate again.",
+                place);
+  }
   set_params(exec, node, raw, place);
+  const auto again = [&] {
+    return driver().exec_node_set_params(exec.exec.get(), node.get(), &raw) == CUDA_SUCCESS;
+  };
+  if (detour) exec.repeat_change(*detour, again, place);
+  exec.grids.patch(next);
 }
 
 void GraphExec::set_enabled(const Node& node, bool enabled, Place place) {
   ExecState& exec = state(place);
-  detail::check(driver().exec_node_set_enabled(exec.exec.get(), switchable(exec, node, place),
-                                               enabled ? 1 : 0),
+  CUgraphNode handle = switchable(exec, node, place);
+  if (!enabled) settle_cluster_counts(exec, place);
+  detail::check(driver().exec_node_set_enabled(exec.exec.get(), handle, enabled ? 1 : 0),
                 "cudaGraphNodeSetEnabled", place);
+  exec.enabled_since_launch |= enabled;
 }
 
 bool GraphExec::is_enabled(const Node& node, Place place) const {
   ExecState& exec = state(place);
-  unsigned enabled = 0;
-  detail::check(
-      driver().exec_node_get_enabled(exec.exec.get(), switchable(exec, node, place), &enabled),
-      "cudaGraphNodeGetEnabled", place);
-  return enabled != 0;
+  return is_enabled_in(exec, switchable(exec, node, place), place);
 }
 
 }  // namespace capgraph

@@ -2,6 +2,7 @@
 
 #include "analysis/executable.hpp"
 #include "analysis/graph_memory.hpp"
+#include "analysis/kernel_detour.hpp"
 #include "analysis/launching_kernels.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -75,8 +76,8 @@ Executables::Result Executables::for_graph(CUgraph graph, const Bodies& bodies,
   const auto suits = [&](const Entry& entry) {
     return has_owner(entry, request_.key, request_.passes) && entry.shape == found.shape;
   };
-  bool refused = false;
-  Result result{binding ? Lease() : update_cached(hash, suits, graph, refused)};
+  Update next = update_from(graph, bodies);
+  Result result{binding ? Lease() : update_cached(hash, suits, next)};
   Lease& entry = result.entry;
   if (entry) {
     if (++entry->updates % updates_between_counts == 0) {
@@ -89,9 +90,13 @@ Executables::Result Executables::for_graph(CUgraph graph, const Bodies& bodies,
   const bool pinned = binding && binding->pinned;
   const std::size_t data_bytes = data_bytes_of(graph, bodies, found, request_.place);
   entry = take_from_older_stream(suits);
-  const bool moved = entry && update(entry, graph, refused);
-  if (!moved) entry = pinned ? Lease() : recycle_victim(found.shape, graph, refused);
-  if (!entry) result = for_one_launch(graph, bodies);
+  const bool moved = entry && update(entry, next);
+  if (!moved) entry = pinned ? Lease() : recycle_victim(found.shape, next);
+  if (!entry) {
+    result = for_one_launch(graph, bodies);
+    // Read again, since that may have added nodes.
+    entry->grids = KernelGrids::of(graph, bodies, request_.place);
+  }
 
   entry->shape = std::move(found.shape);
   entry->nodes = found.nodes.size();
@@ -102,13 +107,12 @@ Executables::Result Executables::for_graph(CUgraph graph, const Bodies& bodies,
   if (moved) {
     count_reuse();
   } else if (!pinned) {
-    count_build(result, refused);
+    count_build(result, next.refused);
   }
   return result;
 }
 
-Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suits, CUgraph graph,
-                                 bool& refused) {
+Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suits, Update& next) {
   // Several may share a shape and refuse each other's graphs: cooperative or not, for one. Those
   // tried stay leased, so that the next look finds another.
   std::vector<Lease> tried;
@@ -116,17 +120,17 @@ Lease Executables::update_cached(std::size_t hash, const GraphCache::Match& suit
     return entry.stream == request_.stream_id && suits(entry);
   };
   while (Lease entry = region_.cache.find(hash, matches)) {
-    if (update(entry, graph, refused)) return entry;
+    if (update(entry, next)) return entry;
     if (tried.size() >= most_of_one_shape - 1) drop(entry);
     tried.push_back(std::move(entry));
   }
   return {};
 }
 
-Lease Executables::recycle_victim(const Shape& shape, CUgraph graph, bool& refused) {
+Lease Executables::recycle_victim(const Shape& shape, Update& next) {
   Lease victim = region_.cache.make_room(request_.options.max_graphs);
-  const bool recycled = victim && !refused && victim->stream == request_.stream_id &&
-                        victim->shape == shape && update(victim, graph, refused);
+  const bool recycled = victim && !next.refused && victim->stream == request_.stream_id &&
+                        victim->shape == shape && update(victim, next);
   return recycled ? std::move(victim) : Lease();
 }
 
@@ -215,11 +219,35 @@ bool Executables::drop(const Lease& entry) {
          0;
 }
 
-bool Executables::update(const Lease& entry, CUgraph graph, bool& refused) {
-  if (has_met_launching_kernel()) follow_launching_kernels(graph, request_.context, request_.place);
-  const bool accepted = try_update(entry->exec.get(), graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
+Executables::Update Executables::update_from(CUgraph graph, const Bodies& bodies) const {
+  const Place place = request_.place;
+  if (has_met_launching_kernel()) follow_launching_kernels(graph, request_.context, place);
+  KernelGrids grids = KernelGrids::of(graph, bodies, place);
+  // Otherwise every call would take a detour. A key's graph is seldom updated.
+  if (request_.key == nullptr && grids.leaves().size() > 1 && grids.are_ambiguous()) {
+    CUgraphNodeParams join = blank_params(CU_GRAPH_NODE_TYPE_EMPTY);
+    add_node(graph, {grids.leaves(), {}}, join, place);
+    grids = KernelGrids::of(graph, bodies, place);
+  }
+  return {graph, std::move(grids)};
+}
+
+bool Executables::update(const Lease& entry, Update& next) {
+  const auto apply = [&] {
+    return try_update(entry->exec.get(), next.graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS;
+  };
+  const std::vector<CUgraphNode> stale = entry->grids.stale_in(next.grids);
+  const auto apply_detour = [&] {
+    if (!apply()) return false;
+    entry->grids = {};  // In case the second update doesn't come about.
+    return true;
+  };
+  const bool accepted =
+      (stale.empty() || KernelDetour(stale, request_.context, request_.place).take(apply_detour)) &&
+      apply();
+  if (accepted) entry->grids = std::move(next.grids);
   (accepted ? region_.diagnostics.updates : region_.diagnostics.refused_updates).add();
-  refused = refused || !accepted;
+  next.refused = next.refused || !accepted;
   return accepted;
 }
 

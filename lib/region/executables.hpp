@@ -40,16 +40,22 @@ class Executables {
   void count_reuse();
 
  private:
+  /// A recording that cached executables may be updated from.
+  struct Update {
+    CUgraph graph;
+    KernelGrids grids;
+    bool refused = false;  ///< By any executable so far.
+  };
+
   [[nodiscard]] std::size_t key_hash() const;
   [[nodiscard]] bool roaming() const;
   [[nodiscard]] Lease take_from_older_stream(const GraphCache::Match& matches);
-  /// Sets `refused` if the driver refuses, as do the other members that take it.
-  [[nodiscard]] bool update(const Lease& entry, CUgraph graph, bool& refused);
+  [[nodiscard]] Update update_from(CUgraph graph, const Bodies& bodies) const;
+  [[nodiscard]] bool update(const Lease& entry, Update& next);
   [[nodiscard]] bool patch(const Lease& entry, Tape& tape);
   void keep(Result& result, std::size_t hash);
-  [[nodiscard]] Lease update_cached(std::size_t hash, const GraphCache::Match& suits, CUgraph graph,
-                                    bool& refused);
-  [[nodiscard]] Lease recycle_victim(const Shape& shape, CUgraph graph, bool& refused);
+  [[nodiscard]] Lease update_cached(std::size_t hash, const GraphCache::Match& suits, Update& next);
+  [[nodiscard]] Lease recycle_victim(const Shape& shape, Update& next);
   [[nodiscard]] bool invalidated() const;
   void recount(Result& result, std::size_t hash, std::size_t data_bytes);
   [[nodiscard]] const char* why_built(bool updatable) const;

@@ -1,6 +1,7 @@
 #include "tape/tape_graph.hpp"
 
 #include "common/kernel_info.hpp"
+#include "tape/cluster_count.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -119,10 +120,16 @@ CUresult TapeGraph::patch(CUgraphExec exec, Tape& tape, const TapeDriver& driver
     Slot& slot = slots_[i];
     CUresult status = CUDA_SUCCESS;
     if (step.kind == Tape::Kind::kernel) {
+      CUfunction old_function = slot.function;
       if (!keeps_kernel(tape, i)) slot.function = driver.function_of(step.launch.kernel);
       const CUDA_KERNEL_NODE_PARAMS params = tape.kernel_params(step, slot.function);
       // A tenth faster than the call for nodes of any kind.
       status = driver.cuda.exec_kernel_set_params(exec, slot.node, &params);
+      if (status == CUDA_SUCCESS && slot.function == old_function &&
+          !same(step.launch.grid, tape_.steps()[i].launch.grid) &&
+          has_cluster_count(driver.cuda, slot.function)) {
+        status = refresh_cluster_count(driver.cuda, exec, slot.node);
+      }
     } else {
       CUgraphNodeParams params = transfer_params(tape, step);
       status = driver.cuda.exec_node_set_params(exec, slot.node, &params);

@@ -58,7 +58,8 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
 endif()
 
 set(gpu gpu/constructor_test.cpp gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp
-  gpu/process_test.cpp gpu/two_processes_test.cpp ../support/gpu_kernels.cu ../support/kernels.cu)
+  gpu/process_test.cpp gpu/registers_test.cpp gpu/two_processes_test.cpp
+  ../support/gpu_kernels.cu ../support/kernels.cu ../support/registers.cu)
 set(libraries "")
 if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND TARGET CUDA::nvrtc)
   list(APPEND gpu gpu/libraries_test.cpp)

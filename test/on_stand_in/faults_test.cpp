@@ -28,6 +28,13 @@ class Tour {
       visit(nullptr, {i + 1, 8, 9},
             [&](cudaStream_t s, unsigned v) { v == 8 ? plain(s, v) : taped(s, v); });
     }
+    for (const unsigned blocks : {2U, 3U, 2U}) {
+      visit(nullptr, {blocks, 5 - blocks, 4, 4},
+            [&](cudaStream_t s, unsigned v) { counted(s, v); });
+      visit(nullptr, {blocks, 4, 4}, [&](cudaStream_t s, unsigned v) {
+        capgraph::launch(s, {v, 1}, test::count_kernel, cell_);
+      });
+    }
     for (unsigned i = 0; i < 7; ++i) {
       const capgraph::Key key = capgraph::key(i / 3);
       visit(&key, {i / 3, 7}, [&](cudaStream_t s, unsigned v) { plain(s, v); });
@@ -50,6 +57,15 @@ class Tour {
 
   void plain(cudaStream_t stream, unsigned value) const {
     test::mix(stream, cell_, value);
+    check_launch();
+  }
+
+  void counted(cudaStream_t stream, unsigned blocks) const {
+    test::count(stream, cell_, blocks);
+    check_launch();
+  }
+
+  static void check_launch() {
     if (const cudaError_t status = cudaGetLastError()) {
       throw capgraph::Error(status, "the launch failed.");
     }

@@ -11,6 +11,16 @@ struct CUgraphExec_st {  // NOLINT(readability-identifier-naming)
     CUgraphNode source;
     stand_in::Work work;
     std::vector<std::size_t> dependencies;
+    bool enabled = true;
+
+    // As of the last launch or upload.
+    bool was_enabled = true;
+    unsigned cluster_count = 0;
+
+    // What has happened since.
+    bool patched = true;
+    bool new_kernel = true;
+    bool switched = false;
   };
   std::vector<Step> steps;
 };
@@ -39,9 +49,35 @@ Steps steps_of(CUgraph graph) {
 }
 
 /// Like the driver, it keeps the old cluster size without a word.
-void replace(Work& old, Work next) {
-  next.cluster = old.cluster;
-  old = std::move(next);
+void replace(CUgraphExec_st::Step& step, Work next) {
+  next.cluster = step.work.cluster;
+  step.patched = true;
+  step.new_kernel |= next.kernel != step.work.kernel;
+  step.work = std::move(next);
+}
+
+/// Like the driver, it counts a patched kernel's clusters again only if the kernel is another one,
+/// or the node was disabled or enabled. A patch is forgotten if the node was enabled and disabled
+/// again between two launches.
+void commit(CUgraphExec exec) {
+  for (CUgraphExec_st::Step& step : exec->steps) {
+    if (step.enabled && step.patched && (step.new_kernel || step.switched)) {
+      step.cluster_count = step.work.cluster_count();
+    }
+    if (step.enabled || (step.switched && !step.was_enabled)) {
+      step.patched = step.new_kernel = false;
+    }
+    step.was_enabled = step.enabled;
+    step.switched = false;
+  }
+}
+
+/// Null if the node isn't of the graph that was instantiated.
+CUgraphExec_st::Step* step_of(CUgraphExec exec, CUgraphNode node) {
+  const auto found = std::find_if(exec->steps.begin(), exec->steps.end(),
+                                  [&](const auto& step) { return step.source == node; });
+  // Reading the node lets AddressSanitizer see a source graph that was destroyed too soon.
+  return found != exec->steps.end() && node->work.type == found->work.type ? &*found : nullptr;
 }
 
 CUresult copy_out(const std::vector<CUgraphNode>& nodes, CUgraphNode* out, std::size_t* count) {
@@ -81,8 +117,9 @@ CUresult get_kernel(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* out) {
   node->argument_pointers.clear();
   for (auto& argument : node->work.arguments) node->argument_pointers.push_back(argument.data());
   auto* const function = static_cast<CUfunction>(const_cast<void*>(node->work.kernel->symbol));
-  return give(out, {function, node->work.blocks, 1, 1, node->work.threads, 1, 1, 0,
-                    node->argument_pointers.data(), nullptr, nullptr, nullptr});
+  return give(out,
+              {function, node->work.blocks, 1, 1, node->work.threads, 1, 1, node->work.shared_bytes,
+               node->argument_pointers.data(), nullptr, nullptr, nullptr});
 }
 
 CUresult get_attribute(CUgraphNode node, CUkernelNodeAttrID id, CUkernelNodeAttrValue* out) {
@@ -146,12 +183,13 @@ CUresult update(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo* in
       }
     }
     if (info->result != CU_GRAPH_EXEC_UPDATE_SUCCESS) return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
-    for (std::size_t i = 0; i < next.size(); ++i) replace(exec->steps[i].work, next[i].work);
+    for (std::size_t i = 0; i < next.size(); ++i) replace(exec->steps[i], next[i].work);
     return CUDA_SUCCESS;
   });
 }
 
 Work work_of(const CUgraphNodeParams& params) {
+  if (params.type == CU_GRAPH_NODE_TYPE_EMPTY) return {};
   if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
     const auto& kernel = params.kernel;
     return Work::launch(kernel.func, kernel.gridDimX, kernel.blockDimX, kernel.kernelParams,
@@ -167,16 +205,12 @@ Work work_of(const CUgraphNodeParams& params) {
 
 CUresult patch(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* params) {
   return call("cuGraphExecNodeSetParams", [&] {
-    const auto step = std::find_if(exec->steps.begin(), exec->steps.end(),
-                                   [&](const auto& candidate) { return candidate.source == node; });
-    // Reading the node lets AddressSanitizer see a source graph that was destroyed too soon.
-    if (step == exec->steps.end() || node->work.type != params->type) {
-      return CUDA_ERROR_INVALID_VALUE;
-    }
+    CUgraphExec_st::Step* const step = step_of(exec, node);
+    if (step == nullptr || step->work.type != params->type) return CUDA_ERROR_INVALID_VALUE;
     Work next = work_of(*params);
     next.cluster = step->work.cluster;
     const CUresult status = next.validate();
-    if (status == CUDA_SUCCESS) replace(step->work, next);
+    if (status == CUDA_SUCCESS) replace(*step, next);
     return status;
   });
 }
@@ -187,6 +221,36 @@ CUresult patch_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE
   static_assert(sizeof params.kernel == sizeof *kernel);
   std::memcpy(&params.kernel, kernel, sizeof *kernel);
   return patch(exec, node, &params);
+}
+
+CUresult set_enabled(CUgraphExec exec, CUgraphNode node, unsigned enabled) {
+  return call("cuGraphNodeSetEnabled", [&] {
+    CUgraphExec_st::Step* const step = step_of(exec, node);
+    if (step == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    step->switched |= step->enabled != (enabled != 0);
+    step->enabled = enabled != 0;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult get_enabled(CUgraphExec exec, CUgraphNode node, unsigned* enabled) {
+  return call("cuGraphNodeGetEnabled", [&] {
+    const CUgraphExec_st::Step* const step = step_of(exec, node);
+    if (step == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    *enabled = step->enabled ? 1 : 0;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult set_params(CUgraphNode node, CUgraphNodeParams* params) {
+  return call("cuGraphNodeSetParams", [&] {
+    if (node->work.type != params->type) return CUDA_ERROR_INVALID_VALUE;
+    Work next = work_of(*params);
+    next.cluster = node->work.cluster;
+    const CUresult status = next.validate();
+    if (status == CUDA_SUCCESS) node->work = std::move(next);
+    return status;
+  });
 }
 
 CUresult create_graph(CUgraph* graph, unsigned /*flags*/) {
@@ -222,10 +286,22 @@ CUresult launch(CUgraphExec exec, CUstream stream) {
   if (const CUresult status = is_capturing(stream, &state)) return status;
   return call("cuGraphLaunch", [&] {
     if (state != CU_STREAM_CAPTURE_STATUS_NONE) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    commit(exec);
     for (const auto& step : exec->steps) {
-      if (const CUresult status = enqueue(stream, step.work)) return status;
+      if (!step.enabled) continue;
+      Work work = step.work;
+      work.stale_cluster_count = step.cluster_count;
+      if (const CUresult status = enqueue(stream, work)) return status;
     }
     return CUDA_SUCCESS;
+  });
+}
+
+CUresult upload(CUgraphExec exec, CUstream /*stream*/) {
+  return call("cuGraphUpload", [&] {
+    const CUresult status = unsafe_call();
+    if (status == CUDA_SUCCESS) commit(exec);
+    return status;
   });
 }
 
@@ -258,8 +334,10 @@ void list_graph_functions(Functions& functions) {
   functions["cuGraphExecNodeSetParams"] = erased(patch);
   functions["cuGraphExecKernelNodeSetParams"] = erased(patch_kernel);
   functions["cuGraphLaunch"] = erased(launch);
-  functions["cuGraphUpload"] =
-      erased([](CUgraphExec, CUstream) { return call("cuGraphUpload", unsafe_call); });
+  functions["cuGraphUpload"] = erased(upload);
+  functions["cuGraphNodeSetParams"] = erased(set_params);
+  functions["cuGraphNodeSetEnabled"] = erased(set_enabled);
+  functions["cuGraphNodeGetEnabled"] = erased(get_enabled);
   functions["cuGraphAddDependencies"] =
       erased([](CUgraph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData*,
                 std::size_t count) {

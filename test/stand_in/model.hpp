@@ -25,6 +25,7 @@ struct Kernel {
   void (*run)(const Work& work);
 };
 const Kernel* find_kernel(const void* symbol);
+void empty_kernel();
 
 struct Work {
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
@@ -32,6 +33,7 @@ struct Work {
   unsigned blocks = 1;
   unsigned threads = 1;
   unsigned cluster = 0;
+  unsigned stale_cluster_count = 0;  ///< What the kernel sees in place of the true one, if not 0.
   unsigned shared_bytes = 0;
   std::vector<std::vector<std::byte>> arguments;
   void* to = nullptr;
@@ -43,6 +45,7 @@ struct Work {
                      void** extra = nullptr, unsigned shared_bytes = 0);
   static Work copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes);
   static Work fill(CUdeviceptr to, int value, std::size_t bytes);
+  [[nodiscard]] unsigned cluster_count() const;
   [[nodiscard]] CUresult validate() const;
   [[nodiscard]] bool touches_pageable_memory() const;
   void run() const;

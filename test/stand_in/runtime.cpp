@@ -66,13 +66,18 @@ void product(cudaStream_t stream, unsigned* cell, unsigned a, unsigned b) {
 void absorb(cudaStream_t stream, unsigned* cell, const unsigned* source) {
   launch(stream, 1, 1, absorb_kernel, cell, source);
 }
+void count(cudaStream_t stream, unsigned* cell, unsigned blocks) {
+  launch(stream, blocks, 1, count_kernel, cell);
+}
 void foreign_mix(cudaStream_t stream, unsigned* cell, unsigned value) { mix(stream, cell, value); }
 bool has_clusters() { return true; }
 
 }  // namespace test
 
-// No contract test reaches the library's own kernels.
 namespace capgraph::detail {
+const void* empty_kernel() { return stand_in::erased(stand_in::empty_kernel); }
+
+// No contract test reaches the library's other kernels.
 const void* box_kernel() { return nullptr; }
 const void* change_kernel() { return nullptr; }
 const void* condition_kernel() { return nullptr; }

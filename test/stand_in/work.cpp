@@ -11,6 +11,7 @@ namespace test {
 void mix_kernel(unsigned* cell, unsigned value) { *cell = fold(*cell, value); }
 void product_kernel(unsigned* cell, unsigned a, unsigned b) { *cell = fold(*cell, a * b); }
 void absorb_kernel(unsigned* cell, const unsigned* source) { *cell = fold(*cell, *source); }
+void count_kernel(unsigned* cell) { *cell = fold(*cell, 1); }
 
 }  // namespace test
 
@@ -99,6 +100,8 @@ CUresult parameter_info(CUfunction function, std::size_t index, std::size_t* off
 
 }  // namespace
 
+void empty_kernel() {}
+
 const Kernel* find_kernel(const void* symbol) {
   static const auto& kernels = *new std::vector<Kernel>{
       {erased(test::mix_kernel),
@@ -109,6 +112,14 @@ const Kernel* find_kernel(const void* symbol) {
                           argument<unsigned>(work, 1) + (1000 * (work.blocks - 1)) +
                               (100000 * (std::max(work.cluster, 1U) - 1)));
        }},
+      {erased(test::count_kernel),
+       "_ZN4test12count_kernelEPj",
+       {8},
+       [](const Work& work) {
+         auto* const cell = argument<unsigned*>(work, 0);
+         *cell = test::fold(*cell, work.cluster_count());
+       }},
+      {erased(empty_kernel), "empty_kernel", {}, [](const Work& /*work*/) {}},
       {erased(test::product_kernel),
        "_ZN4test14product_kernelEPjjj",
        {8, 4, 4},
@@ -157,6 +168,10 @@ Work Work::fill(CUdeviceptr to, int value, std::size_t bytes) {
   return work;
 }
 
+unsigned Work::cluster_count() const {
+  return stale_cluster_count != 0 ? stale_cluster_count : blocks / std::max(cluster, 1U);
+}
+
 CUresult Work::validate() const {
   if (kernel != nullptr && world().refuses_launches) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
   if (type == CU_GRAPH_NODE_TYPE_MEMSET && bytes > 0 && !is_allocated(to, bytes)) {
@@ -200,9 +215,10 @@ void list_kernel_functions(Functions& functions) {
   functions["cuFuncGetAttribute"] =
       erased([](int* value, CUfunction_attribute which, CUfunction function) {
         return call("cuFuncGetAttribute", [&] {
-          *value = which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-                       ? shared_limit(find_kernel(function))
-                       : 0;
+          *value = which == CU_FUNC_ATTRIBUTE_BINARY_VERSION ? 90 : 0;
+          if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+            *value = shared_limit(find_kernel(function));
+          }
           return CUDA_SUCCESS;
         });
       });

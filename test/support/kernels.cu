@@ -22,6 +22,14 @@ __global__ void product_kernel(unsigned* cell, unsigned a, unsigned b) { fold_on
 
 __global__ void absorb_kernel(unsigned* cell, const unsigned* source) { fold_once(cell, *source); }
 
+__global__ void count_kernel(unsigned* cell) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  fold_once(cell, __clusterGridDimInClusters().x);
+#else
+  fold_once(cell, gridDim.x);
+#endif
+}
+
 void mix(cudaStream_t stream, unsigned* cell, unsigned value, unsigned blocks, unsigned threads) {
   mix_kernel<<<blocks, threads, 0, stream>>>(cell, value);
 }
@@ -32,6 +40,10 @@ void product(cudaStream_t stream, unsigned* cell, unsigned a, unsigned b) {
 
 void absorb(cudaStream_t stream, unsigned* cell, const unsigned* source) {
   absorb_kernel<<<1, 1, 0, stream>>>(cell, source);
+}
+
+void count(cudaStream_t stream, unsigned* cell, unsigned blocks) {
+  count_kernel<<<blocks, 1, 0, stream>>>(cell);
 }
 
 void foreign_mix(cudaStream_t stream, unsigned* cell, unsigned value) {

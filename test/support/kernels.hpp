@@ -17,11 +17,15 @@ __global__ void product_kernel(unsigned* cell, unsigned a, unsigned b);
 /// Folds in `*source`.
 __global__ void absorb_kernel(unsigned* cell, const unsigned* source);
 
+/// Folds in the number of clusters across the grid, as the register `%nclusterid.x` has it.
+__global__ void count_kernel(unsigned* cell);
+
 // Plain, unchecked launches.
 void mix(cudaStream_t stream, unsigned* cell, unsigned value, unsigned blocks = 1,
          unsigned threads = 1);
 void product(cudaStream_t stream, unsigned* cell, unsigned a, unsigned b);
 void absorb(cudaStream_t stream, unsigned* cell, const unsigned* source);
+void count(cudaStream_t stream, unsigned* cell, unsigned blocks);
 
 /// A launch that the tape never sees, even with `capgraph::intercept`.
 void foreign_mix(cudaStream_t stream, unsigned* cell, unsigned value);

@@ -21,6 +21,13 @@ LAYER_TEST("a plain body is sent in graphs, and only what changed is patched") {
   CHECK(stats.patched_nodes < 200);
 }
 
+LAYER_TEST("a deferred kernel sees the count of clusters of its own grid") {
+  const Stats stats = compare_deferred(20, [&](unsigned* cells, unsigned call) {
+    for (unsigned i = 0; i < 4; ++i) test::count(stream, cells, 1 + (call * i % 7));
+  });
+  CHECK(stats.patched_nodes >= 10);
+}
+
 LAYER_TEST("CAPTURED works on the default streams, with blocking copies in the body") {
   cudaStream_t on = GENERATE(cudaStream_t{}, cudaStreamPerThread);
   unsigned expected = 0;
