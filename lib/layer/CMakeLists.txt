@@ -7,6 +7,7 @@ add_library(capgraph_layer SHARED
   entry/interface.cpp
   entry/loader_routes.cpp
   entry/look_ups.cpp
+  entry/sanitizer_options.cpp
   hooks/capture_checks.cpp
   hooks/hooks.cpp
   hooks/launch_hook.cpp

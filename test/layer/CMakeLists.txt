@@ -37,7 +37,7 @@ target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 
 capgraph_test_objects(layer_stand_in_tests
   stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/loader_test.cpp
-  stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp
+  stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/segment_sizer.cpp)
 target_compile_definitions(layer_stand_in_tests PRIVATE
@@ -52,6 +52,21 @@ endif()
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
   layer_stand_in_tests capgraph_host stand_in capgraph::layer)
 add_dependencies(capgraph_layer_stand_in_tests unlinked inner_driver wrapper_libcuda capgraph_run ${plugins})
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fsanitize=address CAPGRAPH_HAS_ADDRESS_SANITIZER)
+if(CAPGRAPH_HAS_ADDRESS_SANITIZER)
+  foreach(program sanitized sanitized_with_defaults)
+    add_executable(${program} stand_in/sanitized.cpp)
+    target_compile_options(${program} PRIVATE -fsanitize=address)
+    target_link_options(${program} PRIVATE -fsanitize=address)
+    add_dependencies(capgraph_layer_stand_in_tests ${program})
+  endforeach()
+  target_compile_definitions(sanitized_with_defaults PRIVATE HAS_DEFAULTS)
+  target_compile_definitions(layer_stand_in_tests PRIVATE HAS_SANITIZED_PROGRAMS)
+elseif(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  capgraph_leave_out(test/layer/stand_in/sanitized.cpp AddressSanitizer)
+endif()
 
 if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()

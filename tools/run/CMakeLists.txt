@@ -1,4 +1,4 @@
-add_executable(capgraph_run main.cpp report.cpp supervise.cpp $<TARGET_OBJECTS:capgraph_common>)
+add_executable(capgraph_run main.cpp preload.cpp report.cpp supervise.cpp $<TARGET_OBJECTS:capgraph_common>)
 add_executable(capgraph::run ALIAS capgraph_run)
 add_dependencies(capgraph_run capgraph_layer)
 target_compile_features(capgraph_run PRIVATE cxx_std_17)

@@ -1,6 +1,7 @@
 // capgraph-run: starts a program with the layer preloaded and every thread deferred.
 
 #include "common/environment.hpp"
+#include "run/preload.hpp"
 #include "run/report.hpp"
 #include "run/supervise.hpp"
 
@@ -11,12 +12,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <stdexcept>
 
 namespace {
 
-namespace fs = std::filesystem;
 using namespace capgraph::detail;
 
 // As env and timeout have them.
@@ -27,45 +26,15 @@ constexpr int not_found = 127;
 constexpr const char* help =
     "usage: capgraph-run [--report] [--] COMMAND [ARGUMENT...]\n\n"
     "Runs a dynamically linked program, and those that it starts, with their CUDA kernel launches\n"
-    "gathered into graphs. The results are the same, and a launch-bound program gets them "
-    "sooner.\n\n"
+    "gathered into graphs. A launch-bound program gets the same results sooner, unless its "
+    "kernels\n"
+    "rely on the register %gridid, which repeats. With CAPGRAPH_DISABLE=1, nothing is "
+    "preloaded.\n\n"
     "  --report   at the end, print to stderr how many launches went in graphs, and what cut them\n"
     "  --help     print this\n"
     "  --version  print capgraph's version\n\n"
     "The exit status is the command's; or 125 if capgraph-run fails, 126 if the command can't be\n"
     "run, and 127 if it isn't found.\n";
-
-/// Puts `item` in front of a list in the environment.
-void prepend(const char* name, const std::string& item) {
-  const char* const old = std::getenv(name);
-  setenv(name, (old != nullptr && *old != '\0' ? item + ":" + old : item).c_str(), 1);
-}
-
-fs::path find_layer() {
-  const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
-  const fs::path installed =
-      (own_folder / CAPGRAPH_LAYER_FOLDER / CAPGRAPH_LAYER_FILE).lexically_normal();
-  for (const fs::path& path : {installed, own_folder / CAPGRAPH_LAYER_FILE}) {
-    if (fs::exists(path)) return path;
-  }
-  throw std::runtime_error("the layer isn't at " + installed.string() +
-                           ". Move capgraph-run only together with the rest of its installation.");
-}
-
-void preload_layer() {
-  const fs::path layer = find_layer();
-  if (layer.string().find_first_of(":;") != std::string::npos) {
-    throw std::runtime_error("the dynamic loader can't preload " + layer.string() +
-                             ", whose path has a colon or a semicolon. Move it.");
-  }
-  // LD_PRELOAD splits at spaces, and the search path doesn't.
-  const bool has_space = layer.string().find(' ') != std::string::npos;
-  if (has_space) prepend("LD_LIBRARY_PATH", layer.parent_path());
-  prepend("LD_PRELOAD", has_space ? layer.filename() : layer);
-  // AddressSanitizer refuses to start behind any library, though this one leaves malloc alone.
-  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-  setenv(environment::defer_all_variable, "1", 1);
-}
 
 /// Returns only if it fails, with the exit status.
 int execute(char** command) {
@@ -88,6 +57,16 @@ int run_with_report(char** command) {
   end_like(status);
 }
 
+/// Nothing of capgraph stays in the process, or above it, so the report comes first.
+int run_untouched(char** command, bool report) {
+  remove_preloaded_layer();
+  if (report) {
+    std::fputs("capgraph: nothing is deferred or preloaded, because CAPGRAPH_DISABLE=1 is set.\n",
+               stderr);
+  }
+  return execute(command);
+}
+
 int run(char** words) {
   bool report = false;
   for (; *words != nullptr && **words == '-'; ++words) {
@@ -108,6 +87,7 @@ int run(char** words) {
     report = true;
   }
   if (*words == nullptr) throw std::runtime_error("no command was given. See capgraph-run --help.");
+  if (environment::disable()) return run_untouched(words, report);
   preload_layer();
   return report ? run_with_report(words) : execute(words);
 }

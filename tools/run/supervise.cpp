@@ -8,22 +8,69 @@
 #include <csignal>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 namespace capgraph::detail {
 namespace {
 
-/// All but those of job control, which must stop this process along with the child.
-sigset_t signals_to_pass_on() {
+bool asks_to_stop(int number) {
+  return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/// Whether the child has had this signal too, or has sent it.
+bool child_knows(const siginfo_t& info, pid_t child) {
+  if (info.si_code <= 0) return info.si_pid == child;
+  // The kernel sent it. A terminal signals the whole process group, but tells only the session's
+  // leader that it has hung up.
+  const int number = info.si_signo;
+  if (number == SIGHUP || number == SIGCONT) return getsid(0) != getpid();
+  return number == SIGINT || number == SIGQUIT || number == SIGWINCH || asks_to_stop(number);
+}
+
+/// Has a blocked signal take its default action on this process.
+void succumb_to(int number) {
   sigset_t signals;
-  sigfillset(&signals);
-  for (const int stop : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&signals, stop);
-  return signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, number);
+  std::signal(number, SIG_DFL);
+  raise(number);
+  sigprocmask(SIG_UNBLOCK, &signals, nullptr);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+}
+
+bool is_pending(int number) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
+}
+
+/// @returns the child's wait status.
+int pass_signals_on(const sigset_t& signals, pid_t child) {
+  // This process stops once the child has, which may handle the request or ignore it. It doesn't
+  // follow a stop that was sent to the child alone, since nobody would continue it.
+  bool asked_to_stop = false;
+  int stopped_by = 0;
+  for (;;) {
+    int status = 0;
+    while (const pid_t changed = waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED)) {
+      if (changed < 0 || WIFEXITED(status) || WIFSIGNALED(status)) return status;
+      stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+    }
+    if (asked_to_stop && stopped_by != 0 && !is_pending(SIGCONT)) {
+      succumb_to(std::exchange(stopped_by, 0));
+    }
+    siginfo_t info{};
+    const int number = sigwaitinfo(&signals, &info);
+    if (number <= 0 || number == SIGCHLD) continue;
+    if (number == SIGCONT || asks_to_stop(number)) asked_to_stop = number != SIGCONT;
+    if (!child_knows(info, child)) kill(child, number);
+  }
 }
 
 }  // namespace
 
 int supervise(const std::function<int()>& child) {
-  const sigset_t signals = signals_to_pass_on();
+  sigset_t signals;
+  sigfillset(&signals);
   sigset_t mask;
   sigprocmask(SIG_BLOCK, &signals, &mask);
   // If it is ignored, there is no status to wait for.
@@ -43,29 +90,14 @@ int supervise(const std::function<int()>& child) {
   // So that the other end of a pipe sees it when the command closes these.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
-  int status = 0;
-  while (waitpid(pid, &status, WNOHANG) == 0) {
-    siginfo_t info{};
-    const int number = sigwaitinfo(&signals, &info);
-    // The terminal signals the whole process group by itself.
-    if (number > 0 && number != SIGCHLD && info.si_code <= 0 && info.si_pid != pid) {
-      kill(pid, number);
-    }
-  }
-  return status;
+  return pass_signals_on(signals, pid);
 }
 
 void end_like(int status) {
   if (WIFSIGNALED(status)) {
-    const int number = WTERMSIG(status);
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
-    std::signal(number, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigprocmask(SIG_UNBLOCK, &only, nullptr);
-    raise(number);
+    succumb_to(WTERMSIG(status));
   }
   std::exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }

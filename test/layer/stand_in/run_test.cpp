@@ -1,27 +1,20 @@
 // capgraph-run.
 
+#include "layer/stand_in/system_program.hpp"
 #include "layer/support/layer_rig.hpp"
 
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 
 using test::ChildRun;
 
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool sanitized = true;
-#else
-constexpr bool sanitized = false;
-#endif
-
 ChildRun run(const std::string& arguments, const std::string& before = "") {
   return test::run_command(before + " " RUN_PATH " " + arguments);
 }
-
-/// A layer that is built with a sanitizer loads only into programs that are too.
-#define SYSTEM_PROGRAM_TEST(name) TEST_CASE(name, sanitized ? "[.]" : "")
 
 const std::string program = test::path_of("unlinked");
 
@@ -123,3 +116,52 @@ TEST_CASE("capgraph-run works from a moved tree, and says when the layer is miss
   CHECK_CONTAINS(test::run_command("cp " LAYER_PATH " " + tree + " && " + command).output,
                  "100 launches");
 }
+
+SYSTEM_PROGRAM_TEST("with CAPGRAPH_DISABLE, capgraph-run leaves the command as it would be alone") {
+  const test::TemporaryFolder folder;
+  const std::string tree = "'" + folder.path() + "/a tree'";
+  test::run_command("mkdir " + tree + " && cp " RUN_PATH " " LAYER_PATH " " + tree);
+  const std::array<std::string, 3> outers = {"", RUN_PATH " " RUN_PATH, tree + "/capgraph-run"};
+  const std::string& outer = outers.at(GENERATE(0U, 1U, 2U));
+  const std::string own = GENERATE("", "LD_PRELOAD='libm.so.6 libdl.so.2' LD_LIBRARY_PATH=/a::/b ");
+  const std::string show = R"( sh -c 'grep -c capgraph_layer /proc/$$/maps
+      echo "${LD_PRELOAD-unset}|${LD_LIBRARY_PATH-unset}|$CAPGRAPH_DEFER_ALL"; exit 5')";
+  const ChildRun disabled = run(show, own + outer + " env CAPGRAPH_DISABLE=1");
+  CHECK(WEXITSTATUS(disabled.status) == 5);
+  CHECK(disabled.output == test::run_command(own + show).output);
+}
+
+SYSTEM_PROGRAM_TEST("CAPGRAPH_DISABLE keeps a layer that the user has preloaded") {
+  CHECK(run("printenv LD_PRELOAD", "CAPGRAPH_DISABLE=1 LD_PRELOAD=" LAYER_PATH).output == LAYER_PATH
+        "\n");
+}
+
+TEST_CASE("with CAPGRAPH_DISABLE, capgraph-run keeps its statuses, needs no layer, and says why") {
+  const test::TemporaryFolder folder;
+  test::run_command("cp " RUN_PATH " " + folder.path());
+  const std::string option = GENERATE("", "--report ");
+  const auto disabled = [&](const std::string& command) {
+    return test::run_command("CAPGRAPH_DISABLE=1 " + folder.path() + "/capgraph-run " + option +
+                             command);
+  };
+  CHECK(WEXITSTATUS(disabled("").status) == 125);
+  CHECK(WEXITSTATUS(disabled("/dev/null").status) == 126);
+  CHECK(WEXITSTATUS(disabled("no-such-command").status) == 127);
+  const ChildRun result = disabled("true");
+  CHECK(result.status == 0);
+  CHECK(result.output.empty() == option.empty());
+  if (!option.empty()) CHECK_CONTAINS(result.output, "because CAPGRAPH_DISABLE=1 is set");
+}
+
+#ifdef HAS_SANITIZED_PROGRAMS
+SYSTEM_PROGRAM_TEST(
+    "a program with AddressSanitizer starts, and keeps the options that it is given") {
+  for (const auto& [command, status] :
+       {std::pair{"env ASAN_OPTIONS=exitcode=31 " + test::path_of("sanitized"), 31},
+        {test::path_of("sanitized_with_defaults"), 32}}) {
+    const ChildRun result = run(command);
+    CHECK_CONTAINS(result.output, "heap-buffer-overflow");
+    CHECK(WEXITSTATUS(result.status) == status);
+  }
+}
+#endif

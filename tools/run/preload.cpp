@@ -1,0 +1,86 @@
+#include "run/preload.hpp"
+
+#include "common/environment.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <stdexcept>
+
+namespace capgraph::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Puts `item` in front of a list in the environment.
+void prepend(const char* name, const std::string& item) {
+  const char* const old = std::getenv(name);
+  setenv(name, (old != nullptr && *old != '\0' ? item + ":" + old : item).c_str(), 1);
+}
+
+/// Takes items out of a list in the environment, and unsets it if none is left.
+void remove_from(const char* name, const char* separators,
+                 const std::function<bool(const std::string&)>& unwanted) {
+  const char* const old = std::getenv(name);
+  if (old == nullptr) return;
+  std::string list = old;
+  for (std::size_t begin = 0; begin < list.size();) {
+    const std::size_t end = std::min(list.find_first_of(separators, begin), list.size());
+    if (!unwanted(list.substr(begin, end - begin))) {
+      begin = end + 1;
+    } else if (end < list.size()) {
+      list.erase(begin, end + 1 - begin);
+    } else {
+      list.erase(begin > 0 ? begin - 1 : 0);
+    }
+  }
+  list.empty() ? unsetenv(name) : setenv(name, list.c_str(), 1);
+}
+
+fs::path find_layer() {
+  const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path installed =
+      (own_folder / CAPGRAPH_LAYER_FOLDER / CAPGRAPH_LAYER_FILE).lexically_normal();
+  for (const fs::path& path : {installed, own_folder / CAPGRAPH_LAYER_FILE}) {
+    if (fs::exists(path)) return path;
+  }
+  throw std::runtime_error("the layer isn't at " + installed.string() +
+                           ". Move capgraph-run only together with the rest of its installation.");
+}
+
+}  // namespace
+
+void preload_layer() {
+  const fs::path layer = find_layer();
+  if (layer.string().find_first_of(":;") != std::string::npos) {
+    throw std::runtime_error("the dynamic loader can't preload " + layer.string() +
+                             ", whose path has a colon or a semicolon. Move it.");
+  }
+  // LD_PRELOAD splits at spaces, and the search path doesn't.
+  const bool has_space = layer.string().find(' ') != std::string::npos;
+  if (has_space) prepend("LD_LIBRARY_PATH", layer.parent_path());
+  prepend("LD_PRELOAD", has_space ? layer.filename() : layer);
+  // The layer's default options for AddressSanitizer say this too, but a program's own replace
+  // them.
+  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  setenv(environment::defer_all_variable, "1", 1);
+}
+
+void remove_preloaded_layer() {
+  // Otherwise the user has preloaded it, for a program that may call its functions.
+  if (!environment::defer_all()) return;
+  int bare_names = 0;
+  remove_from("LD_PRELOAD", ": ", [&](const std::string& library) {
+    bare_names += static_cast<int>(library == CAPGRAPH_LAYER_FILE);
+    return fs::path(library).filename() == CAPGRAPH_LAYER_FILE;
+  });
+  remove_from("LD_LIBRARY_PATH", ":", [&](const std::string& folder) {
+    std::error_code unreadable;
+    return folder.find(' ') != std::string::npos &&
+           fs::exists(fs::path(folder) / CAPGRAPH_LAYER_FILE, unreadable) && bare_names-- > 0;
+  });
+  unsetenv(environment::defer_all_variable);
+}
+
+}  // namespace capgraph::detail
