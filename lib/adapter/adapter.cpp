@@ -1,6 +1,7 @@
 #include <capgraph/detail/adapter.hpp>
 
 #include "adapter/adapter_run.hpp"
+#include "analysis/graph_analysis.hpp"
 #include "capture/open_capture.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/error_watch.hpp"
@@ -49,6 +50,14 @@ bool pad_capture(cudaStream_t stream, Place place) {
   if (!has_unbroken_capture(stream, place)) return false;
   if (CapturePoint::of(stream, place).tail.nodes.empty()) append_empty_node(stream, place);
   return true;
+}
+
+bool has_kernel_priorities(cudaGraph_t graph) {
+  const std::vector<CUgraphNode> nodes = analyze(graph, {}, {}).nodes;
+  return std::any_of(nodes.begin(), nodes.end(), [](CUgraphNode node) {
+    return type_of(node, {}) == CU_GRAPH_NODE_TYPE_KERNEL &&
+           attribute_of(node, CU_LAUNCH_ATTRIBUTE_PRIORITY, {}).priority != 0;
+  });
 }
 
 const void* last_captured_node(cudaStream_t stream) {

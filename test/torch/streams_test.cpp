@@ -100,4 +100,52 @@ TORCH_TEST("two streams write their own rows of one argument") {
   CHECK(first.stats().replays + second.stats().replays == 4);
 }
 
+TORCH_TEST("a replay on a stream of high priority overtakes other work, as an eager call does") {
+  UnaryFunction function([](const Tensor& x) { return x + 1; });
+  const Tensor x = noise({8});
+  function.prepare(x);  // On a stream of the default priority.
+  function.freeze();
+  const Tensor large = at::full({std::int64_t{1} << 26U}, 3.5, gpu(at::kDouble));
+  Tensor sink = at::empty_like(large);
+  const CUDAStream background = c10::cuda::getStreamFromPool();
+  const CUDAStream urgent = c10::cuda::getStreamFromPool(/*isHighPriority=*/true);
+  const auto overtakes = [&](const Unary& call) {
+    wait_for_device();
+    {
+      const CUDAStreamGuard current(background);
+      at::special_zeta_out(sink, large, large);  // One slow kernel, of far more blocks than fit.
+    }
+    const CUDAStreamGuard current(urgent);
+    const Tensor result = call(x);
+    urgent.synchronize();
+    const bool overtook = !background.query();
+    CHECK(identical(result, x + 1));
+    return overtook;
+  };
+  const Unary eager = [](const Tensor& y) { return y + 1; };
+  const Unary replay = [&](const Tensor& y) { return function(y); };
+  overtakes(replay);  // The first of each loads kernels and allocates, which waits.
+  overtakes(eager);
+  REQUIRE(overtakes(eager));
+  CHECK(overtakes(replay));
+  CHECK(function.stats().replays == 2);
+}
+
+TORCH_TEST("a function works on its tensors' device, whichever is current") {
+  const bool prepares = GENERATE(false, true);
+  for (c10::DeviceIndex home = 0; home < c10::cuda::device_count(); ++home) {
+    const auto other = static_cast<c10::DeviceIndex>((home + 1) % c10::cuda::device_count());
+    const c10::cuda::CUDAGuard current(other);
+    UnaryFunction function([](const Tensor& x) { return x * 2; });
+    const auto input = [&] { return at::randn({8}, gpu().device(at::kCUDA, home)); };
+    if (prepares) function.prepare(input());
+    for (int call = 0; call < 6; ++call) {
+      const Tensor x = input();
+      CHECK(identical(function(x), x * 2));
+      CHECK(c10::cuda::current_device() == other);
+    }
+    CHECK(function.stats().replays >= (prepares ? 6 : 3));
+  }
+}
+
 }  // namespace torch_test

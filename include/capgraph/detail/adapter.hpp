@@ -105,6 +105,9 @@ void copy_changed_bytes(cudaStream_t stream, void* to, const void* now, const vo
 /// @returns whether the stream has a sound capture.
 bool pad_capture(cudaStream_t stream, Place place);
 
+/// Whether any kernel of the graph has a priority other than the default.
+[[nodiscard]] bool has_kernel_priorities(cudaGraph_t graph);
+
 /// Changes whenever work joins the stream's capture. Null if that has none, or isn't sound.
 [[nodiscard]] const void* last_captured_node(cudaStream_t stream);
 

@@ -42,11 +42,13 @@ struct FunctionState {
 class Call : public AdapterCall {
  public:
   void run() final {
+    on_device_.reset();
     const GeneratorAccess access(GeneratorAccess::Kind::shared);
     invoke();
   }
 
   Observation run_observed() final {
+    on_device_.reset();
     const GeneratorAccess access(GeneratorAccess::Kind::shared);
     Observer observer(Observer::Run::warm_up, device_, arguments_.tensors);
     observe(observer);
@@ -64,7 +66,9 @@ class Call : public AdapterCall {
     const OwnArguments own(*this, copies);
     Observer observer(Observer::Run::rehearsal, device_, pointers_to(copies));
     try {
+      on_device_.reset();
       observe(observer);
+      on_device_.set_device(device_);
     } catch (...) {
       observer.undo();
       throw;
@@ -99,15 +103,11 @@ class Call : public AdapterCall {
 
   void launch(AdapterGraph& cached) final {
     auto& graph = static_cast<TorchGraph&>(cached);
-    const c10::cuda::CUDAGuard current(device_);
     const Tensors results = graph.launch(arguments_.tensors, stream, state_.options.copy_outputs);
     fill_result(graph.result_outline.get(), results);
   }
 
-  void upload(AdapterGraph& graph) final {
-    const c10::cuda::CUDAGuard current(device_);
-    static_cast<TorchGraph&>(graph).upload(stream);
-  }
+  void upload(AdapterGraph& graph) final { static_cast<TorchGraph&>(graph).upload(stream); }
 
   [[nodiscard]] Fit check(const AdapterGraph& graph) const final {
     return static_cast<const TorchGraph&>(graph).check(arguments_.tensors);
@@ -125,6 +125,7 @@ class Call : public AdapterCall {
     if (obstacle != nullptr) return;
     device_ = arguments_.tensors.empty() ? c10::Device(at::kCUDA, c10::cuda::current_device())
                                          : arguments_.tensors[0]->device();
+    on_device_.set_device(device_);
     stream = handle_of(c10::cuda::getCurrentCUDAStream(device_.index()));
     arguments_.add_bits(types);
     add_modes(arguments_);
@@ -227,6 +228,9 @@ class Call : public AdapterCall {
   FunctionState& state_;
   const void* types_ = nullptr;
   c10::Device device_ = at::kCUDA;
+  /// The library's steps need the tensors' device to be current, since the default stream's handle
+  /// means the current device's. A callable that isn't being recorded gets the caller's back.
+  c10::cuda::OptionalCUDAGuard on_device_;
   Placements placements_;
 };
 

@@ -3,6 +3,7 @@
 #include <capgraph/detail/torch/buffers.hpp>
 #include <capgraph/detail/torch/observer.hpp>
 #include <capgraph/detail/torch/pool.hpp>
+#include <capgraph/detail/torch/replayed_graph.hpp>
 #include <capgraph/detail/torch/results.hpp>
 
 namespace capgraph::detail::libtorch {
@@ -77,8 +78,7 @@ class TorchGraph final : public AdapterGraph {
     if (!results_.is_sound()) {
       observer.object("a result is a view that reaches beyond its argument. Return a copy.");
     }
-    const c10::cuda::CUDAGuard current(pool_->stream().device());
-    graph_.instantiate();
+    graph_.instantiate_for_any_priority();
   }
 
   [[nodiscard]] AdapterCall::Fit check(const TensorPointers& arguments) const {
@@ -152,7 +152,7 @@ class TorchGraph final : public AdapterGraph {
 
   std::shared_ptr<GraphPool> pool_;
   std::vector<GraphGenerator> generators_;
-  at::cuda::CUDAGraph graph_{/*keep_graph=*/true};
+  ReplayedGraph graph_;
   ArgumentBuffers buffers_;
   std::vector<bool> written_;  ///< For each argument, whether an operation declares a write.
   OutsideTensors outside_;
