@@ -10,7 +10,8 @@
 namespace capgraph {
 
 /// While it lives, the layer defers this thread's kernel launches, on whichever stream, and sends
-/// them as graphs. Every CUDA call does and returns what it would without the scope.
+/// them as graphs. Every CUDA call does and returns what it would without the scope, but a
+/// kernel's register `%gridid` may repeat.
 ///
 /// It needs `capgraph::layer`: without that, a program that uses it doesn't link. Scopes nest, and
 /// may hold regions. Destroy it on the thread that made it. Its line has a row in `report()`.

@@ -18,7 +18,8 @@
 
 namespace capgraph {
 
-/// Replays a LibTorch callable's GPU work as a CUDA graph, with the results of calling it.
+/// Replays a LibTorch callable's GPU work as a CUDA graph, with the results of calling it. Only
+/// the register `%gridid` differs: it repeats.
 ///
 /// Arguments and results are tensors, `IValue`s and the values that `key` takes, alone or in an
 /// optional, pair, tuple, array or vector. There is a graph for each key: the tensors' sizes,
