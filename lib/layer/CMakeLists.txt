@@ -7,6 +7,7 @@ add_library(capgraph_layer SHARED
   entry/interface.cpp
   entry/loader_routes.cpp
   entry/look_ups.cpp
+  entry/redirection.cpp
   hooks/capture_checks.cpp
   hooks/hooks.cpp
   hooks/launch_hook.cpp
@@ -88,7 +89,6 @@ if(CAPGRAPH_HAS_STATIC_CXX_RUNTIME AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:-z,defs)
 endif()
 
-# Link options come before all libraries. So the layer precedes libcuda wherever the user lists the
-# two, and --as-needed keeps it though nothing names it.
+# Link options come before all libraries, and --as-needed keeps the layer though nothing names it.
 target_link_options(capgraph_layer INTERFACE
   "$<HOST_LINK:LINKER:--push-state$<COMMA>--no-as-needed$<COMMA>$<TARGET_FILE:capgraph::layer>$<COMMA>--pop-state>")

@@ -31,6 +31,10 @@ CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuu
     *function = stand_in::erased(cuWaitInNewWay);
     return CUDA_SUCCESS;
   }
+  if (wanted == "cuInit") {
+    *function = stand_in::erased(cuInit);
+    return CUDA_SUCCESS;
+  }
   if (wanted == "cuGraphGetId" || wanted == "cuGraphNeverHeardOf" ||
       wanted == "cuMemcpyWithAttributesAsync") {
     *function = stand_in::erased([] { return CUDA_SUCCESS; });

@@ -4,7 +4,6 @@
 
 #include <cuda.h>
 
-#include <atomic>
 #include <cstdint>
 #include <cstring>
 
@@ -12,11 +11,13 @@ namespace capgraph::detail {
 
 /// One function of the driver, as one of the layer's stubs stands for it.
 struct EntryPoint {
-  std::atomic<void*> real{nullptr};  ///< Set last.
+  void* real = nullptr;
   const CallRule* rule = nullptr;
   const char* runtime_name = nullptr;
   bool per_thread = false;  ///< Stream 0 means the per-thread stream.
-  bool resolved = false;    ///< It was found with `cuGetProcAddress`, as the runtime finds all.
+  /// It was found with `cuGetProcAddress`, as the runtime finds all. Set only under
+  /// compute-sanitizer, since otherwise a function has one stub however it is found.
+  bool resolved = false;
 };
 
 /// A call of the driver that has reached the layer.
@@ -61,9 +62,7 @@ class DriverCall {
   }
 
   /// Leaves the call to the driver, with nothing more to do afterwards.
-  [[nodiscard]] Outcome pass() const noexcept {
-    return {entry_.real.load(std::memory_order_relaxed), CUDA_SUCCESS};
-  }
+  [[nodiscard]] Outcome pass() const noexcept { return {entry_.real, CUDA_SUCCESS}; }
 
   /// Makes the call now. Its rule must be a typed one.
   [[nodiscard]] CUresult forward() const;

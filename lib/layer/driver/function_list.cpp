@@ -46,4 +46,8 @@ std::optional<std::size_t> line_of_version(std::string_view name, int version) n
   return find_line(name, [&](const Line& line) { return line.version <= version; });
 }
 
+bool has_per_thread_twin(std::size_t line) noexcept {
+  return lines[line].per_thread_symbol != lines[line].symbol;
+}
+
 }  // namespace capgraph::detail

@@ -17,6 +17,8 @@ inline constexpr int newest_known_driver = 13050;
 [[nodiscard]] std::optional<std::size_t> line_of_version(std::string_view name,
                                                          int version) noexcept;
 
+[[nodiscard]] bool has_per_thread_twin(std::size_t line) noexcept;
+
 /// "cuMemAlloc" for "cuMemAlloc_v2".
 [[nodiscard]] inline std::string_view base_name(std::string_view symbol) noexcept {
   return symbol.substr(0, symbol.find('_'));

@@ -2,47 +2,115 @@
 
 #include <link.h>
 
-#include <string>
+#include <cstddef>
+#include <optional>
 #include <string_view>
-#include <vector>
 
 namespace capgraph::detail {
 
-/// The program or one of its shared libraries. It is valid only while it is being visited.
+/// The program or one of its shared libraries. It is valid while it is being visited, or while
+/// nothing can unload it.
 class LoadedObject {
  public:
-  explicit LoadedObject(const dl_phdr_info& info) noexcept : info_(info) {}
+  /// A word that the loader fills in with the address of a symbol.
+  struct Reference {
+    const char* symbol;
+    void** slot;
+    bool is_call;  ///< The loader may leave such a slot until the first call.
+  };
+
+  explicit LoadedObject(const dl_phdr_info& info) noexcept
+      : base_(info.dlpi_addr),
+        path_(info.dlpi_name),
+        segments_(info.dlpi_phdr),
+        count_(info.dlpi_phnum) {}
 
   /// Empty for the program itself.
-  [[nodiscard]] const char* path() const noexcept { return info_.dlpi_name; }
+  [[nodiscard]] const char* path() const noexcept { return path_; }
   [[nodiscard]] std::string_view file_name() const noexcept;
-  [[nodiscard]] const void* identity() const noexcept { return info_.dlpi_phdr; }
   [[nodiscard]] bool contains(const void* address) const noexcept;
 
-  /// Whether its constants have this text anywhere.
-  [[nodiscard]] bool mentions(std::string_view text) const noexcept;
+  [[nodiscard]] bool is_driver() const noexcept;
+  [[nodiscard]] bool is_layer() const noexcept;
 
-  /// The symbols that it needs from other objects, of those that are named like the driver's.
-  [[nodiscard]] std::vector<std::string> driver_like_imports() const;
+  /// What it exports under this name, or null. Unlike dlsym, this keeps nothing loaded.
+  [[nodiscard]] void* definition(const char* symbol) const noexcept;
+
+  /// Whether it was linked against `other`.
+  [[nodiscard]] bool needs(const LoadedObject& other) const noexcept;
+
+  template <class Visit>
+  void for_each_reference(Visit visit) const {
+    const Tables tables = read_tables();
+    for (const Relocations list : {tables.data, tables.calls}) {
+      for (std::size_t i = 0; i < list.count; ++i) {
+        if (const auto reference = reference_of(list.first[i], tables)) visit(*reference);
+      }
+    }
+  }
+
+  /// Changes a slot, even one that the loader has made read-only. Returns whether it could.
+  [[nodiscard]] bool write(void** slot, void* value) const noexcept;
 
  private:
-  [[nodiscard]] const void* dynamic_entry(ElfW(Sxword) tag) const noexcept;
+  using Segment = ElfW(Phdr);
+  using Symbol = ElfW(Sym);
+  using Relocation = ElfW(Rela);
 
-  const dl_phdr_info& info_;
+  struct Relocations {
+    const Relocation* first;
+    std::size_t count;
+  };
+  struct Tables {
+    const Symbol* symbols;
+    const char* names;
+    Relocations data;
+    Relocations calls;
+  };
+
+  [[nodiscard]] const Segment* segment_at(const void* address, unsigned type) const noexcept;
+  [[nodiscard]] const ElfW(Dyn) * dynamic_section() const noexcept;
+  [[nodiscard]] std::size_t number(int tag) const noexcept;
+  template <class T>
+  [[nodiscard]] const T* table(int tag) const noexcept;
+  [[nodiscard]] std::string_view soname() const noexcept;
+  [[nodiscard]] Tables read_tables() const noexcept;
+  [[nodiscard]] std::optional<Reference> reference_of(const Relocation& relocation,
+                                                      const Tables& tables) const noexcept;
+
+  ElfW(Addr) base_;
+  const char* path_;
+  const Segment* segments_;
+  std::size_t count_;
 };
 
-/// Visits them in the order of loading, until `visit` returns true. It must not call the loader.
-template <class Visit>
-void find_loaded_object(Visit visit) {
+/// The first, in the order of loading, for which `matches` returns true. That may call the loader
+/// only on a thread that the loader is running a constructor on.
+template <class Match>
+std::optional<LoadedObject> find_loaded_object(Match matches) {
+  std::optional<LoadedObject> found;
+  auto visit = [&](const LoadedObject& object) {
+    if (matches(object)) found = object;
+    return found.has_value();
+  };
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t, void* data) {
-        return static_cast<int>((*static_cast<Visit*>(data))(LoadedObject(*info)));
+        return static_cast<int>((*static_cast<decltype(visit)*>(data))(LoadedObject(*info)));
       },
       &visit);
+  return found;
 }
 
-/// Grows whenever an object is loaded.
-[[nodiscard]] unsigned long long count_loads() noexcept;
+[[nodiscard]] std::optional<LoadedObject> first_to_define(const char* symbol) noexcept;
+
+/// Whether the layer comes before every other object that defines `symbol`.
+[[nodiscard]] bool layer_answers(const char* symbol) noexcept;
+
+struct LoadCounts {
+  unsigned long long loads;
+  unsigned long long unloads;
+};
+[[nodiscard]] LoadCounts count_loads() noexcept;
 
 /// Whether the address is in an object whose file's name starts like this.
 [[nodiscard]] bool is_in_library(const void* address, std::string_view prefix) noexcept;

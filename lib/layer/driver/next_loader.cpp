@@ -13,9 +13,7 @@ constexpr const char* oldest_glibc = "GLIBC_2.2.5";
 constexpr const char* oldest_glibc = "GLIBC_2.17";
 #endif
 
-Dlsym libc_dlsym() noexcept {
-  return reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", oldest_glibc));
-}
+bool deep_binding = false;
 
 void* find_next(void*& cached, const char* name) noexcept {
   void* function = __atomic_load_n(&cached, __ATOMIC_RELAXED);
@@ -25,7 +23,21 @@ void* find_next(void*& cached, const char* name) noexcept {
   return function;
 }
 
+/// Not strcmp, which a sanitizer replaces.
+bool equal(const char* a, const char* b) noexcept {
+  while (*a != '\0' && *a == *b) ++a, ++b;
+  return *a == *b;
+}
+
 }  // namespace
+
+Dlsym libc_dlsym() noexcept {
+  static void* cached = nullptr;
+  if (__atomic_load_n(&cached, __ATOMIC_RELAXED) == nullptr) {
+    __atomic_store_n(&cached, dlvsym(RTLD_NEXT, "dlsym", oldest_glibc), __ATOMIC_RELAXED);
+  }
+  return reinterpret_cast<Dlsym>(__atomic_load_n(&cached, __ATOMIC_RELAXED));
+}
 
 Dlsym next_dlsym() noexcept {
   static void* cached = nullptr;
@@ -37,11 +49,15 @@ Dlopen next_dlopen() noexcept {
   return reinterpret_cast<Dlopen>(find_next(cached, "dlopen"));
 }
 
-bool answers_dlsym() noexcept {
-  Dl_info first{};
-  Dl_info own{};
-  return libc_dlsym() != nullptr && dladdr(libc_dlsym()(RTLD_DEFAULT, "dlsym"), &first) != 0 &&
-         dladdr(oldest_glibc, &own) != 0 && first.dli_fbase == own.dli_fbase;
+bool has_deep_binding() noexcept { return __atomic_load_n(&deep_binding, __ATOMIC_RELAXED); }
+void note_deep_binding() noexcept { __atomic_store_n(&deep_binding, true, __ATOMIC_RELAXED); }
+
+bool is_named_like_driver(const char* symbol) noexcept {
+  return symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] >= 'A' && symbol[2] <= 'Z';
+}
+
+bool finds_symbols(const char* symbol) noexcept {
+  return equal(symbol, "dlsym") || equal(symbol, "dlvsym");
 }
 
 }  // namespace capgraph::detail

@@ -3,13 +3,24 @@
 namespace capgraph::detail {
 
 using Dlsym = void* (*)(void*, const char*);
+using Dlvsym = void* (*)(void*, const char*, const char*);
 using Dlopen = void* (*)(const char*, int);
 
-/// What the program would have called without the layer.
+/// What the program would have called without the layer: libc's, or another library's hook.
 Dlsym next_dlsym() noexcept;
 Dlopen next_dlopen() noexcept;
 
-/// Whether calls of dlsym reach the layer's first. They don't if it was loaded after libc.
-bool answers_dlsym() noexcept;
+Dlsym libc_dlsym() noexcept;
+
+/// Whether the program has opened a library with RTLD_DEEPBIND, which puts the library's own
+/// dependencies ahead of the layer.
+bool has_deep_binding() noexcept;
+void note_deep_binding() noexcept;
+
+/// cudnnCreate and cublasCreate aren't the driver's; cuFileRead isn't either, but looks it.
+bool is_named_like_driver(const char* symbol) noexcept;
+
+/// Whether it is dlsym or dlvsym.
+bool finds_symbols(const char* symbol) noexcept;
 
 }  // namespace capgraph::detail

@@ -1,5 +1,6 @@
 #include "layer/driver/real_driver.hpp"
 
+#include "layer/driver/loaded_objects.hpp"
 #include "layer/driver/next_loader.hpp"
 
 #include <dlfcn.h>
@@ -24,31 +25,19 @@ bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
 
 }  // namespace
 
-void* driver_handle() noexcept {
-  static std::atomic<void*> handle{nullptr};
-  if (handle == nullptr) {
-    if (void* const found = next_dlopen()("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) handle = found;
-  }
-  return handle;
-}
-
-bool driver_exports(const char* symbol) noexcept {
-  void* const handle = driver_handle();
-  return handle != nullptr && next_dlsym()(handle, symbol) != nullptr;
-}
-
-void* find_shadowed_function(const char* symbol) noexcept {
-  if (void* const next = next_dlsym()(RTLD_NEXT, symbol)) return next;
-  // A plugin's libcuda isn't among the libraries that follow the layer.
-  void* const handle = driver_handle();
-  return handle != nullptr ? next_dlsym()(handle, symbol) : nullptr;
+void* driver_export(const char* symbol) noexcept {
+  void* found = nullptr;
+  find_loaded_object([&](const LoadedObject& object) {
+    return object.is_driver() && (found = object.definition(symbol)) != nullptr;
+  });
+  return found;
 }
 
 bool driver_is_usable() noexcept {
   // Looked up outside the static's guard, for which a thread that holds the loader's lock may wait.
   static std::atomic<void*> resolver{nullptr};
-  if (resolver == nullptr && driver_handle() != nullptr) {
-    resolver = next_dlsym()(driver_handle(), "cuGetProcAddress_v2");
+  if (resolver == nullptr && next_dlopen()("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
+    resolver = driver_export("cuGetProcAddress_v2");
   }
   if (resolver == nullptr) return false;
   static const bool usable =

@@ -6,14 +6,8 @@
 // The driver behind the layer. The layer never loads it: it waits until the program has.
 namespace capgraph::detail {
 
-/// The driver's handle, which stays valid; null if it isn't loaded.
-[[nodiscard]] void* driver_handle() noexcept;
-
-/// Whether a driver is loaded, and exports this name.
-[[nodiscard]] bool driver_exports(const char* symbol) noexcept;
-
-/// What a reference to `symbol` would have been bound to without the layer, or null.
-[[nodiscard]] void* find_shadowed_function(const char* symbol) noexcept;
+/// What the loaded driver exports under this name. Null if there is no driver, or no such name.
+[[nodiscard]] void* driver_export(const char* symbol) noexcept;
 
 // clang-format off
 #define CAPGRAPH_LAYER_FUNCTIONS(X) \
@@ -34,7 +28,8 @@ struct LayerDriver : Driver {
 };
 [[nodiscard]] const LayerDriver& real_driver() noexcept;
 
-/// Whether `real_driver()` may be used. For a thread that is making a call of the driver.
+/// Whether `real_driver()` may be used. For a thread that is making a call of the driver,
+/// which stays loaded from then on.
 [[nodiscard]] bool driver_is_usable() noexcept;
 
 /// Sets up a thread for the layer's own calls of the driver: they aren't seen again, they use this

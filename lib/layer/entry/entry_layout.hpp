@@ -1,5 +1,5 @@
 #pragma once
 
-// Shared with entry_stubs.S. The first stubs are the exported ones; the rest answer look-ups.
+// Shared with entry_stubs.S.
 #define CAPGRAPH_STUB_COUNT 4096
-#define CAPGRAPH_STUB_BYTES 16
+#define CAPGRAPH_STUB_BYTES 32

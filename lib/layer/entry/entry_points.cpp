@@ -1,12 +1,16 @@
 #include "layer/entry/entry_points.hpp"
 
+#include "common/loaded_libraries.hpp"
 #include "common/runtime_names.hpp"
 #include "layer/driver/function_list.hpp"
+#include "layer/driver/loaded_objects.hpp"
+#include "layer/driver/next_loader.hpp"
 #include "layer/driver/real_driver.hpp"
 #include "layer/entry/entry_layout.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/rule_table.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <array>
@@ -16,20 +20,16 @@
 #include <string>
 #include <tuple>
 
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): defined in assembly.
-extern "C" [[gnu::visibility("hidden")]] char capgraph_entry_stubs[];
+// In entry_stubs.S.
+extern "C" {
+[[gnu::visibility(
+    "hidden")]] extern char capgraph_entry_stubs[];  // NOLINT(modernize-avoid-c-arrays)
+[[gnu::visibility("hidden")]] void* capgraph_libc_dlsym(void*, const char*);
+[[gnu::visibility("hidden")]] void* capgraph_libc_dlvsym(void*, const char*, const char*);
+}
 
 namespace capgraph::detail {
 namespace {
-
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): too long for std::array's deduction.
-constexpr std::string_view listed[] = {
-#define PLAIN(name, suffix, version, twin, rule) #name #suffix, #name #suffix #twin,
-#define TYPED(name, suffix, version, twin, rule) #name #suffix, #name #suffix #twin,
-#include "layer/driver/functions.inc"
-#undef PLAIN
-#undef TYPED
-};
 
 std::array<EntryPoint, CAPGRAPH_STUB_COUNT> entries;
 
@@ -42,39 +42,11 @@ struct Table {
   static inline std::mutex mutex;
   std::set<std::string> names;
   std::map<std::tuple<void*, const CallRule*, bool, bool>, std::size_t> stubs;
-  std::size_t used = std::size(listed);
 };
 
 Table& table() {
   static auto& instance = *new Table;
   return instance;
-}
-
-void fill(EntryPoint& entry, std::string_view name, const CallRule& rule, bool per_thread,
-          void* real) {
-  entry.rule = &rule;
-  entry.runtime_name = table().names.insert(runtime_name(name)).first->c_str();
-  entry.per_thread = per_thread;
-  entry.real.store(real, std::memory_order_release);
-}
-
-/// Finds what an exported stub's callers would have been bound to without the layer.
-bool resolve_exported(std::size_t index) noexcept {
-  const std::string_view symbol = listed[index];
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
-  void* const real = find_shadowed_function(symbol.data());
-  if (real == nullptr) return false;
-  try {
-    table();
-    const std::lock_guard lock(Table::mutex);
-    if (entries[index].real == nullptr) {
-      const std::string_view name = base_name(symbol);
-      fill(entries[index], name, rule_for_symbol(symbol), is_per_thread(symbol), real);
-    }
-    return true;
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
 }
 
 bool is_stub(const void* address) {
@@ -83,41 +55,64 @@ bool is_stub(const void* address) {
          std::size_t{CAPGRAPH_STUB_COUNT} * CAPGRAPH_STUB_BYTES;
 }
 
-void* stand_in_for(std::string_view name, void* real, bool per_thread, const CallRule& rule,
-                   bool resolved) noexcept {
-  if (real == nullptr || is_stub(real) || rule.is_query()) return real;
+/// A function has one stub however it is found, since tools such as UCX patch the code at the
+/// address that they are given, and expect to see every call.
+void* stub_for(std::string_view name, EntryPoint entry) noexcept {
+  if (is_stub(entry.real) || entry.rule->is_query()) return entry.real;
   try {
-    Table& stubs = table();
+    Table& all = table();
     const std::lock_guard lock(Table::mutex);
-    std::size_t& index = stubs.stubs[{real, &rule, per_thread, resolved}];
-    if (index == 0 && stubs.used < entries.size()) {
-      entries[stubs.used].resolved = resolved;
-      fill(entries[stubs.used], name, rule, per_thread, real);
-      index = stubs.used++;
+    const std::tuple key{entry.real, entry.rule, entry.per_thread, entry.resolved};
+    auto stub = all.stubs.find(key);
+    if (const std::size_t used = all.stubs.size();
+        stub == all.stubs.end() && used < entries.size()) {
+      entry.runtime_name = all.names.insert(runtime_name(name)).first->c_str();
+      entries[used] = entry;
+      stub = all.stubs.emplace(key, used).first;
     }
-    if (index != 0) return capgraph_entry_stubs + (index * CAPGRAPH_STUB_BYTES);
+    if (stub != all.stubs.end()) return capgraph_entry_stubs + (stub->second * CAPGRAPH_STUB_BYTES);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): handled below.
   }
   stand_aside("it has no room for more of the driver's functions.");
-  return real;
+  return entry.real;
+}
+
+/// Whether it is what an ordinary library exports under that name: a variable, say, or a wrapper
+/// that reaches the driver in a way that the layer sees. One that hooks dlsym may have other ways.
+bool is_own_definition(const char* symbol, const void* found) {
+  return find_loaded_object([&](const LoadedObject& object) {
+           return object.contains(found) && !object.is_driver() &&
+                  object.definition(symbol) == found && object.definition("dlsym") == nullptr;
+         })
+      .has_value();
 }
 
 }  // namespace
 
-void* stand_in_for_symbol(const char* symbol, void* real) noexcept {
-  return stand_in_for(base_name(symbol), real, is_per_thread(symbol), rule_for_symbol(symbol),
-                      false);
+void* stand_in_for_symbol(const char* symbol, void* found) noexcept {
+  if (found == nullptr) return nullptr;
+  if (finds_symbols(symbol)) {
+    if (found == reinterpret_cast<void*>(dlvsym))
+      return reinterpret_cast<void*>(capgraph_libc_dlvsym);
+    return found == reinterpret_cast<void*>(libc_dlsym())
+               ? reinterpret_cast<void*>(capgraph_libc_dlsym)
+               : found;
+  }
+  if (is_own_definition(symbol, found) ||
+      (!line_of_symbol(symbol) && driver_export(symbol) == nullptr))
+    return found;
+  return stub_for(base_name(symbol),
+                  {found, &rule_for_symbol(symbol), nullptr, is_per_thread(symbol)});
 }
 
-void* stand_in_for_resolved(std::string_view name, void* real, bool per_thread,
-                            const CallRule& rule) noexcept {
-  return stand_in_for(name, real, per_thread, rule, true);
+void* stand_in_for_resolved(std::string_view name, std::optional<int> version, bool per_thread,
+                            void* found) noexcept {
+  const auto line = version ? line_of_version(name, *version) : std::nullopt;
+  return stub_for(name,
+                  {found, line ? &rule_of(*line) : &rule_for_unknown(name), nullptr,
+                   per_thread && line && has_per_thread_twin(*line), under_compute_sanitizer()});
 }
 
-const EntryPoint* entry_point(unsigned index) noexcept {
-  const EntryPoint& entry = entries[index];
-  return entry.real.load(std::memory_order_acquire) != nullptr || resolve_exported(index) ? &entry
-                                                                                          : nullptr;
-}
+const EntryPoint& entry_point(unsigned index) noexcept { return entries[index]; }
 
 }  // namespace capgraph::detail

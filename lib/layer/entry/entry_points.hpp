@@ -2,19 +2,22 @@
 
 #include "layer/driver/driver_call.hpp"
 
+#include <optional>
 #include <string_view>
 
 // Which stub stands for which function of the driver.
 namespace capgraph::detail {
 
-/// What to give a program in place of `real`, the address of an exported function of the driver.
-[[nodiscard]] void* stand_in_for_symbol(const char* symbol, void* real) noexcept;
+/// What to give a program in place of `found`, which the loader would have given it for `symbol`.
+/// That is `found` itself unless the driver could be reached through it unseen.
+[[nodiscard]] void* stand_in_for_symbol(const char* symbol, void* found) noexcept;
 
 /// The same, for what `cuGetProcAddress` found.
-[[nodiscard]] void* stand_in_for_resolved(std::string_view name, void* real, bool per_thread,
-                                          const CallRule& rule) noexcept;
+/// @param version none if the function is newer than the list.
+[[nodiscard]] void* stand_in_for_resolved(std::string_view name, std::optional<int> version,
+                                          bool per_thread, void* found) noexcept;
 
-/// What the stub with this number stands for. Null if the driver lacks it.
-[[nodiscard]] const EntryPoint* entry_point(unsigned index) noexcept;
+/// What the stub with this number stands for.
+[[nodiscard]] const EntryPoint& entry_point(unsigned index) noexcept;
 
 }  // namespace capgraph::detail

@@ -1,4 +1,4 @@
-// The machine code that programs call in place of the driver, dlsym and dlopen.
+// The machine code that programs call in place of the driver, dlsym, dlvsym and dlopen.
 //
 // Each stub asks C++ code what to do, and then jumps to the real function with every register and
 // stack argument as it was. So no signature needs to be known, and the real function sees its
@@ -10,8 +10,10 @@
 
 .macro DRIVER_STUB
   .balign CAPGRAPH_STUB_BYTES
-  endbr64
-  movl $index, %r11d
+  // UCX hooks a function by moving its first 13 bytes elsewhere, and can move few instructions.
+  .rept 3
+    movl $index, %eax
+  .endr
   jmp dispatch
 .endm
 
@@ -26,7 +28,7 @@
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
     movaps %xmm\n, 48 + 16 * \n(%rsp)
   .endr
-  movl %r11d, %edi
+  movl %eax, %edi
   movq %rsp, %rsi
   leaq 192(%rsp), %rdx
   movq 184(%rsp), %rcx
@@ -52,14 +54,16 @@
 
 .macro ROUTE router
   endbr64
-  movq (%rsp), %rdx
+  movq (%rsp), %rcx
   subq $24, %rsp
   .cfi_adjust_cfa_offset 24
   movq %rdi, (%rsp)
   movq %rsi, 8(%rsp)
+  movq %rdx, 16(%rsp)
   call \router
   movq (%rsp), %rdi
   movq 8(%rsp), %rsi
+  movq 16(%rsp), %rdx
   addq $24, %rsp
   .cfi_adjust_cfa_offset -24
   jmp *%rax
@@ -121,13 +125,15 @@
 
 .macro ROUTE router
   hint #34  // bti c
-  ENTER 32
+  ENTER 48
   stp x0, x1, [sp, #16]
-  mov x2, x30
+  str x2, [sp, #32]
+  mov x3, x30
   bl \router
   mov x16, x0
   ldp x0, x1, [sp, #16]
-  LEAVE 32
+  ldr x2, [sp, #32]
+  LEAVE 48
   br x16
 .endm
 
@@ -135,6 +141,7 @@
 #error "The layer is written for x86-64 and ARM64."
 #endif
 
+// The router gets three arguments and the caller, and returns the function to jump to.
 .macro ROUTED name, router
   .globl \name
   .type \name, %function
@@ -146,34 +153,12 @@
   .size \name, . - \name
 .endm
 
-// With one @, the name is bound at run time but is invisible to the static linker and to dlsym. So
-// a program that names libcuda still gets it under --as-needed, and a probe for a driver that isn't
-// loaded still fails.
-.macro EXPORTED name
-  .balign CAPGRAPH_STUB_BYTES
-  .globl capgraph_stub_\name
-  .type capgraph_stub_\name, %function
-  .symver capgraph_stub_\name, \name@CAPGRAPH_DRIVER
-capgraph_stub_\name:
-  DRIVER_STUB
-  .size capgraph_stub_\name, . - capgraph_stub_\name
-  .set index, index + 1
-.endm
-
-// Each line of the list has two stubs, even if the function has no per-thread twin.
-.macro EXPORTED_PAIR name, twin
-  EXPORTED \name
-  .ifb \twin
-    DRIVER_STUB
-    .set index, index + 1
-  .else
-    EXPORTED \name\twin
-  .endif
-.endm
-
   .text
   ROUTED dlsym, capgraph_route_dlsym
   ROUTED dlopen, capgraph_route_dlopen
+  ROUTED capgraph_libc_dlsym, capgraph_route_libc_dlsym
+  ROUTED capgraph_libc_dlvsym, capgraph_route_libc_dlvsym
+  .hidden capgraph_libc_dlsym, capgraph_libc_dlvsym
 
   .type dispatch, %function
   .balign 16
@@ -189,10 +174,7 @@ dispatch:
 capgraph_entry_stubs:
   .cfi_startproc
   .set index, 0
-#define PLAIN(name, suffix, version, twin, rule) EXPORTED_PAIR name##suffix, twin
-#define TYPED(name, suffix, version, twin, rule) EXPORTED_PAIR name##suffix, twin
-#include "layer/driver/functions.inc"
-  .rept CAPGRAPH_STUB_COUNT - index
+  .rept CAPGRAPH_STUB_COUNT
     DRIVER_STUB
     .set index, index + 1
   .endr

@@ -1,4 +1,4 @@
-// Where the layer's dlsym and dlopen send each call.
+// Where the layer's dlsym, dlvsym and dlopen send each call.
 //
 // A sanitizer calls dlsym while it starts, before any constructor has run and before instrumented
 // code can. So this file is compiled without sanitizers, allocates nothing, and uses no inline
@@ -8,26 +8,41 @@
 #include "layer/driver/this_thread.hpp"
 #include "layer/entry/look_ups.hpp"
 #include "layer/hold/holding.hpp"
-#include "layer/process/library_checks.hpp"
 
 #include <dlfcn.h>
 
 namespace capgraph::detail {
+namespace {
 
-extern "C" [[gnu::used]] Dlsym capgraph_route_dlsym(void* /*handle*/, const char* name,
-                                                    const void* caller) noexcept {
-  // cudnnCreate and cublasCreate aren't the driver's; cuFileRead isn't either, but looks it.
-  const bool driver_like =
-      name != nullptr && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
-  return driver_like ? route_driver_name(name, caller) : next_dlsym();
+bool concerns_layer(const char* name) noexcept {
+  return name != nullptr && (is_named_like_driver(name) || finds_symbols(name));
 }
 
-extern "C" [[gnu::used]] Dlopen capgraph_route_dlopen(const char* /*path*/, int flags,
-                                                      const void* /*caller*/) noexcept {
-  if (this_thread.state != nullptr || (flags & RTLD_DEEPBIND) != 0 ||
-      __atomic_load_n(&hears_every_dlopen, __ATOMIC_RELAXED)) {
-    before_dlopen(flags);
-  }
+}  // namespace
+
+extern "C" [[gnu::used]] Dlsym capgraph_route_dlsym(void* /*handle*/, const char* name,
+                                                    void* /*unused*/, const void* caller) noexcept {
+  return concerns_layer(name) && may_replace(name, caller) ? find_with_next_dlsym : next_dlsym();
+}
+
+/// For a caller that has gone round the layer, and any other hook, to libc's own.
+extern "C" [[gnu::used]] Dlsym capgraph_route_libc_dlsym(void* /*handle*/, const char* name,
+                                                         void* /*unused*/,
+                                                         const void* caller) noexcept {
+  return concerns_layer(name) && may_replace(name, caller) ? find_with_libc_dlsym : libc_dlsym();
+}
+
+/// The driver's names have no version, so only a look-up of dlsym could lead to them.
+extern "C" [[gnu::used]] Dlvsym capgraph_route_libc_dlvsym(void* /*handle*/, const char* name,
+                                                           const char* /*version*/,
+                                                           const void* caller) noexcept {
+  return name != nullptr && finds_symbols(name) && may_replace(name, caller) ? find_with_dlvsym
+                                                                             : dlvsym;
+}
+
+extern "C" [[gnu::used]] Dlopen capgraph_route_dlopen(const char* /*path*/, int flags) noexcept {
+  if ((flags & RTLD_DEEPBIND) != 0) note_deep_binding();
+  if (this_thread.state != nullptr) before_dlopen();
   return next_dlopen();
 }
 

@@ -9,12 +9,9 @@
 namespace capgraph::detail {
 namespace {
 
-/// @param check returns a cause to stand aside, or nothing.
-template <class Check>
-void stand_aside_if(Check check) noexcept {
+void check_libraries() noexcept {
   try {
-    if (why_stood_aside() != nullptr) return;
-    if (const std::string cause = check(); !cause.empty()) stand_aside(cause.c_str());
+    if (const std::string cause = check_new_libraries(); !cause.empty()) stand_aside(cause.c_str());
   } catch (const std::bad_alloc&) {
     stand_aside("memory ran out.");
   }
@@ -23,7 +20,7 @@ void stand_aside_if(Check check) noexcept {
 }  // namespace
 
 bool may_hold(ThreadState& state) {
-  stand_aside_if(check_new_libraries);
+  if (why_stood_aside() == nullptr) check_libraries();
   if (why_stood_aside() == nullptr) {
     prepare_for_exit();
     if (start_timer()) return true;
@@ -35,11 +32,10 @@ bool may_hold(ThreadState& state) {
   return false;
 }
 
-void before_dlopen(int flags) noexcept {
-  if (is_abandoned()) return;
-  // Loading takes long, and the new library must be checked before anything more is held.
-  if (!this_thread.inside_layer) send_own("dlopen");
-  stand_aside_if([&] { return check_before_dlopen(flags); });
+void before_dlopen() noexcept {
+  if (this_thread.handling || this_thread.inside_layer) return;
+  const Handling handling;
+  send_own("dlopen");
 }
 
 }  // namespace capgraph::detail

@@ -8,6 +8,7 @@ namespace capgraph::detail {
 /// Whether the layer still sees everything. If not, the innermost scope's owner tells the user.
 bool may_hold(ThreadState& state);
 
-void before_dlopen(int flags) noexcept;
+/// Loading takes long, and the new library must be checked before anything more is held.
+void before_dlopen() noexcept;
 
 }  // namespace capgraph::detail

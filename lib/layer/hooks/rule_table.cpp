@@ -22,10 +22,7 @@ const CallRule& rule_for_symbol(std::string_view symbol) noexcept {
   return line ? *rule_of_line[*line] : rule_for_unknown(base_name(symbol));
 }
 
-const CallRule& rule_for_version(std::string_view name, int version) noexcept {
-  const auto line = line_of_version(name, version);
-  return line ? *rule_of_line[*line] : rule_for_unknown(name);
-}
+const CallRule& rule_of(std::size_t line) noexcept { return *rule_of_line[line]; }
 
 const CallRule& rule_for_unknown(std::string_view name) noexcept {
   const auto line = line_of_version(name, newest_known_driver);

@@ -2,11 +2,12 @@
 
 #include "common/environment.hpp"
 #include "layer/driver/loaded_objects.hpp"
-#include "layer/driver/next_loader.hpp"
 #include "layer/process/messages.hpp"
 #include "layer/process/records.hpp"
 
+#include <array>
 #include <atomic>
+#include <cstdio>
 
 namespace capgraph::detail {
 namespace {
@@ -24,26 +25,28 @@ void publish_reason(const char* reason) {
   publish(record);
 }
 
-bool stands_behind_driver() {
-  bool behind = false;
-  find_loaded_object([&](const LoadedObject& object) {
-    behind = starts_with(object.file_name(), "libcuda.so");
-    return behind || object.contains(&stood_aside);
-  });
-  return behind;
+const char* why_not_first_to_answer_dlsym() {
+  const auto found = first_to_define("dlsym");
+  if (!found || found->is_layer()) return nullptr;
+  const LoadedObject& first = *found;
+  // A hook has no reason to define these as well, so this is the C library.
+  if (first.definition("dlerror") != nullptr && first.definition("dladdr") != nullptr) {
+    return "the layer defers nothing, because it was loaded too late to see every driver call. "
+           "Link capgraph::layer to the program itself, or start the program with capgraph-run.";
+  }
+  static std::array<char, 256> reason;
+  const std::string_view name = *first.path() != '\0' ? first.file_name() : "the program itself";
+  static const int written = std::snprintf(
+      reason.data(), reason.size(),
+      "the layer defers nothing, because %.*s answers dlsym ahead of it, and could hide driver "
+      "calls. Put the layer first in LD_PRELOAD.",
+      static_cast<int>(name.size()), name.data());
+  return written > 0 ? reason.data() : "";
 }
 
 const char* check_start() {
   if (!environment::defer() || environment::disable()) return "";
-
-  if (!answers_dlsym()) {
-    return "the layer defers nothing, because it was loaded too late to see every driver call. "
-           "Link capgraph::layer to the program itself, or start the program with capgraph-run.";
-  }
-  if (stands_behind_driver()) {
-    return "the layer defers nothing, because it was loaded after libcuda, and can't see every "
-           "driver call. Put it before libcuda on the link line, or in LD_PRELOAD.";
-  }
+  if (const char* const reason = why_not_first_to_answer_dlsym()) return reason;
   // It still starts, so that regions run their bodies once: a switch for debugging mustn't make
   // them record.
   if (environment::launches_block()) note_stood_aside("CUDA_LAUNCH_BLOCKING is set.");

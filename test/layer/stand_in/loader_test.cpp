@@ -1,6 +1,7 @@
 // How the layer sits between a program and its libraries.
 
 #include "layer/support/layer_rig.hpp"
+#include "oldest_glibc.hpp"
 #include "stand_in/stand_in.hpp"
 
 #include <cuda.h>
@@ -61,7 +62,7 @@ TEST_CASE(
   }
   CHECK(dlsym(lower, "cuNoSuchFunction") == nullptr);
   CHECK_CONTAINS(dlerror(), "cuNoSuchFunction");
-  // The layer exports this name, and the stand-in doesn't.
+  // The layer knows this name, and the stand-in lacks it.
   CHECK(dlsym(RTLD_DEFAULT, "cuMemAdvise") == nullptr);
 }
 
@@ -86,8 +87,55 @@ LAYER_TEST("a driver function sends held launches, however the program came by i
   for (void* handle : {dlopen("libcuda.so.1", RTLD_NOW), RTLD_DEFAULT, RTLD_NEXT}) {
     CHECK(sent_by([&] { MUST(find<Wait>(handle, "cuCtxSynchronize")()); }) == 5);
   }
-  auto* const in_plugin = find<int()>(open_plugin("linked"), "wait_for_device");
-  CHECK(sent_by([&] { MUST(in_plugin()); }) == 5);
+  for (const char* role : {"linked", "early", "newer"}) {
+    INFO(role);
+    auto* const in_plugin = find<int()>(open_plugin(role), "wait_for_device");
+    CHECK(sent_by([&] { MUST(in_plugin()); }) == 5);
+  }
+}
+
+LAYER_TEST("a dlsym that the program found for itself leads to the layer too") {
+  using Find = void*(void*, const char*);
+  void* const libc = dlopen("libdl.so.2", RTLD_NOW);
+  auto* const versioned = find<void*(void*, const char*, const char*)>(libc, "dlvsym");
+  for (void* const found : {dlsym(libc, "dlsym"), dlsym(RTLD_NEXT, "dlsym"),
+                            dlvsym(RTLD_NEXT, "dlsym", test::oldest_glibc),
+                            versioned(libc, "dlsym", test::oldest_glibc)}) {
+    void* const wait =
+        reinterpret_cast<Find*>(found)(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxSynchronize");
+    CHECK(sent_by([&] { MUST(reinterpret_cast<CUresult (*)()>(wait)()); }) == 5);
+    CHECK(reinterpret_cast<Find*>(found)(libc, "dlerror") == dlsym(libc, "dlerror"));
+  }
+}
+
+LAYER_TEST(
+    "a function has one address however it is found, so a tool that patches it sees all calls") {
+  void* const by_name = dlsym(RTLD_DEFAULT, "cuInit");
+  void* resolved = nullptr;
+  MUST(cuGetProcAddress("cuInit", &resolved, 13000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM,
+                        nullptr));
+  CHECK(resolved == by_name);
+  CHECK(reinterpret_cast<void*>(cuInit) == by_name);
+  CHECK(sent_by([&] { MUST(cuInit(0)); }) == 5);
+}
+
+TEST_CASE("a program with fixed addresses sends its launches before a newer function") {
+  CHECK(test::run_command("ASAN_OPTIONS=detect_leaks=0 " RUN_PATH " " + path_of("fixed_address"))
+            .output == "1, then 5\n");
+}
+
+TEST_CASE("a library keeps its own definitions of the driver's names, and a closed driver goes") {
+  const auto& [what, library] = GENERATE(std::pair{"now", "plugins/libwrappers.so"},
+                                         std::pair{"lazy", "plugins/libwrappers.so"},
+                                         std::pair{"unloads", "wrapper/libcuda.so.1"});
+  for (const char* runner : {"", RUN_PATH}) {
+    const test::ChildRun run =
+        test::run_command("INNER_DRIVER=" + path_of("libinner_driver.so") + " " + runner + " " +
+                          path_of("driverless") + " " + what + " " +
+                          path_of("../stand_in/libcuda.so.1") + " " + path_of(library));
+    INFO(what << " " << runner << run.output);
+    CHECK(run.status == 0);
+  }
 }
 
 LAYER_TEST("a function that is newer than the layer sends everything") {
@@ -146,41 +194,57 @@ TEST_CASE("another library that stands in for the driver's functions is still ca
                           GENERATE_COPY(layer + ":" + interposer, interposer + ":" + layer));
 }
 
-LAYER_TEST("with a library that hides its calls", "[.]") {
-  CHECK(sent_by([] {}) == 0);
-  const bool deep = std::getenv("DEEP") != nullptr;
-  // One that doesn't use the driver is no reason to stop.
-  if (deep) open_plugin("lower", RTLD_NOW | RTLD_DEEPBIND);
-  open_plugin("interposer");
-  CHECK(sent_by([] {}) == 0);
-  CHECK(log.lines().empty());
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// The sanitizers can't start behind an instrumented dlsym, and refuse RTLD_DEEPBIND.
 
-  void* const plugin =
-      deep ? open_plugin("linked", RTLD_LAZY | RTLD_DEEPBIND) : open_plugin("newer");
-  CHECK(sent_by([&] { MUST(find<int()>(plugin, "wait_for_device")()); }) == 5);
-  REQUIRE(log.lines().size() == 1);
-  CHECK_CONTAINS(log.text(), deep ? "RTLD_DEEPBIND" : "cuWaitInNewWay");
+TEST_CASE("another hook of dlsym still gets its calls, and is named if it comes first") {
+  const std::string hook = path_of("plugins/libhook.so");
+  test::pass_in_child("behind an interposer", "LD_PRELOAD=" LAYER_PATH ":" + hook);
+  CHECK_CONTAINS(run_unlinked("LD_PRELOAD=" + hook + ":" LAYER_PATH),
+                 "libhook.so answers dlsym ahead of it");
 }
 
-TEST_CASE("the layer stands aside for a library whose driver calls it can't see") {
-  test::pass_in_child("with a library that hides its calls");
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They refuse RTLD_DEEPBIND.
-  test::pass_in_child("with a library that hides its calls", "DEEP=1");
+LAYER_TEST("with deeply bound libraries", "[.]") {
+  const int flags = RTLD_DEEPBIND | (std::getenv("LAZY") != nullptr ? RTLD_LAZY : RTLD_NOW);
+  for (const char* role : {"linked", "early"}) {
+    auto* const wait = find<int()>(open_plugin(role, flags), "wait_for_device");
+    CHECK(sent_by([&] { MUST(wait()); }) == 5);
+  }
+  auto* const find_in = find<void*(void*, const char*)>(open_plugin("scripted", flags), "find_in");
+  void* const wait = find_in(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxSynchronize");
+  CHECK(sent_by([&] { MUST(reinterpret_cast<CUresult (*)()>(wait)()); }) == 5);
+  CHECK(sent_by([] {}) == 0);
+  CHECK(log.lines().empty());
+}
+
+TEST_CASE("the layer sees the calls of a library that was opened with RTLD_DEEPBIND") {
+  test::pass_in_child("with deeply bound libraries", GENERATE("", "LAZY=1"));
+}
 #endif
+
+LAYER_TEST("with a library that has no start files", "[.]") {
+  CHECK(sent_by([] {}) == 0);
+  void* const plugin = open_plugin("unannounced");
+  CHECK(sent_by([&] { MUST(find<int()>(plugin, "wait_for_device")()); }) == 5);
+  REQUIRE(log.lines().size() == 1);
+  CHECK_CONTAINS(log.text(), "libunannounced.so may have called the driver unseen");
+}
+
+TEST_CASE("the layer stands aside for a library whose driver calls it may have missed") {
+  test::pass_in_child("with a library that has no start files");
 }
 
 TEST_CASE("preloading the layer is as good as linking it") {
   CHECK(run_unlinked("").find("10 calls deferred") == std::string::npos);
   CHECK(run_unlinked("LD_PRELOAD=" LAYER_PATH) == "10 calls deferred\n");
+  CHECK(run_unlinked("LD_PRELOAD=" + path_of("../stand_in/libcuda.so.1:") + LAYER_PATH) ==
+        "10 calls deferred\n");
 }
 
 TEST_CASE("a layer that is loaded too late defers nothing, and warns once") {
-  const bool opened = GENERATE(false, true);
-  const std::string output =
-      opened ? run_unlinked("", "late " LAYER_PATH)
-             : run_unlinked("LD_PRELOAD=" + path_of("../stand_in/libcuda.so.1:") + LAYER_PATH);
+  const std::string output = run_unlinked("", "late " LAYER_PATH);
   CHECK_CONTAINS(output, "\n0 calls deferred");
-  CHECK_CONTAINS(output, opened ? "loaded too late" : "loaded after libcuda");
+  CHECK_CONTAINS(output, "loaded too late");
   CHECK(output.find("defers nothing") == output.rfind("defers nothing"));
 }
 
