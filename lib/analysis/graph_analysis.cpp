@@ -13,7 +13,8 @@ namespace {
 
 class Analyzer {
  public:
-  Analyzer(const Bodies& bodies, Place place) : bodies_(bodies), place_(place) {}
+  Analyzer(const Bodies& bodies, bool captured, Place place)
+      : bodies_(bodies), captured_(captured), place_(place) {}
 
   GraphAnalysis run(CUgraph graph, std::size_t late_prefix) {
     walk(graph, late_prefix, true);
@@ -79,7 +80,8 @@ class Analyzer {
   void visit(CUgraphNode node, CUgraphNodeType type, bool outermost) {
     switch (type) {
       case CU_GRAPH_NODE_TYPE_KERNEL:
-        note_kernel_settings(node, position(), result_.shape.attributes, place_);
+        note_kernel_settings(node, captured_ && outermost, position(), result_.shape.attributes,
+                             place_);
         break;
       case CU_GRAPH_NODE_TYPE_MEMCPY: visit_copy(node, outermost); break;
       case CU_GRAPH_NODE_TYPE_MEMSET: visit_memset(node, outermost); break;
@@ -155,6 +157,7 @@ class Analyzer {
 
   const Driver& cuda_ = driver();
   const Bodies& bodies_;
+  bool captured_;
   Place place_;
   GraphAnalysis result_;
   Links links_;
@@ -170,8 +173,13 @@ const GraphAllocation* GraphAnalysis::allocation_at(CUdeviceptr address) const {
   return found != allocations.end() ? &*found : nullptr;
 }
 
-GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place, std::size_t late_prefix) {
-  return Analyzer(bodies, place).run(graph, late_prefix);
+GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place) {
+  return Analyzer(bodies, /*captured=*/false, place).run(graph, 0);
+}
+
+GraphAnalysis analyze_recording(CUgraph graph, const Bodies& bodies, Place place,
+                                std::size_t late_prefix) {
+  return Analyzer(bodies, /*captured=*/true, place).run(graph, late_prefix);
 }
 
 }  // namespace capgraph::detail

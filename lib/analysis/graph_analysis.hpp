@@ -37,8 +37,11 @@ struct GraphAnalysis {
   }
 };
 
+GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place);
+
+/// The same, and faster, for a graph that a capture made.
 /// @param late_prefix how many of the last nodes were added late, and come first in stream order.
-GraphAnalysis analyze(CUgraph graph, const Bodies& bodies, Place place,
-                      std::size_t late_prefix = 0);
+GraphAnalysis analyze_recording(CUgraph graph, const Bodies& bodies, Place place,
+                                std::size_t late_prefix = 0);
 
 }  // namespace capgraph::detail

@@ -1,5 +1,7 @@
 #include "analysis/ignored_by_update.hpp"
 
+#include "cuda/kernel_ref.hpp"
+
 namespace capgraph::detail {
 namespace {
 
@@ -34,8 +36,13 @@ const char* to_text(Kind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-void note_kernel_settings(CUgraphNode kernel, std::uint32_t position, IgnoredSettings& settings,
-                          Place place) {
+dim3 compiled_in_cluster(CUgraphNode kernel, Place place) {
+  CUfunction function = read_node(driver().kernel_node_get_params, kernel, place).func;
+  return function != nullptr ? required_cluster(function, place) : dim3(0, 0, 0);
+}
+
+void note_kernel_settings(CUgraphNode kernel, bool captured, std::uint32_t position,
+                          IgnoredSettings& settings, Place place) {
   const int driver_version = driver().version;
   bool has_cluster = false;
   bool in_remote_domain = false;
@@ -48,6 +55,10 @@ void note_kernel_settings(CUgraphNode kernel, std::uint32_t position, IgnoredSet
     // Of the map, only the entry for the kernel's own domain has an effect.
     if (attribute.kind == Kind::memory_domain_map && !in_remote_domain) {
       value.memSyncDomainMap.remote = 0;
+    }
+    if (attribute.kind == Kind::cluster && value.clusterDim.x == 0 && !captured) {
+      const dim3 cluster = compiled_in_cluster(kernel, place);
+      value.clusterDim = {cluster.x, cluster.y, cluster.z};
     }
     // Each of these attributes fits the words of `clusterDim`, and is zero when it isn't set.
     const auto [x, y, z] = value.clusterDim;

@@ -35,9 +35,13 @@ using IgnoredSettings = std::vector<IgnoredSetting>;
 /// "cluster dimensions"
 const char* to_text(IgnoredSetting::Kind kind);
 
-/// These append the settings of the node at `position`.
-void note_kernel_settings(CUgraphNode kernel, std::uint32_t position, IgnoredSettings& settings,
-                          Place place);
+/// Those of the node's kernel; zeros for none.
+dim3 compiled_in_cluster(CUgraphNode kernel, Place place);
+
+/// These append the settings of the node at `position`. A node that was `captured` has its kernel's
+/// compiled-in cluster dimensions as an attribute, and any other must be asked for its kernel.
+void note_kernel_settings(CUgraphNode kernel, bool captured, std::uint32_t position,
+                          IgnoredSettings& settings, Place place);
 void note_memset_settings(const CUDA_MEMSET_NODE_PARAMS& fill, std::uint32_t position,
                           IgnoredSettings& settings);
 

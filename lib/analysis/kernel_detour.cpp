@@ -17,7 +17,8 @@ CUgraphNodeParams params_of(const CUDA_KERNEL_NODE_PARAMS& kernel) noexcept {
   return params;
 }
 
-/// Of the current context.
+}  // namespace
+
 CUfunction empty_function(Place place) {
   const RelaxedScope relaxed;  // The first time, this loads it.
   CUfunction function = function_of_symbol(empty_kernel(), place);
@@ -25,8 +26,6 @@ CUfunction empty_function(Place place) {
   driver().func_set_attribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   return function;
 }
-
-}  // namespace
 
 KernelDetour::KernelDetour(const std::vector<CUgraphNode>& nodes, const Context& context,
                            Place place)

@@ -7,6 +7,9 @@
 
 namespace capgraph::detail {
 
+/// A kernel of the current context that does nothing, and that any kernel node can be given.
+CUfunction empty_function(Place place);
+
 /// Lends some kernel nodes a kernel that does nothing. An executable that is updated from their
 /// graph meanwhile, and again afterwards, has had its kernels changed, so the driver computes their
 /// counts of clusters again; see `cluster_count.hpp`.

@@ -20,7 +20,7 @@ constexpr auto by_function = [](const auto& a, const auto& b) { return a.functio
 /// Whether `next` may find its own kernel, with another grid, among the nodes with its route.
 template <class Iterator, class Kernel>
 bool may_change_grid(Iterator first, Iterator last, const Kernel& next) {
-  if (first == last || first->function == nullptr) return true;
+  if (first == last || first->function == nullptr || next.function == nullptr) return true;
   std::tie(first, last) = std::equal_range(first, last, next, by_function);
   return first != last && !(same(first->grid, next.grid) && same(last[-1].grid, next.grid));
 }

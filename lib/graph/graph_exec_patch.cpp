@@ -53,6 +53,8 @@ void require_same_attributes(const ExecState& exec, std::optional<std::uint32_t>
         old.cluster = dim3(value[0], value[1], value[2]);
       }
     }
+  } else if (old.cluster.x == 0) {
+    old.cluster = detail::compiled_in_cluster(node, place);
   }
   const KernelAttributes next =
       detail::attributes_for(*params.config, params.raw.kernel.func, old, place);
@@ -120,19 +122,32 @@ bool is_enabled_in(const ExecState& exec, CUgraphNode node, Place place) {
   return enabled != 0;
 }
 
+/// Has the driver count the clusters of a kernel node that has just been patched to `params`.
+void recount_clusters(const ExecState& exec, const Node& node, detail::DriverParams& params,
+                      Place place) {
+  const LaunchConfig& config = *params.config;
+  const dim3 cluster = detail::attributes_for(config, params.raw.kernel.func, {}, place).cluster;
+  if (!detail::can_be_disabled(cluster)) {
+    CUgraphNodeParams detour = detail::kernel_params(detail::empty_function(place), config.grid(),
+                                                     config.block(), 0, nullptr);
+    set_params(exec, node, detour, place);
+    set_params(exec, node, params.raw, place);
+  } else if (is_enabled_in(exec, node.get(), place)) {  // If not, enabling it will do.
+    detail::check(detail::refresh_cluster_count(driver(), exec.exec.get(), node.get()),
+                  "cudaGraphNodeSetEnabled", place);
+  }
+}
+
 /// Follows a patch of a kernel node.
-void note_grid(ExecState& exec, const Node& node, CUfunction function, dim3 grid, Place place) {
+void note_grid(ExecState& exec, const Node& node, detail::DriverParams& params, Place place) {
   const std::optional<KernelGrids::Route> route = route_of(exec, node);
   if (!route) exec.grids = {};
-  const KernelGrids next = KernelGrids::of(node.get(), route.value_or(0), function, grid);
+  const KernelGrids next =
+      KernelGrids::of(node.get(), route.value_or(0), params.raw.kernel.func, params.config->grid());
   if (!exec.grids.stale_in(next).empty()) {
     exec.grid_has_changed = true;
-    KernelGrids known = std::exchange(exec.grids, {});
-    // A disabled node gets its count when it is enabled.
-    if (is_enabled_in(exec, node.get(), place)) {
-      detail::check(detail::refresh_cluster_count(driver(), exec.exec.get(), node.get()),
-                    "cudaGraphNodeSetEnabled", place);
-    }
+    KernelGrids known = std::exchange(exec.grids, {});  // They stay unknown if this throws.
+    recount_clusters(exec, node, params, place);
     exec.grids = std::move(known);
   }
   exec.grids.patch(next);
@@ -168,9 +183,7 @@ void GraphExec::patch(const Node& node, const NodeParams& params, Place place) {
     require_same_memset_settings(exec, position, node.get(), *fill, place);
   }
   set_params(exec, node, converted.raw, place);
-  if (converted.config != nullptr) {
-    note_grid(exec, node, converted.raw.kernel.func, converted.config->grid(), place);
-  }
+  if (converted.config != nullptr) note_grid(exec, node, converted, place);
   if (converted.owner) {
     exec.patched_callables[node.get()] = converted.owner;
   } else {

@@ -90,7 +90,7 @@ void BodyRecorder::inspect(RecordedWork& work) {
     work.graph = prepend(tape_->get(), std::move(work.graph), recording_stream_, place);
   }
   work.tape_reason = why_not_taped();
-  work.found = analyze(work.graph.get(), work.bodies, place, taped);
+  work.found = analyze_recording(work.graph.get(), work.bodies, place, taped);
   work.found.held_memory = std::move(work.held_memory);
   if (request_.options.trust_host_memory) return;
   if (work.found.has_unknown_nodes) {

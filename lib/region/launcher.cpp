@@ -110,7 +110,7 @@ Executables::Result Launcher::executable_for(RecordedWork& work, bool pinned) {
                                 priority_of(request_.stream, request_.place), request_.place);
     // Only with attributes must the shape show exactly how an update will pair the nodes.
     if (!work.found.shape.attributes.empty()) {
-      work.found = analyze(work.graph.get(), work.bodies, request_.place);
+      work.found = analyze_recording(work.graph.get(), work.bodies, request_.place);
     }
   }
   work.found.staged_bytes = work.staged_bytes;

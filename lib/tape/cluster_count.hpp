@@ -2,6 +2,8 @@
 
 #include "common/driver_table.hpp"
 
+#include <vector_types.h>
+
 // Once an executable has been launched, a patch or update that changes a kernel's grid leaves the
 // register %nclusterid as it was, with or without clusters. The driver computes it again only for a
 // node that gets another kernel, or that is disabled and enabled.
@@ -13,6 +15,11 @@ namespace capgraph::detail {
   return cuda.func_get_attribute(&architecture, CU_FUNC_ATTRIBUTE_BINARY_VERSION, function) !=
              CUDA_SUCCESS ||
          architecture >= 90;
+}
+
+/// The driver refuses if the node's clusters are larger than the portable size.
+[[nodiscard]] inline bool can_be_disabled(dim3 cluster) noexcept {
+  return cluster.x * cluster.y * cluster.z <= 8;
 }
 
 /// For an enabled node, of the graph that was instantiated, whose grid has just been patched.

@@ -98,12 +98,18 @@ bool TapeGraph::keeps_kernel(const Tape& tape, std::size_t index) const noexcept
 
 bool TapeGraph::fits(const Tape& tape, const TapeDriver& driver) const {
   if (!tape_.same_form(tape)) return false;
-  // A patch accepts a kernel with other compiled-in cluster dimensions, and keeps the old ones.
   for (std::size_t i = 0; i < slots_.size(); ++i) {
+    const KernelLaunch& launch = tape.steps()[i].launch;
+    if (!same(launch.grid, tape_.steps()[i].launch.grid) &&
+        !(can_be_disabled(launch.attributes.cluster()) &&
+          can_be_disabled(slots_[i].required_cluster))) {
+      return false;
+    }
     if (keeps_kernel(tape, i)) continue;
+    // A patch accepts a kernel with other compiled-in cluster dimensions, and keeps the old ones.
     dim3 cluster;
-    if (read_required_cluster(driver.cuda, driver.function_of(tape.steps()[i].launch.kernel),
-                              cluster) != CUDA_SUCCESS ||
+    if (read_required_cluster(driver.cuda, driver.function_of(launch.kernel), cluster) !=
+            CUDA_SUCCESS ||
         !same(cluster, slots_[i].required_cluster)) {
       return false;
     }

@@ -6,6 +6,8 @@
 
 #include <cuda.h>
 
+#include <array>
+
 using capgraph::Graph;
 using capgraph::GraphExec;
 using capgraph::GraphView;
@@ -122,8 +124,12 @@ REGISTER_TEST("a region's kernel sees the special registers that a plain launch 
       plain(stream);
     }
   });
-  CHECK(stats.instantiations == 1);
-  CHECK(stats.updates == count - 2);
+  // Such a node can't be disabled, so a tape has an executable for each of the eight grids.
+  const unsigned executables =
+      route == Route::taped && clusters == test::Clusters::non_portable ? 8 : 1;
+  CHECK(stats.instantiations == executables);
+  CHECK(stats.updates == count - 1 - executables);
+  CHECK(stats.refused_updates == 0);
   CHECK(stats.taped_runs == (route == Route::taped ? count - 1 : 0));
 }
 
@@ -165,6 +171,23 @@ REGISTER_TEST("a patched child graph sees the special registers that a plain lau
   });
 }
 
+REGISTER_TEST("a node that was added by hand keeps to its kernel's compiled-in clusters") {
+  const Nesting nesting = GENERATE(Nesting::none, Nesting::child);
+  const RegisterLaunch in_pairs = test::changing_launches(test::Clusters::compiled_in)[0];
+  const RegisterLaunch singly = test::changing_launches(test::Clusters::none)[0];
+  const Node node = add(graph, in_pairs, nesting);
+  GraphExec exec = graph.instantiate();
+  if (GENERATE(false, true)) {
+    exec = GraphExec::adopt(exec.release());
+  } else {
+    const Graph next = Graph::create();
+    add(next, singly, nesting);
+    CHECK(exec.try_update(next).reason == capgraph::UpdateReason::attributes_changed);
+  }
+  CHECK_ERROR(exec.patch(node, params_of(singly)), "cluster dimensions");
+  follow(exec, {in_pairs}, [&](const RegisterLaunch& same) { exec.patch(node, params_of(same)); });
+}
+
 REGISTER_TEST("an update to another grid keeps the attributes of the new graph's kernel") {
   const auto build = [&](unsigned blocks) {
     Graph built = Graph::create();
@@ -189,6 +212,26 @@ REGISTER_TEST("an update to another grid keeps the attributes of the new graph's
   };
   CHECK(attribute(cudaLaunchAttributePriority).priority == -1);
   CHECK(attribute(cudaLaunchAttributeAccessPolicyWindow).accessPolicyWindow.num_bytes == 256);
+}
+
+REGISTER_TEST(
+    "a node that names a context-free kernel sees the count of clusters of its own grid") {
+  const auto build = [&](unsigned blocks) {
+    Graph built = Graph::create();
+    unsigned* words = cell;
+    std::array<void*, 1> arguments = {static_cast<void*>(&words)};
+    CUDA_KERNEL_NODE_PARAMS params{nullptr, blocks,           1,       1,       1,      1, 1,
+                                   0,       arguments.data(), nullptr, nullptr, nullptr};
+    test::check(cudaGetKernel(&params.kern, reinterpret_cast<void*>(test::count_kernel)));
+    CUgraphNode node = nullptr;
+    REQUIRE(DRIVER_FUNCTION(cuGraphAddKernelNode_v2)(&node, built.get(), nullptr, 0, &params) ==
+            CUDA_SUCCESS);
+    return built;
+  };
+  GraphExec exec = build(2).instantiate();
+  CHECK(result_of(exec) == 2);
+  exec.update(build(3));
+  CHECK(result_of(exec) == 3);
 }
 
 REGISTER_TEST("a kernel of a green context sees the count of clusters of its own grid") {

@@ -110,6 +110,7 @@ TORCH_TEST("a replay on a stream of high priority overtakes other work, as an ea
   const CUDAStream background = c10::cuda::getStreamFromPool();
   const CUDAStream urgent = c10::cuda::getStreamFromPool(/*isHighPriority=*/true);
   const auto overtakes = [&](const Unary& call) {
+    sink.zero_();
     wait_for_device();
     {
       const CUDAStreamGuard current(background);
@@ -117,8 +118,7 @@ TORCH_TEST("a replay on a stream of high priority overtakes other work, as an ea
     }
     const CUDAStreamGuard current(urgent);
     const Tensor result = call(x);
-    urgent.synchronize();
-    const bool overtook = !background.query();
+    const bool overtook = sink[sink.numel() * 3 / 4].item().toDouble() == 0;
     CHECK(identical(result, x + 1));
     return overtook;
   };

@@ -13,5 +13,5 @@ LAYER_TEST("a deferred kernel sees the special registers that a plain launch set
     launches[call % count].plain(stream, cells + (call * test::register_words));
   });
   CHECK(stats.launches_in_graphs >= 3 * count);
-  CHECK(stats.patched_nodes >= count);
+  CHECK(stats.patched_nodes >= (clusters == test::Clusters::non_portable ? 1 : count));
 }

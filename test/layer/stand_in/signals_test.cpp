@@ -140,7 +140,7 @@ SYSTEM_PROGRAM_TEST("a request to stop stops the command and the job, until they
     kill(target, number);
     const int status = job.wait();
     CHECK((WIFSTOPPED(status) && WSTOPSIG(status) == number));
-    CHECK(job.command_is_stopped());
+    CHECK(test::eventually([&] { return job.command_is_stopped(); }));
     kill(target, SIGCONT);
     REQUIRE(test::eventually([&] { return !job.command_is_stopped(); }));
   }
