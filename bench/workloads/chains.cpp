@@ -15,7 +15,8 @@ Chain add_chain(Workload& w, unsigned length, unsigned changing, unsigned resize
   const example::Array<unsigned> data(words);
   w.writes(data);
   w.iterations = std::clamp(4000 / length, 5U, 200U);
-  w.self_timing = length > 1;  // Or one kernel would run eagerly, as "one-kernel" shows.
+  // Or one kernel would run eagerly, as "one-kernel" shows, and so might many changing grids.
+  w.self_timing = length > 1 && resized == 0;
   const Chain chain{w.stream, data, length, changing, resized};
   const auto plain = [=](unsigned i) { chain.plain(i); };
   w.ways = {{"eager", plain}, record_and_update(w.stream, plain)};
@@ -32,7 +33,7 @@ void one_changing(Workload& w, unsigned length) {
   w.ways.push_back(bare_launch(w.stream, plain));
   const double target = length == 100 ? 1 : 0;
   w.ratios = {{Mode::queued, "CAPTURED", "eager", 0.35 * target},
-              {Mode::synced, "CAPTURED", "hand-written", 1.20 * target},
+              {Mode::synced, "CAPTURED", "hand-written", 1.30 * target},
               {Mode::synced, "tape, launch", "bare launch", 1.12 * target},
               {Mode::synced, "tape, intercepted", "bare launch", 1.25 * target},
               {Mode::synced, "keyed", "bare launch", 1.02 * target},

@@ -42,6 +42,7 @@ class Analyzer {
       // In the driver's order: an update pairs nodes by it.
       read_dependencies(nodes[i], links_, place_);
       chain = chain && (i == 0 || (!links_.nodes.empty() && links_.nodes.back() == nodes[i - 1]));
+      result_.is_plain_chain &= outermost && chain && links_.nodes.size() == (i > 0 ? 1 : 0);
       words.push_back(type);
       words.push_back(static_cast<std::uint32_t>(links_.nodes.size()));
       for (std::size_t edge = 0; edge < links_.nodes.size(); ++edge) {

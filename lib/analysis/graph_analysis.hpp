@@ -26,7 +26,9 @@ struct GraphAnalysis {
   std::vector<CUgraphNode> non_updatable_nodes;
   std::vector<CUgraphNode> ambiguous_leaves;         ///< Of the outermost graph.
   std::vector<CUgraphNode> unreadable_conditionals;  ///< Those that capgraph didn't add.
-  bool copies_host_memory = false;                   ///< See `touches_host_at_once`.
+  /// Each node follows only the one before it, and none has nodes inside.
+  bool is_plain_chain = true;
+  bool copies_host_memory = false;      ///< See `touches_host_at_once`.
   bool has_unknown_nodes = false;       ///< For all we know, they copy host memory too.
   bool frees_match_allocations = true;  ///< If not, it can be launched only once.
 

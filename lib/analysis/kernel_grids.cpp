@@ -10,9 +10,12 @@
 namespace capgraph::detail {
 namespace {
 
-KernelGrids::Route step(KernelGrids::Route from, std::size_t turn) {
-  return mix(mix(from, 1), turn);
-}
+using Route = KernelGrids::Route;
+
+/// To a node's n-th dependency. A chain's routes are consecutive, so they need no sorting.
+Route step(Route from, std::size_t n) { return n == 0 ? from + 1 : mix(mix(from, 1), n); }
+
+Route route_of_leaves(Route owner) { return step(owner, SIZE_MAX); }
 
 constexpr auto by_route = [](const auto& a, const auto& b) { return a.route < b.route; };
 constexpr auto by_function = [](const auto& a, const auto& b) { return a.function < b.function; };
@@ -30,8 +33,25 @@ bool may_change_grid(Iterator first, Iterator last, const Kernel& next) {
 KernelGrids KernelGrids::of(CUgraph graph, const Bodies& bodies, Place place, Route owner) {
   KernelGrids grids;
   grids.leaves_ = grids.add_graph(graph, owner, bodies, place);
-  std::sort(grids.kernels_.begin(), grids.kernels_.end());
+  grids.sort();
   return grids;
+}
+
+KernelGrids KernelGrids::of_chain(const std::vector<CUgraphNode>& nodes, Place place) {
+  KernelGrids grids;
+  grids.kernels_.reserve(nodes.size());
+  const Bodies none;
+  Route route = route_of_leaves(0);
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node, route = step(route, 0)) {
+    grids.add_node(*node, route, none, place);
+  }
+  grids.sort();
+  return grids;
+}
+
+void KernelGrids::sort() {
+  if (!std::is_sorted(kernels_.begin(), kernels_.end()))
+    std::sort(kernels_.begin(), kernels_.end());
 }
 
 KernelGrids KernelGrids::of(CUgraphNode node, Route route, CUfunction function, dim3 grid) {
@@ -68,7 +88,7 @@ std::vector<CUgraphNode> KernelGrids::add_graph(CUgraph graph, Route owner, cons
   std::vector<std::uint32_t> ready;
   for (std::uint32_t i = 0; i < nodes.size(); ++i) {
     if (visits[i].unvisited_dependents > 0) continue;
-    visits[i].route = step(owner, SIZE_MAX);
+    visits[i].route = route_of_leaves(owner);
     leaves.push_back(nodes[i]);
     ready.push_back(i);
   }
@@ -96,7 +116,8 @@ void KernelGrids::add_node(CUgraphNode node, Route route, const Bodies& bodies, 
   }
   if (type == CU_GRAPH_NODE_TYPE_GRAPH) children_.emplace_back(node, route);
   for (CUgraph inner : graphs_inside(node, type, bodies, place)) {
-    add_graph(inner, route++, bodies, place);
+    add_graph(inner, route, bodies, place);
+    route = step(route, 1);
   }
 }
 

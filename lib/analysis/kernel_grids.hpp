@@ -25,6 +25,8 @@ class KernelGrids {
   /// Inner graphs included.
   /// @param owner the route of the child node that the graph is meant for, if any.
   static KernelGrids of(CUgraph graph, const Bodies& bodies, Place place, Route owner = 0);
+  /// The same, and faster, for a graph whose `nodes` each follow only the one before.
+  static KernelGrids of_chain(const std::vector<CUgraphNode>& nodes, Place place);
   static KernelGrids of(CUgraphNode node, Route route, CUfunction function, dim3 grid);
 
   /// The nodes of `next` that may take the place of the same kernel with another grid.
@@ -36,7 +38,7 @@ class KernelGrids {
   /// Whether nodes with one route have one kernel and different grids. Those count as stale in
   /// every update, unless a node joins `leaves`.
   [[nodiscard]] bool are_ambiguous() const;
-  /// The nodes of the outermost graph that nothing follows.
+  /// The nodes of the outermost graph that nothing follows, if there are several.
   [[nodiscard]] const std::vector<CUgraphNode>& leaves() const noexcept { return leaves_; }
 
   /// Of the kernel and child nodes.
@@ -56,6 +58,7 @@ class KernelGrids {
   /// @returns the graph's leaves.
   std::vector<CUgraphNode> add_graph(CUgraph graph, Route owner, const Bodies& bodies, Place place);
   void add_node(CUgraphNode node, Route route, const Bodies& bodies, Place place);
+  void sort();
 
   std::vector<Kernel> kernels_;  ///< Sorted.
   std::vector<std::pair<CUgraphNode, Route>> children_;

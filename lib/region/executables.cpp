@@ -76,7 +76,7 @@ Executables::Result Executables::for_graph(CUgraph graph, const Bodies& bodies,
   const auto suits = [&](const Entry& entry) {
     return has_owner(entry, request_.key, request_.passes) && entry.shape == found.shape;
   };
-  Update next = update_from(graph, bodies);
+  Update next = update_from(graph, bodies, found);
   Result result{binding ? Lease() : update_cached(hash, suits, next)};
   Lease& entry = result.entry;
   if (entry) {
@@ -219,9 +219,14 @@ bool Executables::drop(const Lease& entry) {
          0;
 }
 
-Executables::Update Executables::update_from(CUgraph graph, const Bodies& bodies) const {
+Executables::Update Executables::update_from(CUgraph graph, const Bodies& bodies,
+                                             const GraphAnalysis& found) const {
   const Place place = request_.place;
-  if (has_met_launching_kernel()) follow_launching_kernels(graph, request_.context, place);
+  if (has_met_launching_kernel()) {
+    follow_launching_kernels(graph, request_.context, place);
+  } else if (found.is_plain_chain) {
+    return {graph, KernelGrids::of_chain(found.nodes, place)};
+  }
   KernelGrids grids = KernelGrids::of(graph, bodies, place);
   // Otherwise every call would take a detour. A key's graph is seldom updated.
   if (request_.key == nullptr && grids.leaves().size() > 1 && grids.are_ambiguous()) {

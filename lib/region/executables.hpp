@@ -50,7 +50,8 @@ class Executables {
   [[nodiscard]] std::size_t key_hash() const;
   [[nodiscard]] bool roaming() const;
   [[nodiscard]] Lease take_from_older_stream(const GraphCache::Match& matches);
-  [[nodiscard]] Update update_from(CUgraph graph, const Bodies& bodies) const;
+  [[nodiscard]] Update update_from(CUgraph graph, const Bodies& bodies,
+                                   const GraphAnalysis& found) const;
   [[nodiscard]] bool update(const Lease& entry, Update& next);
   [[nodiscard]] bool patch(const Lease& entry, Tape& tape);
   void keep(Result& result, std::size_t hash);

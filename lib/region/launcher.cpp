@@ -108,6 +108,7 @@ Executables::Result Launcher::executable_for(RecordedWork& work, bool pinned) {
   if (request_.key == nullptr && !work.found.non_updatable_nodes.empty()) {
     replace_non_updatable_nodes(work.graph.get(), work.found, request_.context,
                                 priority_of(request_.stream, request_.place), request_.place);
+    work.found.is_plain_chain = false;
     // Only with attributes must the shape show exactly how an update will pair the nodes.
     if (!work.found.shape.attributes.empty()) {
       work.found = analyze_recording(work.graph.get(), work.bodies, request_.place);
