@@ -1,6 +1,7 @@
 #include "base/log.hpp"
 
 #include "base/text.hpp"
+#include "common/cancellation.hpp"
 #include "common/environment.hpp"
 
 #include <atomic>
@@ -63,6 +64,7 @@ bool logs(LogLevel level) {
 }
 
 void log(LogLevel level, Place place, std::string_view message) noexcept {
+  const NoCancellation no_cancellation;
   try {
     if (logs(level)) emit(level, text("capgraph: {}: {}", to_text(place), message));
   } catch (...) {  // NOLINT(bugprone-empty-catch): a broken sink must not cost the user's work.

@@ -1,5 +1,7 @@
 #include "common/environment.hpp"
 
+#include "common/cancellation.hpp"
+
 #include <atomic>
 #include <cctype>
 #include <charconv>
@@ -30,6 +32,7 @@ std::optional<bool> parse_switch(const std::string& value) {
 }
 
 void ignore(const std::string& name, const char* choices) {
+  const NoCancellation no_cancellation;
   warning_route.load()("capgraph: " + name + "=" + std::getenv(name.c_str()) +
                        " is not understood, and is ignored. Use " + choices + ".");
 }

@@ -3,14 +3,6 @@
 #include <array>
 
 namespace capgraph::detail {
-namespace {
-
-CUdeviceptr base_of(CUmemorytype type, CUdeviceptr device, const void* host) {
-  if (type == CU_MEMORYTYPE_ARRAY) return 0;
-  return type == CU_MEMORYTYPE_HOST ? to_address(host) : device;
-}
-
-}  // namespace
 
 Memory memory_at(PFN_cuPointerGetAttributes_v7000 get_attributes, CUdeviceptr address) noexcept {
   unsigned type = 0;
@@ -49,14 +41,6 @@ std::optional<unsigned long long> plain_allocation(const Driver& cuda, AddressRa
     return std::nullopt;
   }
   return id;
-}
-
-CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy) {
-  return base_of(copy.dstMemoryType, copy.dstDevice, copy.dstHost);
-}
-
-CUdeviceptr source_of(const CUDA_MEMCPY3D& copy) {
-  return base_of(copy.srcMemoryType, copy.srcDevice, copy.srcHost);
 }
 
 }  // namespace capgraph::detail

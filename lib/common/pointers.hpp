@@ -39,9 +39,20 @@ struct Memory {
                                                                  AddressRange range,
                                                                  CUcontext context) noexcept;
 
-/// The base addresses of a copy's sides; 0 for an array.
-CUdeviceptr destination_of(const CUDA_MEMCPY3D& copy);
-CUdeviceptr source_of(const CUDA_MEMCPY3D& copy);
+inline CUdeviceptr base_of(CUmemorytype type, CUdeviceptr device, const void* host) {
+  if (type == CU_MEMORYTYPE_ARRAY) return 0;
+  return type == CU_MEMORYTYPE_HOST ? to_address(host) : device;
+}
+
+/// The base addresses of the sides of a `CUDA_MEMCPY2D` or `CUDA_MEMCPY3D`; 0 for an array.
+template <class Copy>
+CUdeviceptr destination_of(const Copy& copy) {
+  return base_of(copy.dstMemoryType, copy.dstDevice, copy.dstHost);
+}
+template <class Copy>
+CUdeviceptr source_of(const Copy& copy) {
+  return base_of(copy.srcMemoryType, copy.srcDevice, copy.srcHost);
+}
 
 /// An eager copy of this kind reads or writes the host's bytes before it returns. A recorded one
 /// does so at launch, when they may have changed or gone.

@@ -8,6 +8,7 @@ add_library(capgraph_layer SHARED
   entry/loader_routes.cpp
   entry/look_ups.cpp
   entry/redirection.cpp
+  hooks/call_devices.cpp
   hooks/capture_checks.cpp
   hooks/hooks.cpp
   hooks/launch_hook.cpp
@@ -15,6 +16,7 @@ add_library(capgraph_layer SHARED
   hooks/rule_table.cpp
   hooks/stale_handles.cpp
   hooks/stream_hook.cpp
+  hooks/submission_hook.cpp
   hooks/transfer_hook.cpp
   hooks/wait_hook.cpp
   hold/delivery.cpp
@@ -27,11 +29,13 @@ add_library(capgraph_layer SHARED
   hold/scopes.cpp
   hold/segment.cpp
   hold/sender.cpp
+  hold/sending.cpp
   hold/thread_state.cpp
   hold/threads.cpp
   hold/timer.cpp
   hold/timer_signal.cpp
   hold/policy/segment_sizer.cpp
+  send/build_permit.cpp
   send/segment_cache.cpp
   send/segment_graph.cpp
   send/stream_state.cpp

@@ -12,11 +12,22 @@ constexpr auto carveout_id = static_cast<CUlaunchAttributeID>(14);
 constexpr int portable_cluster_size_mode_id = 17;
 constexpr int shared_memory_mode_id = 18;
 
-bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
+bool has_one_domain(const Driver& cuda) {
+  CUdevice device = 0;
+  int domains = 0;
+  return cuda.ctx_get_device(&device) == CUDA_SUCCESS &&
+         cuda.device_get_attribute(&domains, CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT, device) ==
+             CUDA_SUCCESS &&
+         domains == 1;
+}
+
+bool is_default(const Driver& cuda, CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
   switch (id) {
     case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: return value.accessPolicyWindow.num_bytes == 0;
-    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
-      return value.memSyncDomainMap.default_ == 0 && value.memSyncDomainMap.remote <= 1;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: {
+      const CUlaunchMemSyncDomainMap map = value.memSyncDomainMap;
+      return map.default_ == 0 && (map.remote == 1 || (map.remote == 0 && has_one_domain(cuda)));
+    }
     default: return value.priority == 0;
   }
 }
@@ -24,6 +35,7 @@ bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
 #if CUDA_VERSION >= 13050
 static_assert(portable_cluster_size_mode_id == CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE &&
               shared_memory_mode_id == CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE);
+static_assert(nvlink_hint_id == CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING);
 static_assert(CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT == 0 && CU_SHARED_MEMORY_MODE_DEFAULT == 0);
 #endif
 
@@ -104,18 +116,22 @@ AttributeList LaunchAttributes::to_driver() const noexcept {
   return list;
 }
 
-CUresult read_stream_attributes(const Driver& cuda, CUstream stream,
-                                AttributeList& attributes) noexcept {
+CUresult read_stream_attributes(const Driver& cuda, CUstream stream, AttributeList& attributes,
+                                bool with_nvlink_hint) noexcept {
   attributes.count = 0;
-  for (const CUlaunchAttributeID id :
-       {CU_LAUNCH_ATTRIBUTE_PRIORITY, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
-        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP}) {
+  const auto read = [&](CUlaunchAttributeID id) {
     CUlaunchAttributeValue& value = attributes.add(id);
     const CUresult status = cuda.stream_get_attribute(stream, id, &value);
-    const bool card_lacks_it = status == CUDA_ERROR_NOT_SUPPORTED;
-    if (status != CUDA_SUCCESS && !card_lacks_it) return status;
-    if (card_lacks_it || is_default(id, value)) --attributes.count;
-  }
+    if (status != CUDA_SUCCESS || is_default(cuda, id, value)) --attributes.count;
+    return status;
+  };
+  // Every card answers this one, so a failure is the stream's.
+  const CUresult status = read(CU_LAUNCH_ATTRIBUTE_PRIORITY);
+  if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_SUPPORTED) return status;
+  read(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW);
+  read(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN);
+  read(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP);
+  if (with_nvlink_hint) read(static_cast<CUlaunchAttributeID>(nvlink_hint_id));
   return CUDA_SUCCESS;
 }
 

@@ -58,9 +58,15 @@ class LaunchAttributes {
   std::uint16_t carveout_ = 0;
 };
 
-/// What a launch inherits from its stream, and a graph's node must therefore be given.
-/// Attributes at their defaults are left out.
+/// By number, since the headers of CUDA 12 lack it.
+inline constexpr int nvlink_hint_id = 16;
+
+/// What a launch inherits from its stream, and a graph's node must therefore be given. Attributes
+/// at their defaults are left out, and so are those that the card refuses, which no stream of its
+/// has.
+/// @param with_nvlink_hint most drivers refuse that one, and tools report each refusal.
 [[nodiscard]] CUresult read_stream_attributes(const Driver& cuda, CUstream stream,
-                                              AttributeList& attributes) noexcept;
+                                              AttributeList& attributes,
+                                              bool with_nvlink_hint = false) noexcept;
 
 }  // namespace capgraph::detail

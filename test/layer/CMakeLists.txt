@@ -22,7 +22,7 @@ endforeach()
 set_target_properties(wrapper_libcuda PROPERTIES SOVERSION 1)
 
 set(plugins "")
-foreach(role lower upper neighbour linked unannounced early scripted wrappers newer interposer hook)
+foreach(role lower upper neighbour linked unannounced early scripted wrappers newer interposer hook nccl)
   layer_test_library(plugin_${role} ${role} plugins stand_in/plugin.cpp)
   target_compile_definitions(plugin_${role} PRIVATE ROLE_${role})
   list(APPEND plugins plugin_${role})
@@ -50,6 +50,7 @@ add_executable(unlinked)
 target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 
 capgraph_test_objects(layer_stand_in_tests
+  stand_in/building_test.cpp stand_in/cancellation_test.cpp stand_in/devices_test.cpp
   stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/loader_test.cpp
   stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp
   # The layer hides these, so their unit tests get a copy.

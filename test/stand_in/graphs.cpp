@@ -113,6 +113,10 @@ CUresult instantiate(CUgraphExec* exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PA
   return call("cuGraphInstantiate", [&] {
     if (const CUresult status = unsafe_call()) return status;
     if (world().executables.size() >= world().most_executables) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (world().executables.size() >= world().pool_size) {
+      world().pool_size += 43;
+      world().blocked_instantiations += world().busy ? 1 : 0;
+    }
     *exec = new CUgraphExec_st{steps_of(graph)};
     world().executables.insert(*exec);
     return CUDA_SUCCESS;
@@ -212,6 +216,7 @@ CUresult set_attribute(CUgraphNode node, CUkernelNodeAttrID id,
                        const CUkernelNodeAttrValue* value) {
   return call("cuGraphKernelNodeSetAttribute", [&] {
     if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) node->work.cluster = value->clusterDim.x;
+    world().node_attributes[id] = value->priority;
     return node->work.validate();
   });
 }

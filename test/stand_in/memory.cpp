@@ -9,7 +9,7 @@ CUresult allocate(void** memory, std::size_t bytes) {
   return call("cuMemAlloc_v2", [&] {
     if (const CUresult status = unsafe_call()) return status;
     auto* const block = new std::byte[bytes];
-    world().allocations[block] = {bytes, ++world().last_id};
+    world().allocations[block] = {bytes, ++world().last_id, own_device()};
     *memory = block;
     return CUDA_SUCCESS;
   });

@@ -4,6 +4,7 @@
 
 #include "stand_in/stand_in.hpp"
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -16,22 +17,45 @@ namespace {
   std::abort();
 }
 
+std::array<char, 2> contexts;
+thread_local std::size_t current_device = 0;
+thread_local std::size_t pushed_device = 0;
+
 CUresult get_context(CUcontext* context) {
   return call("cuCtxGetCurrent", [&] {
-    *context = reinterpret_cast<CUcontext>(&world());
+    *context = context_of(current_device);
     return CUDA_SUCCESS;
   });
+}
+
+CUresult set_context(CUcontext context) {
+  current_device = context == context_of(1) ? 1 : 0;
+  return CUDA_SUCCESS;
 }
 
 Functions all_functions() {
   Functions functions;
   functions["cuCtxGetCurrent"] = erased(get_context);
-  functions["cuCtxSetCurrent"] = erased([](CUcontext) { return CUDA_SUCCESS; });
-  functions["cuCtxPushCurrent"] = functions["cuCtxPopCurrent"] = functions["cuCtxSetCurrent"];
+  functions["cuCtxSetCurrent"] = erased(set_context);
+  functions["cuCtxPushCurrent"] = erased([](CUcontext context) {
+    pushed_device = current_device;
+    return set_context(context);
+  });
+  functions["cuCtxPopCurrent"] = erased([](CUcontext*) {
+    current_device = pushed_device;
+    return CUDA_SUCCESS;
+  });
   functions["cuCtxGetDevice"] = erased([](CUdevice* device) {
-    *device = 0;
+    *device = static_cast<CUdevice>(current_device);
     return call("cuCtxGetDevice", [] { return CUDA_SUCCESS; });
   });
+  functions["cuDeviceGetAttribute"] =
+      erased([](int* value, CUdevice_attribute attribute, CUdevice) {
+        if (attribute != CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT) missing();
+        *value = 4;
+        return CUDA_SUCCESS;
+      });
+  functions["cuFlushGPUDirectRDMAWrites"] = erased([](int, int) { return CUDA_SUCCESS; });
   functions["cuStreamGetCtx"] =
       erased([](CUstream, CUcontext* context) { return get_context(context); });
   functions["cuCtxGetId"] = erased([](CUcontext, unsigned long long* id) {
@@ -68,6 +92,11 @@ CUresult find_function(const char* name, void** function, int /*version*/, cuuin
   return CUDA_SUCCESS;
 }
 
+std::size_t own_device() { return current_device; }
+CUcontext context_of(std::size_t device) {
+  return reinterpret_cast<CUcontext>(&contexts.at(device));
+}
+
 World& world() {
   static auto& instance = *new World;
   return instance;
@@ -102,6 +131,23 @@ void limit_executables(std::size_t count) {
   locked([&](World& state) { state.most_executables = count; });
 }
 void before_graph_launch(void (*hook)()) { world().before_graph_launch = hook; }
+void before_stream_wait(void (*hook)()) { world().before_stream_wait = hook; }
+void use_device(int device) { current_device = static_cast<std::size_t>(device); }
+void keep_busy(bool busy) {
+  locked([&](World& state) { state.busy = busy; });
+}
+std::size_t blocked_instantiations() {
+  return locked([](World& state) { return state.blocked_instantiations; });
+}
+void refuse_stream_attribute(int attribute, cudaError_t code) {
+  locked([&](World& state) { state.refused_attributes[attribute] = static_cast<CUresult>(code); });
+}
+int take_node_attribute(int attribute) {
+  return locked([&](World& state) {
+    const auto entry = state.node_attributes.extract(attribute);
+    return entry ? entry.mapped() : -1;
+  });
+}
 bool fault_pending() {
   return locked([](World& state) { return state.calls_until_fault > 0; });
 }

@@ -67,11 +67,17 @@ struct Capture {
 
 constexpr unsigned long long legacy_id = 1;
 
+struct Allocation {
+  std::size_t bytes;
+  unsigned long long id;
+  std::size_t device;
+};
+
 struct World {
   std::recursive_mutex mutex;
   unsigned long long last_id = legacy_id;
   std::set<std::shared_ptr<Capture>> captures;
-  std::map<const std::byte*, std::pair<std::size_t, unsigned long long>> allocations;
+  std::map<const std::byte*, Allocation> allocations;
   // As in the driver, what is still alive at exit isn't a leak.
   std::set<CUgraph> graphs;
   std::set<CUgraphExec> executables;
@@ -80,6 +86,14 @@ struct World {
   std::map<const Kernel*, int> shared_limits;
   std::size_t kernels_launched = 0;
   std::atomic<void (*)()> before_graph_launch{nullptr};
+  std::atomic<void (*)()> before_stream_wait{nullptr};
+  bool busy = false;
+  std::size_t pool_size = 32;  ///< In executables.
+  std::size_t blocked_instantiations = 0;
+  std::map<std::pair<unsigned long long, int>, CUstreamAttrValue>
+      stream_attributes;  ///< By stream's id.
+  std::map<int, CUresult> refused_attributes;
+  std::map<int, int> node_attributes;
   bool refuses_launches = false;
   std::size_t most_executables = SIZE_MAX;
   long calls_until_fault = 0;
@@ -87,6 +101,9 @@ struct World {
   void (*log)(void*, int, char*, std::size_t) = nullptr;
 };
 World& world();
+
+std::size_t own_device();
+CUcontext context_of(std::size_t device);
 
 /// Runs one API call under the lock: counts it towards a fault, and logs a failure as the driver
 /// does.
@@ -153,5 +170,6 @@ struct CUevent_st {
   std::shared_ptr<stand_in::Capture> capture;
   std::vector<CUgraphNode> tail;
   std::shared_ptr<stand_in::Operation> recorded{};
+  bool follows_endless_kernel = false;
 };
 // NOLINTEND(readability-identifier-naming)

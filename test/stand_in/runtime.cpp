@@ -133,7 +133,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
 }
 cudaError_t cudaFree(void* memory) { return DRIVER(cuMemFree, address(memory)); }
 cudaError_t cudaDeviceSynchronize() {
-  return remember(reinterpret_cast<CUresult (*)()>(find("cuCtxSynchronize"))());
+  return remember(reinterpret_cast<CUresult (*)(CUcontext)>(find("cuCtxSynchronize"))(nullptr));
 }
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
   return DRIVER(cuMemcpy, address(to), address(from), bytes);

@@ -24,6 +24,24 @@ void limit_executables(std::size_t count);
 /// Calls `hook` on the launching thread before each launch of a graph, with no lock held.
 void before_graph_launch(void (*hook)());
 
+/// Calls `hook` on the waiting thread before each wait for a stream, with no lock held.
+void before_stream_wait(void (*hook)());
+
+/// Makes the context of this device, 0 or 1, current on this thread.
+void use_device(int device);
+
+/// While it is set, a kernel that never ends is running on a stream that nothing waits for.
+void keep_busy(bool busy);
+
+/// Instantiations that would have waited for that kernel, since they made the driver's pool grow.
+[[nodiscard]] std::size_t blocked_instantiations();
+
+/// Makes asking any stream for this attribute fail; with cudaSuccess, succeed again.
+void refuse_stream_attribute(int attribute, cudaError_t code);
+
+/// The first four bytes that a graph's node was last given for the attribute, once; or -1.
+[[nodiscard]] int take_node_attribute(int attribute);
+
 [[nodiscard]] std::size_t live_graphs();
 [[nodiscard]] std::size_t live_executables();
 [[nodiscard]] std::size_t open_captures();

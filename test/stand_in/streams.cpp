@@ -3,6 +3,7 @@
 #include "stand_in/model.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace stand_in {
@@ -101,6 +102,51 @@ CUresult destroy(Handle handle) {
   return CUDA_SUCCESS;
 }
 
+/// Only the endless kernel keeps it from being done. Other work runs no sooner for being asked
+/// about.
+CUresult record_context_event(CUcontext /*context*/, CUevent event) {
+  return call("cuCtxRecordEvent", [&] {
+    CUresult status = CUDA_SUCCESS;
+    for (const auto& capture : world().captures)
+      status = refuse(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    *event = {nullptr, {}, nullptr, world().busy};
+    return status;
+  });
+}
+
+CUstreamAttrValue& attribute_of(CUstream stream, CUstreamAttrID id) {
+  CUstreamAttrValue initial;
+  std::memset(&initial, 0, sizeof initial);
+  if (id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP) initial.memSyncDomainMap.remote = 1;
+  return world().stream_attributes.try_emplace({resolve(stream).id, id}, initial).first->second;
+}
+
+void list_attribute_functions(Functions& functions) {
+  functions["cuStreamGetAttribute"] =
+      erased([](CUstream stream, CUstreamAttrID id, CUstreamAttrValue* value) {
+        return call("cuStreamGetAttribute", [&] {
+          *value = attribute_of(stream, id);
+          return world().refused_attributes[id];
+        });
+      });
+  functions["cuStreamSetAttribute"] =
+      erased([](CUstream stream, CUstreamAttrID id, const CUstreamAttrValue* value) {
+        return call("cuStreamSetAttribute", [&] {
+          attribute_of(stream, id) = *value;
+          return CUDA_SUCCESS;
+        });
+      });
+  functions["cuStreamCopyAttributes"] = erased([](CUstream to, CUstream from) {
+    return call("cuStreamCopyAttributes", [&] {
+      for (const auto& [key, value] : world().stream_attributes) {
+        if (key.first == resolve(from).id)
+          world().stream_attributes[{resolve(to).id, key.second}] = value;
+      }
+      return CUDA_SUCCESS;
+    });
+  });
+}
+
 }  // namespace
 
 CUresult unsafe_call() {
@@ -133,6 +179,7 @@ CUresult enqueue(CUstream handle, const Work& work) {
 }
 
 CUresult synchronize(CUstream stream) {
+  if (const auto hook = world().before_stream_wait.load()) hook();
   return call("cuStreamSynchronize", [&] {
     CUresult status = outside_capture(stream);
     if (status == CUDA_SUCCESS) status = unsafe_call();
@@ -226,6 +273,7 @@ void list_stream_functions(Functions& functions) {
   functions["cuEventSynchronize"] = functions["cuEventQuery"] = erased([](CUevent event) {
     return call("cuEventQuery", [&] {
       const CUresult status = unsafe_call();
+      if (event->follows_endless_kernel && world().busy) return CUDA_ERROR_NOT_READY;
       if (status == CUDA_SUCCESS) finish(event->recorded);
       return status;
     });
@@ -248,11 +296,8 @@ void list_stream_functions(Functions& functions) {
           return CUDA_SUCCESS;
         });
       });
-  functions["cuStreamGetAttribute"] =
-      erased([](CUstream, CUstreamAttrID, CUstreamAttrValue* value) {
-        *value = {};
-        return call("cuStreamGetAttribute", [] { return CUDA_SUCCESS; });
-      });
+  functions["cuCtxRecordEvent"] = erased(record_context_event);
+  list_attribute_functions(functions);
   functions["cuStreamGetId"] = erased([](CUstream stream, unsigned long long* id) {
     return call("cuStreamGetId", [&] {
       *id = resolve(stream).id;

@@ -40,7 +40,7 @@ bool is_allocated(const void* address, std::size_t bytes = 1) {
   const auto& [begin, allocation] = *std::prev(next);
   const std::size_t offset =
       reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(begin);
-  return offset < allocation.first && bytes <= allocation.first - offset;
+  return offset < allocation.bytes && bytes <= allocation.bytes - offset;
 }
 
 CUresult launch(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
@@ -67,14 +67,16 @@ CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** v
                             CUdeviceptr address) {
   return call("cuPointerGetAttributes", [&] {
     for (const auto& [begin, allocation] : world().allocations) {
-      if (address - reinterpret_cast<CUdeviceptr>(begin) >= allocation.first) continue;
+      if (address - reinterpret_cast<CUdeviceptr>(begin) >= allocation.bytes) continue;
       const std::map<CUpointer_attribute, std::pair<std::uint64_t, std::size_t>> known = {
           {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, {CU_MEMORYTYPE_DEVICE, 4}},
           {CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, {1, 4}},
-          {CU_POINTER_ATTRIBUTE_BUFFER_ID, {allocation.second, 8}},
-          {CU_POINTER_ATTRIBUTE_CONTEXT, {reinterpret_cast<std::uintptr_t>(&world()), 8}},
+          {CU_POINTER_ATTRIBUTE_BUFFER_ID, {allocation.id, 8}},
+          {CU_POINTER_ATTRIBUTE_CONTEXT,
+           {reinterpret_cast<std::uintptr_t>(context_of(allocation.device)), 8}},
+          {CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, {allocation.device, 4}},
           {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, {reinterpret_cast<std::uintptr_t>(begin), 8}},
-          {CU_POINTER_ATTRIBUTE_RANGE_SIZE, {allocation.first, 8}}};
+          {CU_POINTER_ATTRIBUTE_RANGE_SIZE, {allocation.bytes, 8}}};
       for (unsigned i = 0; i < count; ++i) {
         const auto found = known.find(names[i]);
         if (found != known.end()) {

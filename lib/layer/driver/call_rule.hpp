@@ -1,5 +1,7 @@
 #pragma once
 
+#include "layer/driver/device_set.hpp"
+
 #include <cuda.h>
 
 namespace capgraph::detail {
@@ -19,6 +21,10 @@ struct CallRule {
     nothing,
     own,     ///< The calling thread's: the call may take long, and can't observe any.
     stream,  ///< Those too that are ordered with the call's stream, on any thread.
+    /// Those for the call's devices too, as far as their queues have room. The call can't observe
+    /// them, but stops all sending until the running kernels end, which may be waiting for them.
+    loading,
+    devices,  ///< All that are for the call's devices.
     all,
   };
 
@@ -31,6 +37,9 @@ struct CallRule {
 
   /// Judges the call while a keyed body is being checked. Null if capture doesn't mind it.
   void (*check)(const DriverCall&) = nullptr;
+
+  /// The devices that it concerns, if they may be others than the current one.
+  DeviceSet (*devices)(const DriverCall&) = nullptr;
 
   // These come from the function's type.
   int arity = 0;

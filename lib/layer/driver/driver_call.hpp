@@ -64,7 +64,8 @@ class DriverCall {
   /// Leaves the call to the driver, with nothing more to do afterwards.
   [[nodiscard]] Outcome pass() const noexcept { return {entry_.real, CUDA_SUCCESS}; }
 
-  /// Makes the call now. Its rule must be a typed one.
+  /// Makes the call now. Its rule must be a typed one. The thread may be cancelled in it, so no
+  /// caller may be `noexcept`.
   [[nodiscard]] CUresult forward() const;
 
   [[nodiscard]] static Outcome answer(CUresult status) noexcept { return {nullptr, status}; }

@@ -15,6 +15,7 @@ LayerDriver functions;
 bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
   const InsideLayer inside;
   find_function(resolver, functions.kernel_get_library, "cuKernelGetLibrary", 12050);
+  find_function(resolver, functions.ctx_record_event, "cuCtxRecordEvent", 12050);
   bool complete = functions.find_functions(resolver);
 #define CAPGRAPH_FIND(member, name, since) \
   complete &= find_function(resolver, functions.member, #name, since);
@@ -56,6 +57,13 @@ DriverAccess::DriverAccess(CUcontext context) noexcept {
 DriverAccess::~DriverAccess() {
   real_driver().exchange_capture_mode(&mode_);
   if (switched_) real_driver().ctx_pop_current(&previous_);
+}
+
+DeviceSet current_device() noexcept {
+  const InsideLayer inside;
+  CUdevice device = 0;
+  return real_driver().ctx_get_device(&device) == CUDA_SUCCESS ? DeviceSet(device)
+                                                               : DeviceSet::all();
 }
 
 bool runs_work(CUstream stream) noexcept {

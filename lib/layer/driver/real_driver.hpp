@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/driver_table.hpp"
+#include "layer/driver/device_set.hpp"
 #include "layer/driver/this_thread.hpp"
 
 // The driver behind the layer. The layer never loads it: it waits until the program has.
@@ -23,8 +24,9 @@ struct LayerDriver : Driver {
   CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_MEMBER)
 #undef CAPGRAPH_MEMBER
 
-  // Spelled out because older toolkits' headers lack it. Null before CUDA 12.5 drivers.
+  // Spelled out because older toolkits' headers lack them. Null before CUDA 12.5 drivers.
   CUresult (*kernel_get_library)(CUlibrary*, CUkernel) = nullptr;
+  CUresult (*ctx_record_event)(CUcontext, CUevent) = nullptr;
 };
 [[nodiscard]] const LayerDriver& real_driver() noexcept;
 
@@ -47,6 +49,9 @@ class DriverAccess {
   bool switched_ = false;
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
+
+/// The device of the current context; all of them if there is none.
+[[nodiscard]] DeviceSet current_device() noexcept;
 
 /// False for a stream that is capturing, and also where the driver would fail a launch: on the
 /// legacy stream beside a capture, for one.

@@ -7,7 +7,7 @@
 #include "layer/driver/next_loader.hpp"
 #include "layer/driver/real_driver.hpp"
 #include "layer/entry/entry_layout.hpp"
-#include "layer/hold/threads.hpp"
+#include "layer/hold/sending.hpp"
 #include "layer/hooks/rule_table.hpp"
 
 #include <dlfcn.h>
@@ -73,6 +73,7 @@ void* stub_for(std::string_view name, EntryPoint entry) noexcept {
     if (stub != all.stubs.end()) return capgraph_entry_stubs + (stub->second * CAPGRAPH_STUB_BYTES);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): handled below.
   }
+  const Handling handling;
   stand_aside("it has no room for more of the driver's functions.");
   return entry.real;
 }

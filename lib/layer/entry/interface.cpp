@@ -36,6 +36,7 @@ void end(LayerScope* scope) {
 }
 
 void drop_executables() {
+  const Handling handling;
   try {
     if (why_not_started() != nullptr) return;
     drop_all_executables();
@@ -52,6 +53,7 @@ constexpr LayerInterface functions = {
     enter_capture,
     leave_capture,
     [](std::size_t bytes) {
+      const Handling handling;
       if (why_not_started() == nullptr) set_memory_limit(bytes);
     },
     drop_executables,

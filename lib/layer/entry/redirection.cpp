@@ -4,8 +4,9 @@
 
 #include "layer/driver/loaded_objects.hpp"
 #include "layer/driver/next_loader.hpp"
+#include "layer/driver/real_driver.hpp"
 #include "layer/entry/entry_points.hpp"
-#include "layer/hold/threads.hpp"
+#include "layer/hold/sending.hpp"
 
 #include <dlfcn.h>
 

@@ -59,7 +59,7 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
       return true;
     }
   }
-  send(end_gathering(), true);
+  send_segment(end_gathering(), true);
   return true;
 }
 
@@ -86,7 +86,7 @@ Record Gatherer::end_gathering() noexcept {
   return record;
 }
 
-void Gatherer::send(const Record& record, bool on_own_thread) noexcept {
+void Gatherer::send_segment(const Record& record, bool on_own_thread) noexcept {
   delivery_.send(segment_, record, on_own_thread);
   status_.clear();
 }
@@ -94,13 +94,13 @@ void Gatherer::send(const Record& record, bool on_own_thread) noexcept {
 void Gatherer::send_full() noexcept {
   const bool may_wait = sizer_.is_mid_burst(segment_.size());
   const Record record = end_gathering();
-  if (!may_wait || !delivery_.hand_over(segment_, record)) send(record, true);
+  if (!may_wait || !delivery_.hand_over(segment_, record)) send_segment(record, true);
 }
 
 void Gatherer::cut(const char* cause, bool on_own_thread) noexcept {
   Record record = end_gathering();
   if (sizer_.in_burst()) record.cause = cause;
-  send(record, on_own_thread);
+  send_segment(record, on_own_thread);
   sizer_.end_burst();
   if (!on_own_thread) return;
   delivery_.rejoin();
@@ -127,7 +127,7 @@ void Gatherer::send_from_elsewhere(const char* cause) noexcept {
 bool Gatherer::send_at_exit() noexcept {
   std::unique_lock lock(mutex_, std::defer_lock);
   wait_until([&] { return !delivery_.is_being_sent() && lock.try_lock(); });
-  if (lock) send(end_gathering(), false);
+  if (lock) send_segment(end_gathering(), false);
   return lock.owns_lock();
 }
 
@@ -147,18 +147,42 @@ bool Gatherer::check_progress(std::chrono::nanoseconds tick) noexcept {
                     : 1;
   if (!status_.is_holding()) return launched;
   if (launched && ticks_held_ < ticks_per_hold_limit) return true;
-  // Whoever has the lock, or is sending a handover, may be stuck on a full queue.
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || delivery_.is_being_sent() || segments_.load(std::memory_order_relaxed) != segments) {
-    return true;
-  }
-  if (segment_.empty()) {
-    send(end_gathering(), false);  // All that is left is a handover.
-  } else {
-    cut("a pause of the host", false);
-    scopes_.count_delay((tick * ticks_held_) - (tick / 2));
-  }
+  overdue_for_ = (tick * ticks_held_) - (tick / 2);
+  overdue_segment_ = segments;
+  request_send();
   return true;
+}
+
+void Gatherer::hurry(const char* cause) noexcept {
+  const std::uint64_t served = hurries_served_;
+  wait_until(
+      [&] {
+        if (hurries_served_ != served || !status_.is_holding()) return true;
+        hurried_by_ = cause;
+        request_send();
+        return false;
+      },
+      std::chrono::milliseconds(250));
+}
+
+void Gatherer::request_send() noexcept {
+  // One at a time, so that a full queue takes up one sender at most.
+  if (!requested_.exchange(true)) post_to_free_sender(*this);
+}
+
+void Gatherer::send() noexcept {
+  const std::lock_guard lock(mutex_);
+  const bool overdue = overdue_segment_.exchange(0) == segments_.load(std::memory_order_relaxed);
+  if (const char* const cause = hurried_by_.exchange(nullptr)) {
+    if (status_.is_holding()) cut(cause, false);
+    ++hurries_served_;
+  } else if (overdue && !segment_.empty()) {
+    cut("a pause of the host", false);
+    scopes_.count_delay(overdue_for_);
+  } else if (overdue && status_.is_holding()) {
+    send_segment({}, false);  // All that is left is a handover.
+  }
+  requested_ = false;
 }
 
 }  // namespace capgraph::detail

@@ -14,7 +14,7 @@ namespace capgraph::detail {
 ///
 /// No thread takes the lock of one of these while it holds another's. A `cause` is for the user;
 /// null for one that isn't worth counting.
-class Gatherer {
+class Gatherer final : SenderJob {
  public:
   explicit Gatherer(Scopes& scopes);
 
@@ -62,6 +62,10 @@ class Gatherer {
 
   void send_from_elsewhere(const char* cause) noexcept;
 
+  /// Has a sender do that, and waits a while for it. For a caller that can't observe the launches,
+  /// and so must not be stuck with them on a full queue.
+  void hurry(const char* cause) noexcept;
+
   /// The same, but gives up after a second if its thread, or the sender, is stuck in a send.
   /// Returns whether it sent.
   [[nodiscard]] bool send_at_exit() noexcept;
@@ -69,7 +73,7 @@ class Gatherer {
   /// Forgets where its bursts of launches have ended.
   void forget_bursts() noexcept;
 
-  /// For the timer, once a tick: sends what has been held for too long.
+  /// For the timer, once a tick: has a sender send what has been held for too long.
   /// @returns whether the thread has launched since the last tick, or still holds launches.
   bool check_progress(std::chrono::nanoseconds tick) noexcept;
 
@@ -80,8 +84,11 @@ class Gatherer {
   [[nodiscard]] bool add(const Held& held) noexcept;
   /// Begins the segment's record.
   [[nodiscard]] Record end_gathering() noexcept;
-  void send(const Record& record, bool on_own_thread) noexcept;
+  void send_segment(const Record& record, bool on_own_thread) noexcept;
   void send_full() noexcept;
+  void request_send() noexcept;
+  /// Makes the send that the timer or `hurry` has asked for.
+  void send() noexcept override;
   void cut(const char* cause, bool on_own_thread) noexcept;
 
   HoldStatus status_;
@@ -98,8 +105,15 @@ class Gatherer {
   SegmentSizer sizer_;
   Delivery delivery_{scopes_};
 
+  // What a sender has been asked for.
+  alignas(64) std::atomic<bool> requested_{false};
+  std::atomic<const char*> hurried_by_{nullptr};
+  std::atomic<std::uint64_t> hurries_served_{0};
+  std::atomic<std::uint64_t> overdue_segment_{0};
+  std::atomic<std::chrono::nanoseconds> overdue_for_{};
+
   // The timer's own.
-  alignas(64) std::uint64_t launches_at_tick_ = 0;
+  std::uint64_t launches_at_tick_ = 0;
   std::uint64_t segments_at_tick_ = 0;
   int ticks_held_ = 0;
 };

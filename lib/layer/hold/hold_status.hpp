@@ -6,6 +6,10 @@
 
 namespace capgraph::detail {
 
+[[nodiscard]] inline bool is_default(CUstream stream) noexcept {
+  return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 /// What other threads may ask about one thread's held launches, without a lock. Every call on every
 /// thread reads it, so it has a cache line to itself.
 class alignas(64) HoldStatus {
@@ -24,9 +28,12 @@ class alignas(64) HoldStatus {
     return stream_.load(std::memory_order_relaxed) == stream;
   }
 
-  /// Whether work on the calling thread's `stream` comes after what is held.
-  /// @param any_device the work may be ordered with another device's default stream.
-  [[nodiscard]] bool precedes(CUstream stream, bool any_device) const noexcept;
+  /// Of what is held.
+  [[nodiscard]] CUdevice device() const noexcept { return device_.load(std::memory_order_relaxed); }
+
+  /// Whether work on the calling thread's `stream` comes after what is held. For a default stream,
+  /// that holds only if the work concerns `device()`.
+  [[nodiscard]] bool precedes(CUstream stream) const noexcept;
 
  private:
   std::atomic<CUstream> stream_{nullptr};

@@ -3,6 +3,7 @@
 #include "common/hash.hpp"
 #include "common/kernel_info.hpp"
 #include "layer/driver/real_driver.hpp"
+#include "layer/process/library_checks.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -64,7 +65,8 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
     cuda.kernel_get_library(&known.library, kernel);
   }
   std::vector<ParameterInfo> parameters;
-  if (cuda.func_get_module(&known.module, known.function) != CUDA_SUCCESS ||
+  if (cuda.ctx_get_device(&known.device) != CUDA_SUCCESS ||
+      cuda.func_get_module(&known.module, known.function) != CUDA_SUCCESS ||
       read_required_cluster(real_driver(), known.function, known.required_cluster) !=
           CUDA_SUCCESS ||
       (kind.packed_bytes == LaunchKind::unpacked &&
@@ -77,6 +79,13 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
       known.module, kind.packed_bytes == LaunchKind::unpacked ? bytes : kind.packed_bytes);
   for (const ParameterInfo& parameter : parameters) {
     sizes.push_back(static_cast<std::uint32_t>(parameter.size));
+  }
+  // NCCL may be linked into another library, and then only its kernels give it away.
+  if (const char* name = nullptr; cuda.func_get_name(&name, known.function) == CUDA_SUCCESS &&
+                                  name != nullptr &&
+                                  (std::strstr(name, "ncclDevKernel") != nullptr ||
+                                   std::strstr(name, "ncclKernel") != nullptr)) {
+    note_nccl();
   }
   known.count = static_cast<std::uint32_t>(sizes.size());
   return known;
@@ -145,30 +154,34 @@ void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
   }
 }
 
-void doubt_launches(const LaunchMatch& matches) {
+StaleLaunches doubt_launches(const LaunchMatch& matches) {
+  StaleLaunches stale;
   const std::lock_guard lock(record().mutex);
   for (auto& [kind, known] : record().launches) {
     if (!matches(kind, known)) continue;
     ++generation;
+    stale.devices |= DeviceSet(known.device);
     known.most_shared_bytes = 0;
     known.most_blocks = 0;
   }
+  return stale;
 }
 
-std::vector<CUfunction> forget_launches(const LaunchMatch& matches) {
+StaleLaunches forget_launches(const LaunchMatch& matches) {
   Record& all = record();
   const std::lock_guard lock(all.mutex);
-  std::vector<CUfunction> functions;
+  StaleLaunches stale;
   for (auto it = all.launches.begin(); it != all.launches.end();) {
     if (matches(it->first, it->second)) {
       ++generation;
-      functions.push_back(it->second.function);
+      stale.devices |= DeviceSet(it->second.device);
+      stale.functions.push_back(it->second.function);
       it = all.launches.erase(it);
     } else {
       ++it;
     }
   }
-  return functions;
+  return stale;
 }
 
 }  // namespace capgraph::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layer/driver/device_set.hpp"
 #include "tape/kernel_launch.hpp"
 
 #include <array>
@@ -34,6 +35,7 @@ struct KnownLaunch {
   std::uint64_t most_blocks = 0;     ///< 0 while none is known to be legal.
   const char* never_held = nullptr;  ///< Why not, as the cause of a cut.
   dim3 required_cluster;
+  CUdevice device = 0;
   CUmodule module = nullptr;
   CUlibrary library = nullptr;  ///< Null if it isn't known to have one.
 
@@ -61,11 +63,15 @@ void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept;
 
 using LaunchMatch = std::function<bool(const LaunchKind&, const KnownLaunch&)>;
 
-/// Forgets the launches that match, and returns their functions. The record is also how an unloaded
-/// module's functions are found, so the caller must drop every executable that names one.
-[[nodiscard]] std::vector<CUfunction> forget_launches(const LaunchMatch& matches);
+struct StaleLaunches {
+  DeviceSet devices;                  ///< Where any of them may still be held.
+  std::vector<CUfunction> functions;  ///< The caller must drop every executable that names one.
+};
 
-/// Makes the launches that match succeed once more before any is held.
-void doubt_launches(const LaunchMatch& matches);
+/// The record is also how an unloaded module's functions are found.
+[[nodiscard]] StaleLaunches forget_launches(const LaunchMatch& matches);
+
+/// Makes the launches that match succeed once more before any is held. Their executables stay good.
+[[nodiscard]] StaleLaunches doubt_launches(const LaunchMatch& matches);
 
 }  // namespace capgraph::detail

@@ -3,7 +3,6 @@
 #include "common/wait_until.hpp"
 #include "layer/process/background_thread.hpp"
 
-#include <sched.h>
 #include <semaphore.h>
 
 #include <atomic>
@@ -42,48 +41,56 @@ class JobQueue {
 namespace {
 
 JobQueue queue;
-sem_t queued_jobs;
-std::atomic<bool> busy{false};
+std::atomic<int> senders{0};
+std::atomic<int> unfinished_jobs{0};
+std::atomic<int> sending{0};
 std::atomic<bool> stopped{false};
+
+sem_t& queued_jobs() {
+  static sem_t semaphore;
+  [[maybe_unused]] static const int made = sem_init(&semaphore, 0, 0);
+  return semaphore;
+}
 
 void* run(void* /*unused*/) {
   for (;;) {
-    if (sem_wait(&queued_jobs) != 0) continue;
+    if (sem_wait(&queued_jobs()) != 0) continue;
     SenderJob& job = queue.pop();
-    busy = true;
+    ++sending;
     if (!stopped) job.send();
-    busy = false;
+    --sending;
+    --unfinished_jobs;
   }
 }
 
-bool start() {
-  sem_init(&queued_jobs, 0, 0);
-  return start_background_thread("capgraph-sender", run);
-}
-
-bool has_one_processor() {
-  cpu_set_t processors;
-  return sched_getaffinity(0, sizeof processors, &processors) == 0 && CPU_COUNT(&processors) < 2;
+void start_sender() {
+  if (start_background_thread("capgraph-sender", run) > 0) ++senders;
 }
 
 }  // namespace
 
 bool has_sender() noexcept {
-  static std::atomic<bool> running{false};
-  if (running) return true;
-  // It inherits this thread's processors, and with only one it could only take time from it.
-  if (has_one_processor()) return false;
-  static const bool started = start();
-  return running = started;
+  // A thread with one processor may not want others used for it.
+  if (senders == 0 && count_processors() > 1) start_sender();
+  return senders > 0;
 }
 
 void post_to_sender(SenderJob& job) noexcept {
-  if (queue.push(job)) sem_post(&queued_jobs);
+  if (!queue.push(job)) return;
+  ++unfinished_jobs;
+  sem_post(&queued_jobs());
 }
 
-void stop_sender() noexcept {
+void post_to_free_sender(SenderJob& job) noexcept {
+  if (senders == 0) start_sender();
+  if (senders == 0) return job.send();
+  post_to_sender(job);
+  if (unfinished_jobs > senders) start_sender();
+}
+
+void stop_senders() noexcept {
   stopped = true;
-  wait_until([] { return !busy; });
+  wait_until([] { return sending == 0; });
 }
 
 }  // namespace capgraph::detail

@@ -1,10 +1,11 @@
 #pragma once
 
-// A thread that sends full segments for threads that have work of their own between launches, as
-// a framework's have. It sleeps until one is handed over.
+// Threads that send for others: full segments for threads that have work of their own between
+// launches, as a framework's have, and whatever is overdue. There is one, unless it has been busy
+// when something was overdue. They sleep between jobs.
 namespace capgraph::detail {
 
-/// Something for the sender to send. It is never destroyed.
+/// Something for a sender to send. It is never destroyed.
 class SenderJob {
  public:
   SenderJob() = default;
@@ -23,14 +24,18 @@ class SenderJob {
   bool queued_ = false;
 };
 
-/// Whether there is such a thread. The first call that may use two processors starts it.
+/// Whether there is a sender. The first call that may use two processors starts one.
 [[nodiscard]] bool has_sender() noexcept;
 
-/// Has the sender call the job's `send`, soon.
+/// Has a sender call the job's `send` in its turn.
 void post_to_sender(SenderJob& job) noexcept;
 
-/// Keeps the sender out of the driver from now on, after waiting a second at most for a send that
-/// it has begun. It takes no lock, so a signal handler may call it.
-void stop_sender() noexcept;
+/// The same, but starts another sender rather than wait for one, since that may be stuck on a full
+/// queue. If there can be none at all, the caller does the job.
+void post_to_free_sender(SenderJob& job) noexcept;
+
+/// Keeps the senders out of the driver from now on, after waiting a second at most for sends that
+/// they have begun. It takes no lock, so a signal handler may call it.
+void stop_senders() noexcept;
 
 }  // namespace capgraph::detail

@@ -18,6 +18,8 @@ void ThreadState::close(LayerScope& scope) noexcept {
 void ThreadState::retire() noexcept {
   gatherer.retire();
   scopes_ = {};
+  context_ = nullptr;
+  devices_ = {};
   check.reset();
   own_scope_depth = 0;
 }

@@ -26,11 +26,24 @@ class ThreadState {
     gatherer.undisturbed([&] { scopes_.add(record); });
   }
 
+  /// It is launching in this context, which is current.
+  void note_context(CUcontext context) noexcept {
+    if (context == context_) return;
+    const InsideLayer inside;
+    CUdevice device = 0;
+    if (real_driver().ctx_get_device(&device) != CUDA_SUCCESS) return;
+    context_ = context;
+    devices_ |= DeviceSet(device);
+  }
+  [[nodiscard]] bool drives_several_devices() const noexcept { return devices_.has_several(); }
+
   /// Sends, and makes it ready for another thread.
   void retire() noexcept;
 
  private:
   Scopes scopes_;
+  CUcontext context_ = nullptr;
+  DeviceSet devices_;
 
  public:
   Gatherer gatherer{scopes_};

@@ -15,8 +15,6 @@
 namespace capgraph::detail {
 namespace {
 
-constexpr const char* by_other_thread = "a call on another thread";
-
 std::atomic<ThreadState*> first{nullptr};
 
 void abandon_layer() noexcept {
@@ -35,15 +33,16 @@ struct ThreadEnd {
     if (state == nullptr) return;
     if (this_thread.handling) {
       // A signal handler has called `exit` in the middle of the layer's code.
-      stop_sender();
+      stop_senders();
       abandon_layer();
       return;
     }
+    const Handling handling;
     state->retire();
     try {
       note_stream_destroyed(CU_STREAM_PER_THREAD);
     } catch (const std::bad_alloc&) {
-      stand_aside("memory ran out.");
+      note_stood_aside("memory ran out.");  // The timer sends what others hold.
     }
     state->in_use = false;
   }
@@ -83,40 +82,9 @@ ThreadState* deferring_state() noexcept {
 
 ThreadState* first_state() noexcept { return first; }
 
-void send_own(const char* cause) noexcept {
-  if (this_thread.state != nullptr) this_thread.state->gatherer.send_own(cause);
-}
-
-bool send_others_before(CUstream stream, bool any_device) noexcept {
-  bool some_held = false;
-  for (ThreadState* state = first; state != nullptr; state = state->next) {
-    const HoldStatus& status = state->gatherer.status();
-    if (state == this_thread.state || !status.is_holding()) continue;
-    if (status.precedes(stream, any_device)) {
-      state->gatherer.send_from_elsewhere(by_other_thread);
-    } else {
-      some_held = true;
-    }
-  }
-  return some_held;
-}
-
-void send_all(const char* cause) noexcept {
-  send_own(cause);
-  for_each_gatherer([&](Gatherer& gatherer) {
-    if (!gatherer.status().is_holding()) return;
-    gatherer.send_from_elsewhere(cause != nullptr ? by_other_thread : nullptr);
-  });
-}
-
-void stand_aside(const char* cause) noexcept {
-  if (why_stood_aside() != nullptr) return;
-  note_stood_aside(cause);
-  if (!this_thread.inside_layer) send_all(nullptr);
-}
-
 void prepare_for_exit() noexcept {
   [[maybe_unused]] static const int registered = std::atexit([] {
+    const NoCancellation no_cancellation;
     note_exiting();
     for_each_gatherer([](Gatherer& gatherer) {
       if (!is_abandoned() && gatherer.status().is_holding() && !gatherer.send_at_exit())

@@ -42,9 +42,9 @@ void* run(void* /*unused*/) {
 
 }  // namespace
 
-bool start_timer() noexcept {
-  static const bool started = start_background_thread("capgraph-layer", run);
-  return started;
+int start_timer() noexcept {
+  static const int processors = start_background_thread("capgraph-layer", run);
+  return processors;
 }
 
 }  // namespace capgraph::detail

@@ -3,8 +3,6 @@
 #include "common/pointers.hpp"
 #include "layer/hold/thread_state.hpp"
 
-#include <tuple>
-
 namespace capgraph::detail {
 namespace {
 
@@ -16,15 +14,6 @@ void see(const DriverCall& call, See see_call) {
 void see_copy(const DriverCall& call, RecordabilityCheck::Operand to,
               RecordabilityCheck::Operand from) {
   see(call, [&](RecordabilityCheck& check) { check.see_copy(call, to, from); });
-}
-
-CUDA_MEMCPY3D sides_of(const CUDA_MEMCPY2D& flat) {
-  CUDA_MEMCPY3D copy{};
-  std::tie(copy.dstMemoryType, copy.dstDevice, copy.dstHost) =
-      std::tie(flat.dstMemoryType, flat.dstDevice, flat.dstHost);
-  std::tie(copy.srcMemoryType, copy.srcDevice, copy.srcHost) =
-      std::tie(flat.srcMemoryType, flat.srcDevice, flat.srcHost);
-  return copy;
 }
 
 }  // namespace
@@ -55,8 +44,7 @@ void check_download(const DriverCall& call, void* to, CUdeviceptr from) {
 
 void check_copy_2d(const DriverCall& call, const CUDA_MEMCPY2D* copy) {
   if (copy == nullptr) return check_work(call);
-  const CUDA_MEMCPY3D sides = sides_of(*copy);
-  check_copy_3d(call, &sides);
+  see_copy(call, {destination_of(*copy)}, {source_of(*copy)});
 }
 
 void check_copy_3d(const DriverCall& call, const CUDA_MEMCPY3D* copy) {

@@ -1,5 +1,6 @@
 #include "layer/hooks/hooks.hpp"
 
+#include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
 
@@ -11,12 +12,16 @@ using Sends = CallRule::Sends;
 void send_before(const DriverCall& call) {
   const CallRule& rule = call.rule();
   if (rule.loaded != CallRule::no_argument) send_before_first_use(call);
-  if (rule.sends == Sends::nothing) return;
-  if (rule.sends == Sends::all) return send_all(call.name());
-  send_own(call.name());
-  // A blocking copy may wait for the default stream of whichever device its memory is on.
-  if (rule.sends == Sends::stream) {
-    send_others_before(call.stream(), rule.stream == CallRule::no_argument);
+  switch (rule.sends) {
+    case Sends::nothing: return;
+    case Sends::own: return send_own(call.name());
+    case Sends::stream:
+      send_own(call.name());
+      send_others_before(call, call.stream());
+      return;
+    case Sends::loading: return send_before_loading(call, call.name());
+    case Sends::devices: return send_for_devices(call);
+    case Sends::all: return send_for_devices(call.name(), DeviceSet::all());
   }
 }
 

@@ -4,8 +4,10 @@
 #include "common/pointers.hpp"
 #include "layer/driver/loaded_objects.hpp"
 #include "layer/hold/holding.hpp"
+#include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
+#include "layer/hooks/submission_hook.hpp"
 
 #include <algorithm>
 
@@ -73,6 +75,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   const bool fits = asked.fits_tape &&
                     real_driver().ctx_get_current(&kind.context) == CUDA_SUCCESS &&
                     kind.context != nullptr;
+  if (fits) state.note_context(kind.context);
   const KnownLaunch* known = fits ? state.known.find(kind, launch) : nullptr;
   if (known != nullptr && !has_all_arguments(asked, *known)) known = nullptr;
   const bool is_new = fits && known == nullptr;
@@ -89,10 +92,10 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   if (fits && gatherer.was_on_other_stream(asked.stream, kind.context)) {
     gatherer.send_own("a launch on another stream");
   }
-  if (known == nullptr) send_before_first_use(kind.handle);
+  if (known == nullptr) send_before_first_use(call, kind.handle);
   if (!runs_work(asked.stream)) {
     gatherer.send_own(nullptr);
-    return DriverCall::answer(call.forward());
+    return handle_submission(call);
   }
   if (known != nullptr && may_hold(state) && gatherer.begin_segment(held())) {
     return DriverCall::answer(CUDA_SUCCESS);
@@ -102,7 +105,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   Record record;
   record.launches = 1;
   state.add(record);
-  const CUresult status = call.forward();
+  const CUresult status = submit(call);
   if (status == CUDA_SUCCESS && is_new && may_learn(call, asked)) {
     learn_launch(kind, launch);
   }
@@ -110,15 +113,15 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
 }
 
 Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
-  const bool others_hold = send_others_before(asked.stream);
+  const bool others_hold = send_others_before(call, asked.stream);
   if (this_thread.state != nullptr) {
     if (const CUresult error = this_thread.state->gatherer.take_error())
       return DriverCall::answer(error);
   }
   ThreadState* const state = deferring_state();
   if (state == nullptr) {
-    if (others_hold) send_before_first_use(asked.launch.kernel.handle);
-    return call.pass();
+    if (others_hold) send_before_first_use(call, asked.launch.kernel.handle);
+    return handle_submission(call);
   }
   if (!driver_is_usable()) {
     stand_aside("the driver is older than CUDA 12.4.");

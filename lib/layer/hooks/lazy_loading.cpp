@@ -1,6 +1,7 @@
 #include "layer/hooks/lazy_loading.hpp"
 
 #include "common/hash.hpp"
+#include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
 
 #include <array>
@@ -17,7 +18,7 @@ std::size_t use_by(const DriverCall& call) {
 
 }  // namespace
 
-void send_before_first_use(const void* handle, std::size_t use) noexcept {
+void send_before_first_use(const DriverCall& call, const void* handle, std::size_t use) noexcept {
   CUcontext context = nullptr;
   if (first_state() == nullptr || !driver_is_usable()) return;
   real_driver().ctx_get_current(&context);
@@ -26,18 +27,18 @@ void send_before_first_use(const void* handle, std::size_t use) noexcept {
   std::atomic<std::size_t>& first = uses[hash % uses.size()];
   std::atomic<std::size_t>& second = uses[(hash >> 32U) % uses.size()];
   if (first == hash || second == hash) return;
-  send_all(first_use_of_kernel);
+  send_before_loading(call, first_use_of_kernel);
   (first == 0 ? first : second) = hash;
 }
 
 void send_before_first_use(const DriverCall& call) noexcept {
-  send_before_first_use(call.argument<const void*>(call.rule().loaded), use_by(call));
+  send_before_first_use(call, call.argument<const void*>(call.rule().loaded), use_by(call));
 }
 
 Outcome handle_load_by_name(const DriverCall& call, CUfunction* /*function*/, CUmodule module,
                             const char* name) {
-  if (name != nullptr)
-    send_before_first_use(module, mix_bytes(use_by(call), name, std::strlen(name)));
+  if (name == nullptr) return call.pass();
+  send_before_first_use(call, module, mix_bytes(use_by(call), name, std::strlen(name)));
   return call.pass();
 }
 

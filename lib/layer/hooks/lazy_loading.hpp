@@ -8,9 +8,10 @@ namespace capgraph::detail {
 
 inline constexpr const char* first_use_of_kernel = "the first use of a kernel";
 
-/// Sends what every thread holds, unless `handle` has been used in this way before.
+/// Sends what is held for the call's device, unless `handle` has been used in this way before.
 /// @param use tells apart the ways of using it, each of which may load something.
-void send_before_first_use(const void* handle, std::size_t use = 0) noexcept;
+void send_before_first_use(const DriverCall& call, const void* handle,
+                           std::size_t use = 0) noexcept;
 
 /// The same, for a query whose rule names the argument that it may load.
 void send_before_first_use(const DriverCall& call) noexcept;

@@ -58,6 +58,12 @@ class RuleBuilder {
     return *this;
   }
 
+  template <auto Devices>
+  constexpr RuleBuilder& on_devices(By<Devices> /*devices*/) noexcept {
+    rule_.devices = Arguments::template unpack<Devices>;
+    return *this;
+  }
+
   constexpr RuleBuilder& not_in_capture() noexcept { return checked(by<check_forbidden>); }
 
   constexpr RuleBuilder& essential() noexcept {

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "layer/hold/threads.hpp"
+#include "layer/hold/sending.hpp"
+#include "layer/hooks/call_devices.hpp"
 #include "layer/hooks/launch_hook.hpp"
 #include "layer/hooks/lazy_loading.hpp"
 #include "layer/hooks/rule_builder.hpp"
 #include "layer/hooks/stale_handles.hpp"
 #include "layer/hooks/stream_hook.hpp"
+#include "layer/hooks/submission_hook.hpp"
 #include "layer/hooks/transfer_hook.hpp"
 #include "layer/hooks/wait_hook.hpp"
 
@@ -27,8 +29,20 @@ inline constexpr CallRule unordered{Sends::nothing, nullptr, check_forbidden};
 inline constexpr CallRule slow{Sends::own, nullptr, check_forbidden};
 inline constexpr CallRule preparation{Sends::own};
 
-/// It loads something, which waits for the kernels that are running.
-inline constexpr CallRule load{Sends::all};
+/// It loads or maps something for the current device, which may wait for the running kernels.
+inline constexpr CallRule load{Sends::loading};
+inline constexpr CallRule mapping{Sends::loading, nullptr, check_forbidden};
+inline constexpr CallRule library_load{Sends::loading, nullptr, nullptr, every_device};
+
+/// It may observe any launch on the current device, and no other.
+inline constexpr CallRule device_call{Sends::devices, nullptr, check_forbidden};
+
+inline constexpr CallRule peer_access{Sends::loading, handle_peer_access, check_forbidden};
+inline constexpr CallRule hidden_work{Sends::all, handle_hidden_work, check_forbidden};
+inline constexpr CallRule instantiation{Sends::own, handle_instantiation, check_forbidden};
+/// It can upload too, on a stream that is named in a struct.
+inline constexpr CallRule uploading_instantiation{Sends::devices, handle_instantiation,
+                                                  check_forbidden};
 
 /// Safe for any function, and so the rule of one that is newer than the list.
 inline constexpr CallRule everything{Sends::all, nullptr, check_forbidden};
@@ -59,6 +73,12 @@ constexpr Rule<F> ordered() {
   return Rule<F>(Sends::stream).on_stream();
 }
 
+/// The start of the rule of a transfer on the default stream.
+template <class F>
+constexpr Rule<F> blocking() {
+  return Rule<F>(Sends::stream).on_default_stream().not_in_capture();
+}
+
 /// The start of the rule of a call after which something that the layer remembers may be stale.
 template <class F>
 constexpr Rule<F> invalidating(Sends sends) {
@@ -82,6 +102,7 @@ CAPGRAPH_RULE(copy) = Rule<F>().on_stream().handled(by<handle_copy>).checked(by<
 
 // Other work on a stream.
 CAPGRAPH_RULE(stream_work) = ordered<F>().checked(by<check_work>);
+CAPGRAPH_RULE(waiting_work) = ordered<F>().handled(by<handle_submission>).checked(by<check_work>);
 CAPGRAPH_RULE(upload) = ordered<F>().checked(by<check_upload>);
 CAPGRAPH_RULE(download) = ordered<F>().checked(by<check_download>);
 CAPGRAPH_RULE(copy_2d) = ordered<F>().checked(by<check_copy_2d>);
@@ -90,20 +111,38 @@ CAPGRAPH_RULE(stream_allocation) =
     ordered<F>().handled(by<handle_stream_allocation>).checked(by<check_work>);
 CAPGRAPH_RULE(stream_free) = ordered<F>().checked(by<check_free>);
 CAPGRAPH_RULE(event_record) = ordered<F>().checked(by<check_event_record>);
-CAPGRAPH_RULE(stream_join) = ordered<F>().checked(by<check_stream_join>);
+CAPGRAPH_RULE(stream_join) =
+    ordered<F>().handled(by<handle_submission>).checked(by<check_stream_join>);
 CAPGRAPH_RULE(stream_call) = ordered<F>().not_in_capture();
-CAPGRAPH_RULE(blocking_transfer) = Rule<F>(Sends::stream).on_default_stream().not_in_capture();
+CAPGRAPH_RULE(waiting_call) = ordered<F>().not_in_capture().handled(by<handle_submission>);
+CAPGRAPH_RULE(capture_begin) =
+    ordered<F>().not_in_capture().essential().handled(by<handle_capture_begin>);
+CAPGRAPH_RULE(capture_end) = Rule<F>().on_stream().handled(by<handle_capture_end>);
+
+// Memory, outside the order of a named stream.
+CAPGRAPH_RULE(blocking_memset) = blocking<F>().on_devices(by<devices_of_memory>);
+CAPGRAPH_RULE(blocking_upload) = blocking<F>().on_devices(by<devices_of_upload>);
+CAPGRAPH_RULE(blocking_device_copy) = blocking<F>().on_devices(by<devices_of_copy>);
+CAPGRAPH_RULE(blocking_copy_2d) = blocking<F>().on_devices(by<devices_of_copy_2d>);
+CAPGRAPH_RULE(blocking_copy_3d) = blocking<F>().on_devices(by<devices_of_copy_3d>);
+CAPGRAPH_RULE(free) = Rule<F>(Sends::devices).on_devices(by<devices_of_free>).not_in_capture();
 
 // Waits.
-CAPGRAPH_RULE(blocking_read) =
-    Rule<F>(Sends::stream).on_default_stream().not_in_capture().handled(by<handle_wait>);
+CAPGRAPH_RULE(blocking_copy) =
+    blocking<F>().on_devices(by<devices_of_copy>).handled(by<handle_wait>);
+CAPGRAPH_RULE(blocking_download) =
+    blocking<F>().on_devices(by<devices_of_download>).handled(by<handle_wait>);
 CAPGRAPH_RULE(stream_wait) = ordered<F>().not_in_capture().handled(by<handle_wait>);
 CAPGRAPH_RULE(event_wait) = Rule<F>(Sends::own).not_in_capture().handled(by<handle_wait>);
-CAPGRAPH_RULE(device_wait) = Rule<F>(Sends::all).not_in_capture().handled(by<handle_device_wait>);
+CAPGRAPH_RULE(device_wait) =
+    Rule<F>(Sends::devices).not_in_capture().handled(by<handle_device_wait>);
+CAPGRAPH_RULE(context_wait) = Rule<F>(Sends::devices).on_devices(by<device_of_context>)
+                                  .not_in_capture().handled(by<handle_device_wait>);
 
 // Streams.
 CAPGRAPH_RULE(stream_create) = Rule<F>().handled(by<handle_stream_create>);
-CAPGRAPH_RULE(stream_setting) = ordered<F>();
+CAPGRAPH_RULE(stream_attribute) = ordered<F>().essential().handled(by<handle_stream_attribute>);
+CAPGRAPH_RULE(stream_attributes) = ordered<F>().essential().handled(by<handle_stream_attributes>);
 CAPGRAPH_RULE(stream_destroy) =
     ordered<F>().not_in_capture().essential().handled(by<handle_stream_destroy>);
 
@@ -116,11 +155,12 @@ CAPGRAPH_RULE(kernel_attribute) =
     Rule<F>().may_load().essential().handled(by<handle_kernel_attribute>);
 CAPGRAPH_RULE(function_cache) = Rule<F>().may_load().essential().handled(by<handle_function_cache>);
 CAPGRAPH_RULE(kernel_cache) = Rule<F>().may_load().essential().handled(by<handle_kernel_cache>);
-CAPGRAPH_RULE(module_unload) = invalidating<F>(Sends::all).handled(by<handle_module_unload>);
+CAPGRAPH_RULE(module_unload) = invalidating<F>(Sends::devices).handled(by<handle_module_unload>);
 CAPGRAPH_RULE(library_unload) = invalidating<F>(Sends::all).handled(by<handle_library_unload>);
 
 // Contexts. An executable keeps what their settings were when it was made, such as the stack's size.
-CAPGRAPH_RULE(context_setting) = invalidating<F>(Sends::all).handled(by<handle_context_setting>);
+CAPGRAPH_RULE(context_setting) =
+    invalidating<F>(Sends::devices).handled(by<handle_context_setting>);
 CAPGRAPH_RULE(context_retain) = Rule<F>(Sends::own).essential().handled(by<handle_context_retain>);
 CAPGRAPH_RULE(context_release) = invalidating<F>(Sends::nothing).handled(by<handle_context_release>);
 CAPGRAPH_RULE(context_end) = invalidating<F>(Sends::all).handled(by<handle_context_end>);

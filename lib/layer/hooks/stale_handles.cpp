@@ -1,5 +1,6 @@
 #include "layer/hooks/stale_handles.hpp"
 
+#include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
 #include "layer/send/streams.hpp"
@@ -37,36 +38,40 @@ std::atomic<int>* retains_of(CUdevice device) {
 
 bool any_launch(const LaunchKind& /*kind*/, const KnownLaunch& /*known*/) { return true; }
 
-void forget(const LaunchMatch& matches) {
-  const std::vector<CUfunction> functions = forget_launches(matches);
-  if (functions.empty()) return;
-  drop_executables_if([&](const SegmentGraph& graph) {
-    return std::any_of(functions.begin(), functions.end(),
-                       [&](CUfunction function) { return graph.may_name(function); });
-  });
-}
+using Forget = StaleLaunches (*)(const LaunchMatch&);
 
-/// Forgets before the call, while the handles are valid, and again after it, in case another
-/// thread launched in between.
+/// Sends and forgets before the call, while the handles are valid, and again after it, in case
+/// another thread launched in between.
 Outcome forward_forgetting(const DriverCall& call, const LaunchMatch& matches,
-                           void (*action)(const LaunchMatch&) = forget) {
-  action(matches);
+                           Forget forget = forget_launches) {
+  const auto send_and_forget = [&] {
+    const StaleLaunches stale = forget(matches);
+    send_for_devices(call.name(), stale.devices);
+    if (stale.functions.empty()) return;
+    drop_executables_if(stale.devices, [&](const SegmentGraph& graph) {
+      return std::any_of(stale.functions.begin(), stale.functions.end(),
+                         [&](CUfunction function) { return graph.may_name(function); });
+    });
+  };
+  send_and_forget();
   const CUresult status = call.forward();
-  action(matches);
+  send_and_forget();
   return DriverCall::answer(status);
 }
 
 /// A kernel may be launched by its `CUkernel` and changed by its `CUfunction`, or the reverse.
-LaunchMatch launches_of(const void* handle, bool is_kernel) {
+/// @param device that a `CUkernel` is changed for; none for a `CUfunction`.
+LaunchMatch launches_of(const void* handle, std::optional<CUdevice> device) {
   return [=](const LaunchKind& kind, const KnownLaunch& known) {
+    if (device && known.device != *device) return false;
     return kind.handle == handle || known.function == handle ||
-           (is_kernel && kind.handle == known.function);
+           (device && kind.handle == known.function);
   };
 }
 
 /// @param read gets the attribute's present value.
 template <class Read>
-Outcome change_attribute(const DriverCall& call, const void* handle, bool is_kernel,
+Outcome change_attribute(const DriverCall& call, const void* handle, std::optional<CUdevice> device,
                          CUfunction_attribute attribute, int value, Read read) {
   if (first_state() == nullptr) return call.pass();
   // Many libraries set the same limit before every launch.
@@ -74,14 +79,12 @@ Outcome change_attribute(const DriverCall& call, const void* handle, bool is_ker
     const InsideLayer inside;
     if (int now = 0; read(&now) == CUDA_SUCCESS && now == value) return call.pass();
   }
-  send_all(call.name());
   // This limit only decides which launches are legal, and a node is patched to match its launch.
   const bool is_limit = attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  return forward_forgetting(call, launches_of(handle, is_kernel),
-                            is_limit ? doubt_launches : forget);
+  return forward_forgetting(call, launches_of(handle, device),
+                            is_limit ? doubt_launches : forget_launches);
 }
 
-/// @param device none for a `CUfunction`.
 Outcome change_cache_config(const DriverCall& call, const void* handle,
                             std::optional<CUdevice> device, CUfunc_cache config) {
   if (first_state() == nullptr) return call.pass();
@@ -90,8 +93,7 @@ Outcome change_cache_config(const DriverCall& call, const void* handle,
       cache_configs().by_handle.try_emplace({handle, device.value_or(-1)}, config);
   if (!is_new && std::exchange(entry->second, config) == config) return call.pass();
   lock.unlock();
-  send_all(call.name());
-  return forward_forgetting(call, launches_of(handle, device.has_value()));
+  return forward_forgetting(call, launches_of(handle, device));
 }
 
 Outcome unload(const DriverCall& call, const LaunchMatch& matches) {
@@ -104,14 +106,14 @@ Outcome unload(const DriverCall& call, const LaunchMatch& matches) {
 
 Outcome handle_function_attribute(const DriverCall& call, CUfunction function,
                                   CUfunction_attribute attribute, int value) {
-  return change_attribute(call, function, false, attribute, value, [&](int* now) {
+  return change_attribute(call, function, std::nullopt, attribute, value, [&](int* now) {
     return real_driver().func_get_attribute(now, attribute, function);
   });
 }
 
 Outcome handle_kernel_attribute(const DriverCall& call, CUfunction_attribute attribute, int value,
                                 CUkernel kernel, CUdevice device) {
-  return change_attribute(call, kernel, true, attribute, value, [&](int* now) {
+  return change_attribute(call, kernel, device, attribute, value, [&](int* now) {
     return real_driver().kernel_get_attribute(now, attribute, kernel, device);
   });
 }
@@ -126,7 +128,10 @@ Outcome handle_kernel_cache(const DriverCall& call, CUkernel kernel, CUfunc_cach
 }
 
 Outcome handle_context_setting(const DriverCall& call) {
-  return forward_forgetting(call, any_launch);
+  if (first_state() == nullptr || !driver_is_usable()) return call.pass();
+  const DeviceSet devices = current_device();
+  return forward_forgetting(
+      call, [&](const LaunchKind&, const KnownLaunch& known) { return devices.has(known.device); });
 }
 
 Outcome handle_module_unload(const DriverCall& call, CUmodule module) {
@@ -158,12 +163,12 @@ Outcome handle_context_release(const DriverCall& call, CUdevice device) {
 }
 
 Outcome handle_context_end(const DriverCall& call) {
-  send_all(call.name());
+  send_for_devices(call.name(), DeviceSet::all());
   forget_uses();
   forget_cache_configs();
   // The call may end another context than theirs, or none, so other threads may still be launching.
   const std::vector<std::shared_ptr<StreamState>> streams = close_all_streams();
-  send_all(call.name());
+  send_for_devices(call.name(), DeviceSet::all());
   for (const auto& stream : streams) stream->release();
   return forward_forgetting(call, any_launch);
 }

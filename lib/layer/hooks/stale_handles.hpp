@@ -18,8 +18,6 @@ namespace capgraph::detail {
                                             CUdevice device);
 [[nodiscard]] Outcome handle_context_release(const DriverCall& call, CUdevice device);
 [[nodiscard]] Outcome handle_context_end(const DriverCall& call);
-
-/// These expect every held launch to have been sent.
 [[nodiscard]] Outcome handle_context_setting(const DriverCall& call);
 [[nodiscard]] Outcome handle_module_unload(const DriverCall& call, CUmodule module);
 [[nodiscard]] Outcome handle_library_unload(const DriverCall& call, CUlibrary library);

@@ -2,6 +2,7 @@
 
 #include "common/pointers.hpp"
 #include "layer/hold/holding.hpp"
+#include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
 
 namespace capgraph::detail {
@@ -44,7 +45,7 @@ bool hold(HeldTransfer& held) {
 
 Outcome hold_or_pass(const DriverCall& call, Tape::Kind kind, const Tape::Transfer& operands) {
   HeldTransfer held{call.stream(), nullptr, kind, operands};
-  send_others_before(held.stream);
+  send_others_before(call, held.stream);
   if (hold(held)) return DriverCall::answer(CUDA_SUCCESS);
   send_own(call.name());
   return call.pass();

@@ -11,6 +11,8 @@
 namespace capgraph::detail {
 namespace {
 
+std::atomic<bool> nccl{false};
+
 /// These give a stream work through private entry points of the driver.
 bool has_private_way_in(std::string_view file) {
   // Nsight Compute loads OptiX into every program.
@@ -44,6 +46,7 @@ std::string check_new_libraries() {
   const bool layer_hears_starts = layer_answers("__gmon_start__");
   std::string cause;
   find_loaded_object([&](const LoadedObject& object) {
+    if (starts_with(object.file_name(), "libnccl.so")) note_nccl();
     if (has_private_way_in(object.file_name())) {
       cause = std::string(object.file_name()) + " uses streams in a way that it can't see.";
     } else if (may_run_unredirected(object, layer_hears_starts)) {
@@ -56,5 +59,8 @@ std::string check_new_libraries() {
   if (cause.empty()) checked = loads;
   return cause;
 }
+
+bool has_nccl() noexcept { return nccl; }
+void note_nccl() noexcept { nccl = true; }
 
 }  // namespace capgraph::detail

@@ -8,4 +8,8 @@ namespace capgraph::detail {
 /// @returns a cause to stand aside, or nothing.
 [[nodiscard]] std::string check_new_libraries();
 
+/// Whether the process has NCCL, as far as that check and `note_nccl` have found.
+[[nodiscard]] bool has_nccl() noexcept;
+void note_nccl() noexcept;
+
 }  // namespace capgraph::detail

@@ -1,5 +1,6 @@
 #include "layer/process/messages.hpp"
 
+#include "common/cancellation.hpp"
 #include "common/environment.hpp"
 
 #include <array>
@@ -9,6 +10,7 @@
 namespace capgraph::detail {
 
 void warn(const char* message) noexcept {
+  const NoCancellation no_cancellation;
   if (environment::log_level() != LogLevel::off) std::fprintf(stderr, "capgraph: %s\n", message);
 }
 

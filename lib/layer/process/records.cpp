@@ -1,5 +1,6 @@
 #include "layer/process/records.hpp"
 
+#include "common/cancellation.hpp"
 #include "common/environment.hpp"
 #include "common/hash.hpp"
 #include "layer/process/run_counts.hpp"
@@ -15,6 +16,7 @@ namespace capgraph::detail {
 namespace {
 
 RunCounts* map_counts() noexcept {
+  const NoCancellation no_cancellation;
   const char* const path = environment::run_counts_file();
   const int file = path != nullptr ? open(path, O_RDWR | O_CLOEXEC) : -1;
   if (file < 0) return nullptr;

@@ -7,6 +7,13 @@
 namespace capgraph::detail {
 namespace {
 
+constexpr const char* refused_by_driver =
+    "the driver refused to build a graph, so its launches went one by one. The GPU may be short of "
+    "memory.";
+constexpr const char* never_idle =
+    "some launches went one by one, because building their graph could have waited for other work, "
+    "and the GPU wasn't known to be idle.";
+
 constexpr std::size_t most_graphs = 512;
 constexpr std::size_t most_of_one_form = 96;
 constexpr std::size_t most_displaced = 64;
@@ -58,7 +65,11 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
     graph = build(request);
     record.built = graph != nullptr;
     record.building = watch.lap();
+    if (!record.built) record.reason = refused_by_driver;
+  } else if (graph == nullptr && request.permit.was_refused()) {
+    record.reason = never_idle;
   }
+  request.permit.release();
   record.in_graph = graph != nullptr && graph->launch(request.stream);
   if (graph != nullptr && !record.in_graph) drop(request.form, graph);
   const std::int64_t joined = record.in_graph ? length - 1 : 0;
@@ -113,7 +124,8 @@ std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& reque
 }
 
 bool SegmentCache::may_build(const Request& request) const noexcept {
-  return budget_ > 0 && SegmentGraph::bytes_for(request.tape) <= request.memory_limit;
+  return budget_ > 0 && SegmentGraph::bytes_for(request.tape) <= request.memory_limit &&
+         request.permit.acquire(request.tape.steps().size(), request.tape.argument_bytes());
 }
 
 SegmentGraph* SegmentCache::build(const Request& request) {

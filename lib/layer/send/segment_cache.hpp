@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/record.hpp"
+#include "layer/send/build_permit.hpp"
 #include "layer/send/segment_graph.hpp"
 
 #include <functional>
@@ -21,6 +22,7 @@ class SegmentCache {
     const AttributeList& inherited;
     CUstream stream;
     std::size_t memory_limit;
+    BuildPermit& permit;
   };
 
   /// Launches the tape as a graph, if it can make one and that is likely to pay.

@@ -2,6 +2,7 @@
 
 #include "common/hash.hpp"
 #include "layer/driver/real_driver.hpp"
+#include "layer/send/build_permit.hpp"
 
 #include <atomic>
 
@@ -82,6 +83,7 @@ void SegmentGraph::note(const Tape& tape) {
 bool SegmentGraph::launch(CUstream stream) noexcept {
   ++launches_since_;
   last_used_ = builds.load(std::memory_order_relaxed);
+  const Submission submission;
   return real_driver().exec_launch(exec_, stream) == CUDA_SUCCESS;
 }
 

@@ -8,6 +8,13 @@
 namespace capgraph::detail {
 namespace {
 
+std::atomic<std::uint64_t> attribute_changes{1};
+std::atomic<bool> has_nvlink_hint{false};
+
+constexpr const char* unreadable_attributes =
+    "the driver wouldn't tell a stream's priority, which a graph must be given. So that stream's "
+    "launches went one by one.";
+
 void keep_first(CUresult& first, CUresult status) {
   if (first == CUDA_SUCCESS) first = status;
 }
@@ -19,6 +26,11 @@ std::size_t count_kernels(const Tape& tape) {
 }
 
 }  // namespace
+
+void note_stream_attributes_changed(std::optional<CUstreamAttrID> attribute) noexcept {
+  if (attribute && *attribute == nvlink_hint_id) has_nvlink_hint = true;
+  ++attribute_changes;
+}
 
 bool StreamState::record_event(CUevent& event, CUstream stream) noexcept {
   if (event == nullptr) {
@@ -52,18 +64,57 @@ void StreamState::wait_for_room() noexcept {
   });
 }
 
+void StreamState::read_attributes() noexcept {
+  const std::uint64_t changes = attribute_changes;
+  if (attributes_read_at_ == changes) return;
+  CUresult status =
+      read_stream_attributes(real_driver(), handle, attributes_.emplace(), has_nvlink_hint);
+  // For launches that go one by one.
+  if (status == CUDA_SUCCESS && substitute_ != nullptr && changes > 1) {
+    status = real_driver().stream_copy_attributes(substitute_, handle);
+  }
+  if (status == CUDA_SUCCESS) {
+    attributes_read_at_ = changes;
+  } else {
+    attributes_.reset();
+  }
+}
+
 bool StreamState::prepare_to_hold() noexcept {
-  if (handle != CU_STREAM_PER_THREAD) return true;
+  const bool per_thread = handle == CU_STREAM_PER_THREAD;
+  if (!per_thread && attributes_read_at_ == attribute_changes) return true;
   const std::lock_guard lock(mutex_);
   if (released_) return false;
   const DriverAccess access(context);
-  if (substitute_ == nullptr) {
+  if (per_thread && substitute_ == nullptr) {
     // Blocking like the stream that it stands for, so that the legacy stream waits for it.
     CUstream stream = nullptr;
     if (real_driver().stream_create(&stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS) return false;
     substitute_ = stream;
   }
-  return mark(handle);
+  read_attributes();
+  return !per_thread || mark(handle);
+}
+
+void StreamState::launch_as_graph(Tape& tape, std::size_t form, CUstream stream,
+                                  std::size_t memory_limit, Record& record,
+                                  Stopwatch& watch) noexcept {
+  if (!attributes_) {
+    record.reason = unreadable_attributes;
+    return;
+  }
+  // Changing a stream's attributes sends what it holds, so these are what the launches had.
+  form = mix_bytes(form, attributes_->begin(), attributes_->count * sizeof(CUlaunchAttribute));
+  // A graph of one kernel beats a plain launch, but not if it must be patched to another kernel.
+  if (record.steps == 1) {
+    form = mix(form, reinterpret_cast<std::uintptr_t>(tape.steps()[0].launch.kernel.handle));
+  }
+  try {
+    BuildPermit permit(context, probe_);
+    cache_.launch({tape, form, context, *attributes_, stream, memory_limit, permit}, record, watch);
+  } catch (const std::bad_alloc&) {
+    cache_ = {};  // One may be half patched.
+  }
 }
 
 CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
@@ -83,25 +134,13 @@ CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
     awaits_rejoin_ = true;
   }
 
-  // Changing a stream's attributes sends what it holds, so these are what the launches had.
-  AttributeList inherited;
-  if (record.kernels > 0 && !is_closed() &&
-      read_stream_attributes(real_driver(), stream, inherited) == CUDA_SUCCESS) {
-    form = mix_bytes(form, inherited.begin(), inherited.count * sizeof(CUlaunchAttribute));
-    // A graph of one kernel beats a plain launch, but not if it must be patched to another kernel.
-    if (record.steps == 1) {
-      form = mix(form, reinterpret_cast<std::uintptr_t>(tape.steps()[0].launch.kernel.handle));
-    }
-    try {
-      cache_.launch({tape, form, context, inherited, stream, memory_limit}, record, watch);
-    } catch (const std::bad_alloc&) {
-      cache_ = {};  // One may be half patched.
-    }
-  }
+  if (record.kernels > 0 && !is_closed())
+    launch_as_graph(tape, form, stream, memory_limit, record, watch);
   if (record.in_graph) {
     count_sent(record.steps, stream);
   } else {
     for (const Tape::Step& step : tape.steps()) {
+      const Submission submission;
       keep_first(status, tape.issue(step, stream, tape_driver()));
     }
   }
@@ -148,7 +187,7 @@ void StreamState::release() noexcept {
       if (awaits_rejoin_) real_driver().stream_synchronize(substitute_);
       real_driver().stream_destroy(substitute_);
     }
-    for (CUevent event : {marker_, checkpoints_[0], checkpoints_[1], checkpoints_[2]}) {
+    for (CUevent event : {marker_, probe_, checkpoints_[0], checkpoints_[1], checkpoints_[2]}) {
       if (event != nullptr) real_driver().event_destroy(event);
     }
     released_ = true;

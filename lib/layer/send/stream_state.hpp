@@ -9,6 +9,10 @@
 
 namespace capgraph::detail {
 
+/// Call it after any stream's attributes have changed.
+/// @param attribute which one, if only one.
+void note_stream_attributes_changed(std::optional<CUstreamAttrID> attribute) noexcept;
+
 /// What the layer keeps for one stream that it has held launches for. Thread-safe.
 ///
 /// Only its own thread can name a per-thread stream. Another thread sends on a substitute stream,
@@ -52,9 +56,13 @@ class StreamState {
   template <class Action>
   void with_cache(Action action) {
     const std::lock_guard lock(mutex_);
-    if (released_) return;
-    const DriverAccess access(context);
-    action(cache_);
+    use_cache(action);
+  }
+
+  /// The same, but does nothing while the stream is sending, since it may be stuck on a full queue.
+  template <class Action>
+  void with_free_cache(Action action) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) use_cache(action);
   }
 
   /// The stream is about to go. Returns whether another may inherit its executables.
@@ -68,6 +76,16 @@ class StreamState {
   void release() noexcept;
 
  private:
+  template <class Action>
+  void use_cache(Action action) {
+    if (released_) return;
+    const DriverAccess access(context);
+    action(cache_);
+  }
+
+  void read_attributes() noexcept;
+  void launch_as_graph(Tape& tape, std::size_t form, CUstream stream, std::size_t memory_limit,
+                       Record& record, Stopwatch& watch) noexcept;
   [[nodiscard]] bool mark(CUstream stream) noexcept { return record_event(marker_, stream); }
   void count_sent(std::size_t launches, CUstream stream) noexcept;
   [[nodiscard]] static bool record_event(CUevent& event, CUstream stream) noexcept;
@@ -75,7 +93,11 @@ class StreamState {
   std::atomic<bool> closed_{false};
   std::mutex mutex_;
   SegmentCache cache_;
+  /// What its launches inherit. Empty if the driver wouldn't say.
+  std::optional<AttributeList> attributes_;
+  std::atomic<std::uint64_t> attributes_read_at_{0};
   CUevent marker_ = nullptr;
+  CUevent probe_ = nullptr;
   /// Recorded in turn, each after another `launches_per_checkpoint`.
   std::array<CUevent, 3> checkpoints_{};
   std::size_t next_checkpoint_ = 0;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 
 namespace capgraph::detail {
@@ -27,7 +27,7 @@ struct Registry {
   /// By handle, by thread for the per-thread stream, and by context.
   std::map<std::tuple<CUstream, const void*, CUcontext>, Pointer> open;
   std::vector<Pointer> closed;
-  std::unordered_set<CUstream> non_blocking;
+  std::unordered_map<CUstream, DeviceSet> legacy_streams;
 };
 
 Registry& registry() {
@@ -73,7 +73,7 @@ Pointer make_stream(CUstream handle, CUcontext context) {
       real_driver().ctx_get_device(&device) != CUDA_SUCCESS) {
     return nullptr;
   }
-  auto stream = std::make_shared<StreamState>(handle, context, device, is_blocking(handle));
+  auto stream = std::make_shared<StreamState>(handle, context, device, is_blocking(handle, device));
   std::unique_lock lock(registry().mutex);
   const std::vector<Pointer> closed = registry().closed;
   lock.unlock();
@@ -102,22 +102,22 @@ Pointer find_stream(CUstream handle, CUcontext context) {
   return stream;
 }
 
-void note_stream_created(CUstream handle, unsigned flags) {
-  if ((flags & CU_STREAM_NON_BLOCKING) == 0) return;
+void note_stream_created(CUstream handle, DeviceSet legacy_streams) {
   const std::lock_guard lock(registry().mutex);
-  registry().non_blocking.insert(handle);
+  registry().legacy_streams[handle] = legacy_streams;
 }
 
-bool is_blocking(CUstream handle) noexcept {
+bool is_blocking(CUstream handle, CUdevice device) noexcept {
   const std::lock_guard lock(registry().mutex);
-  return registry().non_blocking.count(handle) == 0;
+  const auto found = registry().legacy_streams.find(handle);
+  return found == registry().legacy_streams.end() || found->second.has(device);
 }
 
 void note_stream_destroyed(CUstream handle) {
   Registry& streams = registry();
   for (;;) {
     std::unique_lock lock(streams.mutex);
-    streams.non_blocking.erase(handle);
+    streams.legacy_streams.erase(handle);
     const auto found = streams.open.lower_bound({handle, thread_of(handle), nullptr});
     if (found == streams.open.end() || std::get<0>(found->first) != handle ||
         std::get<1>(found->first) != thread_of(handle)) {
@@ -139,12 +139,14 @@ std::vector<Pointer> close_all_streams() {
   streams.open.clear();
   streams.closed.clear();
   // The context's streams go without a word, and their handles may come back with other flags.
-  streams.non_blocking.clear();
+  streams.legacy_streams.clear();
   return all;
 }
 
-void drop_executables_if(const std::function<bool(const SegmentGraph&)>& matches) {
+void drop_executables_if(DeviceSet devices,
+                         const std::function<bool(const SegmentGraph&)>& matches) {
   for (const Pointer& stream : all_streams()) {
+    if (!devices.has(stream->device)) continue;
     stream->with_cache([&](SegmentCache& cache) { cache.drop_if(matches); });
   }
 }
@@ -168,13 +170,13 @@ void enforce_memory_limit() noexcept {
       Pointer holder;
       std::uint64_t oldest = UINT64_MAX;
       for (const Pointer& stream : all_streams()) {
-        stream->with_cache([&](const SegmentCache& cache) {
+        stream->with_free_cache([&](const SegmentCache& cache) {
           const std::uint64_t use = cache.oldest_use().value_or(UINT64_MAX);
           if (use < oldest) std::tie(holder, oldest) = std::tie(stream, use);
         });
       }
       if (!holder) return;
-      holder->with_cache([](SegmentCache& cache) { cache.drop_oldest(); });
+      holder->with_free_cache([](SegmentCache& cache) { cache.drop_oldest(); });
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next send tries again.
   }

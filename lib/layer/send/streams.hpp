@@ -11,10 +11,13 @@ namespace capgraph::detail {
 /// For a stream that isn't capturing. Null if it doesn't belong to the current context, `context`.
 [[nodiscard]] std::shared_ptr<StreamState> find_stream(CUstream handle, CUcontext context);
 
-/// Asking the driver for a stream's flags would invalidate its capture, so they are noted here.
-/// A stream that wasn't noted counts as blocking, which can only make the layer send more.
-void note_stream_created(CUstream handle, unsigned flags);
-[[nodiscard]] bool is_blocking(CUstream handle) noexcept;
+/// Asking the driver about a stream would invalidate its capture, so what matters is noted here.
+/// @param legacy_streams the devices whose legacy stream it synchronises with.
+void note_stream_created(CUstream handle, DeviceSet legacy_streams);
+
+/// Whether it synchronises with that device's legacy stream. One that wasn't noted is taken to,
+/// which can only make the layer send more.
+[[nodiscard]] bool is_blocking(CUstream handle, CUdevice device) noexcept;
 
 /// Call it just before the stream goes; with the per-thread one, when its thread ends.
 void note_stream_destroyed(CUstream handle);
@@ -22,7 +25,8 @@ void note_stream_destroyed(CUstream handle);
 /// Ahead of the end of some context. Nothing new is held for them, and the caller releases them.
 [[nodiscard]] std::vector<std::shared_ptr<StreamState>> close_all_streams();
 
-void drop_executables_if(const std::function<bool(const SegmentGraph&)>& matches);
+void drop_executables_if(DeviceSet devices,
+                         const std::function<bool(const SegmentGraph&)>& matches);
 
 /// Also forgives what their building has cost.
 void drop_all_executables();
@@ -30,7 +34,8 @@ void drop_all_executables();
 [[nodiscard]] std::size_t memory_limit() noexcept;
 void set_memory_limit(std::size_t bytes) noexcept;
 
-/// Drops the least recently used executables until the rest fit.
+/// Drops the least recently used executables until the rest fit, or are of streams that are
+/// sending.
 void enforce_memory_limit() noexcept;
 
 }  // namespace capgraph::detail

@@ -89,6 +89,7 @@ LAYER_TEST("without memory for executables, launches go out one by one") {
   stand_in::limit_executables(SIZE_MAX);
   CHECK(stats.deferred_calls == 5);
   CHECK(stats.launches == 0);
+  CHECK_CONTAINS(stats.last_reason, "the driver refused to build a graph");
 }
 
 LAYER_TEST("unloading a module drops the executables that have held its kernels, and no others") {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "layer/driver/driver_call.hpp"
+
+// The calls that bear on whether the layer may build an executable; see send/build_permit.hpp.
+namespace capgraph::detail {
+
+/// Makes a call that may give the GPU work which waits for something.
+[[nodiscard]] CUresult submit(const DriverCall& call);
+[[nodiscard]] Outcome handle_submission(const DriverCall& call);
+
+[[nodiscard]] Outcome handle_capture_begin(const DriverCall& call);
+[[nodiscard]] Outcome handle_capture_end(const DriverCall& call);
+[[nodiscard]] Outcome handle_instantiation(const DriverCall& call);
+[[nodiscard]] Outcome handle_hidden_work(const DriverCall& call);
+
+}  // namespace capgraph::detail

@@ -1,0 +1,99 @@
+// When the layer builds a graph, and what it gives the graph's nodes.
+
+#include "driver_function.hpp"
+#include "stand_in/stand_in.hpp"
+
+#include <cstring>
+#include <thread>
+
+using test::launch_chain;
+
+namespace {
+
+/// Each new stream needs an executable of its own.
+capgraph::Stats launch_on_each(const std::vector<test::Stream>& streams, unsigned* cell) {
+  capgraph::CapturedRegion region;
+  for (const test::Stream& stream : streams) {
+    region.run(stream, [&] { launch_chain(stream, cell, 3); });
+    MUST(cudaStreamSynchronize(stream));
+  }
+  return region.stats();
+}
+
+void set_attribute(CUstream stream, int attribute, int first_bytes) {
+  CUstreamAttrValue value;
+  std::memset(&value, 0, sizeof value);
+  value.priority = first_bytes;
+  MUST(CALL_DRIVER(cuStreamSetAttribute, stream, static_cast<CUstreamAttrID>(attribute), &value));
+}
+
+}  // namespace
+
+LAYER_TEST("beside a kernel that never ends", "[.]") {
+  const std::vector<test::Stream> streams(100);
+  const bool has_own_graphs = std::getenv("OWN_GRAPHS") != nullptr;
+  std::vector<capgraph::GraphExec> own;
+  for (int i = 0; i < (has_own_graphs ? 30 : 0); ++i) {
+    own.push_back(capgraph::capture(stream, [&] { test::mix(stream, cell, 1); }).instantiate());
+  }
+  stand_in::keep_busy(true);
+  const capgraph::Stats beside = launch_on_each(streams, cell);
+  CHECK(stand_in::blocked_instantiations() == 0);
+  CHECK((beside.instantiations == 0) == has_own_graphs);
+  CHECK_CONTAINS(beside.last_reason, "could have waited for other work");
+
+  stand_in::keep_busy(false);
+  CHECK(launch_on_each(streams, cell).launches_in_graphs == 300);
+  stand_in::keep_busy(true);
+  CHECK(launch_on_each(streams, cell).launches_in_graphs == 300);
+}
+
+TEST_CASE("the layer makes the driver's pool grow only while the GPU is idle") {
+  test::pass_in_child("beside a kernel that never ends", GENERATE("", "OWN_GRAPHS=1"));
+}
+
+LAYER_TEST("asking whether the GPU is idle doesn't break a capture, and goes on after one") {
+  const std::vector<test::Stream> streams(30);
+  const test::Stream captured;
+  MUST(cudaStreamBeginCapture(captured, cudaStreamCaptureModeRelaxed));
+  CHECK(launch_on_each(streams, cell).instantiations < streams.size());
+  cudaGraph_t graph = nullptr;
+  CHECK(cudaStreamEndCapture(captured, &graph) == cudaSuccess);
+  MUST(CALL_DRIVER(cuGraphDestroy, graph));
+  CHECK(launch_on_each(streams, cell).launches_in_graphs == 3 * streams.size());
+}
+
+LAYER_TEST("a graph's nodes get the attributes of their stream, whichever thread sends them") {
+  // The map of domains is {0, 0}, and 16 is the hint for NVLink.
+  const auto [attribute, value] =
+      GENERATE(std::pair<int, int>{CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, 0},
+               std::pair<int, int>{CU_LAUNCH_ATTRIBUTE_PRIORITY, -2}, std::pair<int, int>{16, 1});
+  cudaStream_t on = GENERATE_COPY(static_cast<cudaStream_t>(stream), cudaStreamPerThread);
+  std::thread([&, attribute = attribute, value = value] {
+    const capgraph::Deferred scope;
+    const auto sent_with = [&] {
+      static_cast<void>(stand_in::take_node_attribute(attribute));
+      launch_chain(on, cell, 2);
+      std::thread([] { MUST(cudaDeviceSynchronize()); }).join();
+      return stand_in::take_node_attribute(attribute);
+    };
+    CHECK(sent_with() == -1);
+    set_attribute(on, attribute, value);
+    CHECK(sent_with() == value);
+  }).join();
+}
+
+LAYER_TEST("a card that refuses an attribute still gets graphs, or else a reason") {
+  const int attribute =
+      GENERATE(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, CU_LAUNCH_ATTRIBUTE_PRIORITY);
+  stand_in::refuse_stream_attribute(attribute, cudaErrorInvalidValue);
+  const capgraph::Stats stats = launch_on_each(std::vector<test::Stream>(2), cell);
+  stand_in::refuse_stream_attribute(attribute, cudaSuccess);
+  if (attribute == CU_LAUNCH_ATTRIBUTE_PRIORITY) {
+    CHECK(stats.launches == 0);
+    CHECK_CONTAINS(stats.last_reason, "wouldn't tell a stream's priority");
+  } else {
+    CHECK(stats.launches == 2);
+  }
+  CHECK(cell.read() == test::after_chain(test::after_chain(0, 3), 3));
+}
