@@ -1,7 +1,5 @@
 #include "tape/launch_attributes.hpp"
 
-#include "cuda/driver.hpp"
-
 #include <type_traits>
 
 namespace capgraph::detail {
@@ -9,8 +7,10 @@ namespace {
 
 static_assert(std::has_unique_object_representations_v<LaunchAttributes>);
 
-// By number, since the headers of CUDA 12.4 lack it. Like a priority, its value is one int.
+// By number, since older toolkits' headers lack them. Like a priority, each value is one int.
 constexpr auto carveout_id = static_cast<CUlaunchAttributeID>(14);
+constexpr int portable_cluster_size_mode_id = 17;
+constexpr int shared_memory_mode_id = 18;
 
 bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
   switch (id) {
@@ -20,6 +20,12 @@ bool is_default(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
     default: return value.priority == 0;
   }
 }
+
+#if CUDA_VERSION >= 13050
+static_assert(portable_cluster_size_mode_id == CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE &&
+              shared_memory_mode_id == CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE);
+static_assert(CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT == 0 && CU_SHARED_MEMORY_MODE_DEFAULT == 0);
+#endif
 
 }  // namespace
 
@@ -69,6 +75,10 @@ bool LaunchAttributes::add(const CUlaunchAttribute& attribute) noexcept {
       carveout_ = static_cast<std::uint16_t>(number);
       if (carveout_ != number) return false;
       break;
+    // These widen what is legal, and a node would need them before it was given its launch. Their
+    // zero leaves that to the kernel's own attributes, as no attribute does.
+    case portable_cluster_size_mode_id:
+    case shared_memory_mode_id: return number == 0;
     default: return false;
   }
   set(attribute.id, on);
@@ -94,13 +104,14 @@ AttributeList LaunchAttributes::to_driver() const noexcept {
   return list;
 }
 
-CUresult read_stream_attributes(CUstream stream, AttributeList& attributes) noexcept {
+CUresult read_stream_attributes(const Driver& cuda, CUstream stream,
+                                AttributeList& attributes) noexcept {
   attributes.count = 0;
   for (const CUlaunchAttributeID id :
        {CU_LAUNCH_ATTRIBUTE_PRIORITY, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
         CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP}) {
     CUlaunchAttributeValue& value = attributes.add(id);
-    const CUresult status = driver().stream_get_attribute(stream, id, &value);
+    const CUresult status = cuda.stream_get_attribute(stream, id, &value);
     const bool card_lacks_it = status == CUDA_ERROR_NOT_SUPPORTED;
     if (status != CUDA_SUCCESS && !card_lacks_it) return status;
     if (card_lacks_it || is_default(id, value)) --attributes.count;
