@@ -1,4 +1,4 @@
-// The standard headers that most sources read, which CI parses once. The default build and the
+// The standard headers that most sources read, which CI precompiles. The default build and the
 // checks of the public headers don't use this, so they still find a missing #include.
 
 #include <algorithm>
