@@ -8,6 +8,7 @@ add_library(capgraph_layer SHARED
   entry/loader_routes.cpp
   entry/look_ups.cpp
   entry/redirection.cpp
+  entry/sanitizer_options.cpp
   hooks/call_devices.cpp
   hooks/capture_checks.cpp
   hooks/hooks.cpp
