@@ -95,7 +95,7 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
   return()
 endif()
 
-set(gpu gpu/constructor_test.cpp gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp
+set(gpu gpu/building_test.cpp gpu/constructor_test.cpp gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp
   gpu/process_test.cpp gpu/registers_test.cpp gpu/two_processes_test.cpp
   ../support/gpu_kernels.cu ../support/kernels.cu ../support/registers.cu)
 set(libraries "")

@@ -6,6 +6,7 @@
 #include "support/gpu_kernels.hpp"
 
 #include <cuda.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -255,4 +256,29 @@ LAYER_TEST("an interrupted loop", "[.]") {
 LAYER_TEST("a signal handler may call exit in the middle of a launch", "[no-sanitizer]") {
   CHECK(WEXITSTATUS(test::run_command("timeout 20 " + own_tests("'an interrupted loop'")).status) ==
         4);
+}
+
+LAYER_TEST("with a worker that is cancelled", "[.]") {
+  const auto work = [](void* rig) -> void* {
+    const auto& own = *static_cast<const test::LayerRig*>(rig);
+    const capgraph::Deferred scope;
+    for (;;) {
+      // The host gets far enough ahead for the layer to make it sleep.
+      for (int i = 0; i < 100; ++i) capgraph::launch(own.stream, {1, 1}, test::spin_kernel, 20U);
+      pthread_testcancel();
+    }
+  };
+  pthread_t worker{};
+  REQUIRE(pthread_create(&worker, nullptr, work, static_cast<test::LayerRig*>(this)) == 0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  pthread_cancel(worker);
+  void* result = nullptr;
+  pthread_join(worker, &result);
+  CHECK(result == PTHREAD_CANCELED);
+  compare_deferred(4,
+                   [&](unsigned* cells, unsigned call) { launch_chain(stream, cells, 8, call); });
+}
+
+LAYER_TEST("a thread that is far ahead of the GPU can be cancelled", "[no-sanitizer]") {
+  test::pass_in_child("with a worker that is cancelled");
 }

@@ -1,6 +1,6 @@
 // When the layer builds a graph, and what it gives the graph's nodes.
 
-#include "driver_function.hpp"
+#include "call_driver.hpp"
 #include "stand_in/stand_in.hpp"
 
 #include <cstring>

@@ -1,6 +1,6 @@
 // Several threads and several devices: one full queue must not stop the rest.
 
-#include "driver_function.hpp"
+#include "call_driver.hpp"
 #include "stand_in/stand_in.hpp"
 
 #include <dlfcn.h>
