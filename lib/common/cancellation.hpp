@@ -13,8 +13,6 @@ class NoCancellation {
   NoCancellation& operator=(const NoCancellation&) = delete;
   ~NoCancellation() { pthread_setcancelstate(before_, nullptr); }
 
-  [[nodiscard]] bool was_cancellable() const noexcept { return before_ == PTHREAD_CANCEL_ENABLE; }
-
  private:
   int before_ = PTHREAD_CANCEL_ENABLE;
 };

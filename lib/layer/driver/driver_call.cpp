@@ -7,36 +7,16 @@
 #include <array>
 
 namespace capgraph::detail {
-namespace {
-
-/// Lets the thread be cancelled in the program's own call, if it could be without the layer.
-class ProgramsCancellation {
- public:
-  ProgramsCancellation() noexcept {
-    // The C library unwinds with another copy of the unwinder. The layer's frames use the layer's
-    // copy, which aborts unless it has walked a stack before.
-    [[maybe_unused]] static const auto started =
-        _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
-    if (enabled_) pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
-  }
-  ProgramsCancellation(const ProgramsCancellation&) = delete;
-  ProgramsCancellation& operator=(const ProgramsCancellation&) = delete;
-  ~ProgramsCancellation() {
-    if (enabled_) pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
-  }
-
- private:
-  bool enabled_ = this_thread.cancellable && !this_thread.inside_layer;
-};
-
-}  // namespace
 
 CUresult DriverCall::forward() const {
+  // The C library unwinds a cancelled thread with another copy of the unwinder. The layer's frames
+  // use the layer's copy, which aborts unless it has walked a stack before.
+  [[maybe_unused]] static const auto started =
+      _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
   std::array<Word, most_arguments> a{};
   for (int i = 0; i < rule().arity; ++i) a[static_cast<std::size_t>(i)] = *address_of(i);
   // In both calling conventions, a function ignores the words that it doesn't take.
   using Function = CUresult(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
-  const ProgramsCancellation cancellation;
   const InsideLayer inside;
   return reinterpret_cast<Function*>(pass().target)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7],
                                                     a[8], a[9], a[10]);

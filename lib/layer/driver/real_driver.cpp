@@ -13,6 +13,7 @@ namespace {
 LayerDriver functions;
 
 bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
+  const NoCancellation no_cancellation;
   const InsideLayer inside;
   find_function(resolver, functions.kernel_get_library, "cuKernelGetLibrary", 12050);
   find_function(resolver, functions.ctx_record_event, "cuCtxRecordEvent", 12050);

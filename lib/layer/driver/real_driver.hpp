@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/cancellation.hpp"
 #include "common/driver_table.hpp"
 #include "layer/driver/device_set.hpp"
 #include "layer/driver/this_thread.hpp"
@@ -35,7 +36,8 @@ struct LayerDriver : Driver {
 [[nodiscard]] bool driver_is_usable() noexcept;
 
 /// Sets up a thread for the layer's own calls of the driver: they aren't seen again, they use this
-/// context, and no capture that the program has open forbids them.
+/// context, no capture that the program has open forbids them, and the thread isn't cancelled in
+/// them.
 class DriverAccess {
  public:
   explicit DriverAccess(CUcontext context) noexcept;
@@ -44,6 +46,7 @@ class DriverAccess {
   ~DriverAccess();
 
  private:
+  NoCancellation no_cancellation_;
   InsideLayer inside_;
   CUcontext previous_ = nullptr;
   bool switched_ = false;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "common/cancellation.hpp"
-
 namespace capgraph::detail {
 
 class ThreadState;
@@ -13,7 +11,6 @@ struct ThisThread {
   bool ending;
   bool inside_layer;  ///< A driver call that comes back to the layer now has been seen already.
   bool handling;      ///< It is in the layer's code, and may hold the layer's locks.
-  bool cancellable;   ///< While it is handling a call: the program lets it be cancelled.
   bool capturing;     ///< The library has a capture open.
   int exemptions;     ///< See `LayerInterface::exempt`.
 };
@@ -37,18 +34,6 @@ class ThreadFlag {
 /// another, may call the layer's stubs from in there.
 using InsideLayer = ThreadFlag<&ThisThread::inside_layer>;
 
-/// Held by every way into the layer that may lock, sleep or call the driver.
-class Handling {
- public:
-  Handling() noexcept { this_thread.cancellable = no_cancellation_.was_cancellable(); }
-  Handling(const Handling&) = delete;
-  Handling& operator=(const Handling&) = delete;
-  ~Handling() { this_thread.cancellable = was_cancellable_; }
-
- private:
-  bool was_cancellable_ = this_thread.cancellable;
-  NoCancellation no_cancellation_;
-  ThreadFlag<&ThisThread::handling> handling_;
-};
+using Handling = ThreadFlag<&ThisThread::handling>;
 
 }  // namespace capgraph::detail

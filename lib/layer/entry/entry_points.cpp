@@ -73,7 +73,6 @@ void* stub_for(std::string_view name, EntryPoint entry) noexcept {
     if (stub != all.stubs.end()) return capgraph_entry_stubs + (stub->second * CAPGRAPH_STUB_BYTES);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): handled below.
   }
-  const Handling handling;
   stand_aside("it has no room for more of the driver's functions.");
   return entry.real;
 }

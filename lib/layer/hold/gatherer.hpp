@@ -35,6 +35,9 @@ class Gatherer final : SenderJob {
     return needs_own_send_.load(std::memory_order_relaxed);
   }
 
+  /// Null before its first segment.
+  [[nodiscard]] StreamState* latest_stream() const noexcept { return delivery_.stream(); }
+
   /// Whether its latest launches were for another stream than this.
   [[nodiscard]] bool was_on_other_stream(CUstream stream, CUcontext context) const noexcept;
 

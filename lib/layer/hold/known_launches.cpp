@@ -141,6 +141,7 @@ void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
     if (all.launches.size() >= most_kinds) return;
     lock.unlock();
 
+    const NoCancellation no_cancellation;
     const InsideLayer inside;
     std::vector<std::uint32_t> sizes;
     std::optional<KnownLaunch> known = describe(kind, sizes);

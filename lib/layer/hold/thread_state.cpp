@@ -1,5 +1,7 @@
 #include "layer/hold/thread_state.hpp"
 
+#include "layer/send/streams.hpp"
+
 namespace capgraph::detail {
 
 void ThreadState::open(LayerScope& scope) noexcept {
@@ -13,6 +15,18 @@ void ThreadState::close(LayerScope& scope) noexcept {
     gatherer.send_own(nullptr);
   }
   gatherer.undisturbed([&] { scopes_.close(scope); });
+}
+
+void ThreadState::note_wait(Record::Duration blocked) noexcept {
+  gatherer.note_wait();
+  if (innermost_scope() != nullptr) {
+    Record record;
+    record.blocked = blocked;
+    add(record);
+  }
+  if (StreamState* const stream = gatherer.latest_stream()) {
+    for (const Record& build : stream->build_postponed(memory_limit())) add(build);
+  }
 }
 
 void ThreadState::retire() noexcept {

@@ -26,6 +26,9 @@ class ThreadState {
     gatherer.undisturbed([&] { scopes_.add(record); });
   }
 
+  /// It has waited for the GPU, for this long. That is when the GPU is likeliest to be idle.
+  void note_wait(Record::Duration blocked) noexcept;
+
   /// It is launching in this context, which is current.
   void note_context(CUcontext context) noexcept {
     if (context == context_) return;

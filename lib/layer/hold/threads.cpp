@@ -37,7 +37,6 @@ struct ThreadEnd {
       abandon_layer();
       return;
     }
-    const Handling handling;
     state->retire();
     try {
       note_stream_destroyed(CU_STREAM_PER_THREAD);
@@ -84,7 +83,6 @@ ThreadState* first_state() noexcept { return first; }
 
 void prepare_for_exit() noexcept {
   [[maybe_unused]] static const int registered = std::atexit([] {
-    const NoCancellation no_cancellation;
     note_exiting();
     for_each_gatherer([](Gatherer& gatherer) {
       if (!is_abandoned() && gatherer.status().is_holding() && !gatherer.send_at_exit())

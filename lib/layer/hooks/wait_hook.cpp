@@ -13,15 +13,10 @@ CaptureGate gate;
 Outcome handle_wait(const DriverCall& call) {
   ThreadState* const state = this_thread.state;
   if (state == nullptr) return DriverCall::answer(call.forward());
-  state->gatherer.note_wait();
   const CUresult earlier = state->gatherer.take_error();
   Stopwatch watch;
   const CUresult status = call.forward();
-  if (state->innermost_scope() != nullptr) {
-    Record record;
-    record.blocked = watch.lap();
-    state->add(record);
-  }
+  state->note_wait(watch.lap());
   return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
 }
 

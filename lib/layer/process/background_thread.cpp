@@ -1,5 +1,7 @@
 #include "layer/process/background_thread.hpp"
 
+#include "common/cancellation.hpp"
+
 #include <pthread.h>
 #include <sched.h>
 
@@ -27,6 +29,7 @@ bool is_real_time() noexcept {
 }
 
 int start_background_thread(const char* name, void* (*run)(void*)) noexcept {
+  const NoCancellation no_cancellation;
   // It inherits this mask.
   sigset_t all;
   sigset_t before;

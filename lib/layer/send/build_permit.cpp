@@ -68,20 +68,29 @@ bool BuildPermit::acquire(std::size_t nodes, std::size_t argument_bytes) noexcep
     granted_ = true;
     return true;
   }
+  return acquire_once_idle(true);
+}
+
+bool BuildPermit::acquire_if_idle() noexcept { return acquire_once_idle(false); }
+
+bool BuildPermit::acquire_once_idle(bool may_wait) noexcept {
   if (real_driver().ctx_record_event != nullptr) {
-    wait_until([&] { return keeps_others_out_ = !building.exchange(true); });
+    wait_until([&] {
+      keeps_others_out_ = !building.exchange(true);
+      return keeps_others_out_ || !may_wait;
+    });
   }
-  granted_ = keeps_others_out_ && drain();
+  granted_ = keeps_others_out_ && drain(may_wait);
   if (!*granted_) release();
   return *granted_;
 }
 
-bool BuildPermit::drain() noexcept {
+bool BuildPermit::drain(bool may_wait) noexcept {
   const LayerDriver& cuda = real_driver();
   const auto may_ask = [] { return captures == 0 && !has_hidden_work; };
   if (!may_ask()) return false;
   const Clock::time_point start = Clock::now();
-  const bool resting = start < rest_until;
+  const bool resting = !may_wait || start < rest_until;
   if (!resting) wait_until([] { return submissions == 0; }, longest_submission);
   const Clock::time_point deadline = Clock::now() + (resting ? microseconds(0) : longest_drain);
   CUresult status = submissions > 0 || !may_ask() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;

@@ -32,7 +32,7 @@ void note_foreign_executable() noexcept;
 /// another is asked, and the newest kinds of capture aren't counted.
 void note_hidden_work() noexcept;
 
-/// Leave to build one executable. From `acquire` until its end, other threads may be kept from
+/// Leave to build. From `acquire` until its end, other threads may be kept from
 /// submitting, and its own thread must not. Its members need a `DriverAccess`.
 class BuildPermit {
  public:
@@ -42,14 +42,20 @@ class BuildPermit {
   BuildPermit& operator=(const BuildPermit&) = delete;
   ~BuildPermit() { release(); }
 
-  /// Whether building is sure not to wait for a kernel. Later calls give the same answer.
+  /// Whether building one executable is sure not to wait for a kernel. Later calls give the same
+  /// answer.
   [[nodiscard]] bool acquire(std::size_t nodes, std::size_t argument_bytes) noexcept;
+
+  /// The same for any number of executables, if the context is idle at this moment.
+  [[nodiscard]] bool acquire_if_idle() noexcept;
+
   void release() noexcept;
 
   [[nodiscard]] bool was_refused() const noexcept { return granted_ == false; }
 
  private:
-  [[nodiscard]] bool drain() noexcept;
+  [[nodiscard]] bool acquire_once_idle(bool may_wait) noexcept;
+  [[nodiscard]] bool drain(bool may_wait) noexcept;
 
   CUcontext context_;
   CUevent& probe_;

@@ -16,6 +16,7 @@ constexpr const char* never_idle =
 
 constexpr std::size_t most_graphs = 512;
 constexpr std::size_t most_of_one_form = 96;
+constexpr std::size_t most_postponed = 64;
 constexpr std::size_t most_displaced = 64;
 
 // In nanoseconds, from an H100. Each launch that joins another in a graph earns a part of what that
@@ -52,22 +53,20 @@ std::size_t count_differences(const std::uint32_t* other,
 
 void SegmentCache::launch(const Request& request, Record& record, Stopwatch& watch) {
   const auto length = static_cast<std::int64_t>(request.tape.steps().size());
-  hashes_.clear();
-  for (const Tape::Step& step : request.tape.steps()) {
-    hashes_.push_back(hash_of(request.tape, step));
-  }
+  hash_steps(request.tape);
 
   const auto known = forms_.find(request.form);
   SegmentGraph* graph =
       known != forms_.end() ? reuse(known->second, request, record.patched) : nullptr;
   if (record.patched > 0) record.patching = watch.lap();
   if (graph == nullptr && may_build(request)) {
-    graph = build(request);
+    graph = build(request.tape, request.form, request.context, request.inherited);
     record.built = graph != nullptr;
     record.building = watch.lap();
     if (!record.built) record.reason = refused_by_driver;
   } else if (graph == nullptr && request.permit.was_refused()) {
     record.reason = never_idle;
+    postpone(request);
   }
   request.permit.release();
   record.in_graph = graph != nullptr && graph->launch(request.stream);
@@ -75,6 +74,24 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   const std::int64_t joined = record.in_graph ? length - 1 : 0;
   budget_ = std::min(budget_ + (joined * earned_in_graph) + ((length - joined) * earned_alone),
                      full_budget);
+}
+
+void SegmentCache::hash_steps(const Tape& tape) {
+  hashes_.clear();
+  for (const Tape::Step& step : tape.steps()) hashes_.push_back(hash_of(tape, step));
+}
+
+void SegmentCache::postpone(const Request& request) {
+  if (postponed_.size() >= most_postponed) return;
+  const auto [entry, is_new] = postponed_.try_emplace(request.form);
+  if (is_new) entry->second = {request.tape, request.inherited};
+}
+
+bool SegmentCache::build_postponed(CUcontext context) {
+  const auto entry = postponed_.extract(postponed_.begin());
+  if (budget_ <= 0 || forms_.count(entry.key()) != 0) return false;
+  hash_steps(entry.mapped().tape);
+  return build(entry.mapped().tape, entry.key(), context, entry.mapped().inherited) != nullptr;
 }
 
 SegmentGraph* SegmentCache::reuse(Form& form, const Request& request, std::size_t& patched) {
@@ -128,12 +145,13 @@ bool SegmentCache::may_build(const Request& request) const noexcept {
          request.permit.acquire(request.tape.steps().size(), request.tape.argument_bytes());
 }
 
-SegmentGraph* SegmentCache::build(const Request& request) {
+SegmentGraph* SegmentCache::build(const Tape& tape, std::size_t form_hash, CUcontext context,
+                                  const AttributeList& inherited) {
   budget_ -= build_cost + (build_cost_per_node * static_cast<std::int64_t>(hashes_.size()));
   if (count_ >= most_graphs) drop_oldest();
   auto graph = std::make_unique<SegmentGraph>();
-  if (!graph->build(request.tape, request.context, request.inherited)) return nullptr;
-  Form& form = forms_[request.form];
+  if (!graph->build(tape, context, inherited)) return nullptr;
+  Form& form = forms_[form_hash];
   if (form.length != hashes_.size()) {  // It is new, or had this hash by chance.
     count_ -= form.graphs.size();
     form = {};
@@ -162,6 +180,7 @@ void SegmentCache::drop(std::size_t form, const SegmentGraph* graph) noexcept {
 }
 
 void SegmentCache::drop_if(const std::function<bool(const SegmentGraph&)>& matches) {
+  postponed_.clear();
   for (auto entry = forms_.begin(); entry != forms_.end();) {
     Form& form = entry->second;
     for (std::size_t index = form.graphs.size(); index-- > 0;) {

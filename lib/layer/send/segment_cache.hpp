@@ -28,6 +28,12 @@ class SegmentCache {
   /// Launches the tape as a graph, if it can make one and that is likely to pay.
   void launch(const Request& request, Record& record, Stopwatch& watch);
 
+  /// Whether there are graphs that it would have built, but for a busy GPU.
+  [[nodiscard]] bool has_postponed() const noexcept { return !postponed_.empty(); }
+
+  /// Builds one of those. The caller has the permit.
+  [[nodiscard]] bool build_postponed(CUcontext context);
+
   void drop_if(const std::function<bool(const SegmentGraph&)>& matches);
 
   /// Of the executable that has been unused for longest; empty if there is none.
@@ -51,8 +57,16 @@ class SegmentCache {
     std::size_t displacements = 0;
   };
 
+  struct Postponed {
+    Tape tape;
+    AttributeList inherited;
+  };
+
   [[nodiscard]] SegmentGraph* reuse(Form& form, const Request& request, std::size_t& patched);
-  [[nodiscard]] SegmentGraph* build(const Request& request);
+  [[nodiscard]] SegmentGraph* build(const Tape& tape, std::size_t form_hash, CUcontext context,
+                                    const AttributeList& inherited);
+  void hash_steps(const Tape& tape);
+  void postpone(const Request& request);
   [[nodiscard]] std::optional<std::size_t> choose(Form& form, const Request& request);
   [[nodiscard]] bool may_build(const Request& request) const noexcept;
   void drop(std::size_t form, const SegmentGraph* graph) noexcept;
@@ -62,6 +76,7 @@ class SegmentCache {
   static constexpr std::int64_t full_budget = 30'000'000;
 
   std::unordered_map<std::size_t, Form> forms_;
+  std::unordered_map<std::size_t, Postponed> postponed_;  ///< By form.
   std::size_t count_ = 0;
   std::int64_t budget_ = full_budget;
   StepHashes hashes_;  ///< Of the tape that is being sent.

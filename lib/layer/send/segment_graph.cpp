@@ -48,7 +48,7 @@ bool SegmentGraph::build(const Tape& tape, CUcontext context, const AttributeLis
   }
   exec_ = exec;
   ++count_held;
-  ++builds;
+  last_used_ = ++builds;
   note(tape);
   return true;
 }

@@ -112,6 +112,7 @@ void StreamState::launch_as_graph(Tape& tape, std::size_t form, CUstream stream,
   try {
     BuildPermit permit(context, probe_);
     cache_.launch({tape, form, context, *attributes_, stream, memory_limit, permit}, record, watch);
+    has_postponed_.store(cache_.has_postponed(), std::memory_order_relaxed);
   } catch (const std::bad_alloc&) {
     cache_ = {};  // One may be half patched.
   }
@@ -146,6 +147,26 @@ CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
   }
   record.launching = watch.lap();
   return status;
+}
+
+std::vector<Record> StreamState::build_postponed(std::size_t memory_limit) noexcept {
+  std::vector<Record> records;
+  if (!has_postponed_.load(std::memory_order_relaxed)) return records;
+  with_free_cache([&](SegmentCache& cache) {
+    BuildPermit permit(context, probe_);
+    if (!permit.acquire_if_idle()) return;
+    try {
+      for (Stopwatch watch; cache.has_postponed() && SegmentGraph::total_bytes() < memory_limit;) {
+        Record& record = records.emplace_back();
+        record.built = cache.build_postponed(context);
+        record.building = watch.lap();
+      }
+    } catch (const std::bad_alloc&) {
+      cache = {};
+    }
+    has_postponed_ = false;
+  });
+  return records;
 }
 
 CUresult StreamState::rejoin() noexcept {

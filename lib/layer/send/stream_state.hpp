@@ -45,6 +45,10 @@ class StreamState {
   [[nodiscard]] CUresult send(Tape& tape, std::size_t form, bool on_own_thread,
                               std::size_t memory_limit, Record& record) noexcept;
 
+  /// Builds what couldn't be built while the GPU was busy, if it is idle now. Returns a record of
+  /// each build, for a caller that has just waited for the GPU.
+  [[nodiscard]] std::vector<Record> build_postponed(std::size_t memory_limit) noexcept;
+
   /// The driver makes a host wait once about a thousand launches are queued, but counts a graph as
   /// one. This waits, for a second at most, while over two thousand are. Call it with no lock held.
   void wait_for_room() noexcept;
@@ -104,6 +108,7 @@ class StreamState {
   std::size_t since_checkpoint_ = 0;
   std::atomic<bool> may_be_far_ahead_{false};
   CUstream substitute_ = nullptr;
+  std::atomic<bool> has_postponed_{false};
   bool awaits_rejoin_ = false;
   bool released_ = false;
 };

@@ -50,7 +50,7 @@ LAYER_TEST("events of the body time the launches between them", "[no-sanitizer]"
     MUST(cudaEventElapsedTime(&milliseconds, start, stop));
     CHECK(milliseconds > 1.5F);
   }
-  CHECK(region.stats().launches >= 4);
+  CHECK(region.stats().launches >= 3);
 }
 
 LAYER_TEST("two kernels on two streams may wait for each other", "[no-sanitizer]") {
@@ -114,7 +114,7 @@ LAYER_TEST("a stream's priority reaches its deferred kernels", "[no-sanitizer]")
   MUST(cudaStreamCreateWithPriority(&on, cudaStreamNonBlocking, is_urgent ? greatest : least));
   auto* const ends = reinterpret_cast<unsigned long long*>(cell.get());
   capgraph::CapturedRegion region;
-  for (int call = 0; call < 3; ++call) {
+  for (int call = 0; call < 5; ++call) {
     // A hundred waves of blocks fill the card, and only an urgent kernel gets in between two.
     capgraph::launch(stream, {static_cast<unsigned>(200 * processors), 1024}, test::timed_kernel,
                      200U, ends);

@@ -213,8 +213,7 @@ LAYER_TEST("a retain and release of the primary context cost no executable, and 
   CHECK(region.stats().instantiations == before);
 }
 
-LAYER_TEST("a host can't run much further ahead of the GPU than it could eagerly",
-           "[no-sanitizer]") {
+LAYER_TEST("a host behind a gate", "[.]") {
   launch_chain(stream, cell, 1);
   test::Gate gate(stream);
   std::atomic<unsigned> launched{0};
@@ -230,6 +229,12 @@ LAYER_TEST("a host can't run much further ahead of the GPU than it could eagerly
   gate.open();
   launcher.join();
   CHECK(region.stats().launches_in_graphs > 19'000);
+}
+
+LAYER_TEST("a host can't run much further ahead of the GPU than it could eagerly",
+           "[no-sanitizer]") {
+  // In a new process, where graphs may still be built while the GPU is busy.
+  test::pass_in_child("a host behind a gate");
 }
 
 LAYER_TEST("an interrupted loop", "[.]") {

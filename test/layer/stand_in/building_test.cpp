@@ -52,6 +52,25 @@ TEST_CASE("the layer makes the driver's pool grow only while the GPU is idle") {
   test::pass_in_child("beside a kernel that never ends", GENERATE("", "OWN_GRAPHS=1"));
 }
 
+LAYER_TEST("a graph that couldn't be built while the GPU was busy is built after a wait") {
+  // The program's own executable leaves the layer no room that it can be sure of.
+  const auto own = capgraph::capture(stream, [&] { test::mix(stream, cell + 1, 1); }).instantiate();
+  CAPTURED(stream) { launch_chain(stream, cell + 1, 1); };
+  capgraph::reset_all();
+  const bool unloads = GENERATE(false, true);
+  capgraph::CapturedRegion region;
+  for (int pass = 0; pass < 2; ++pass) {
+    stand_in::keep_busy(true);
+    region.run(stream, [&] { launch_chain(stream, cell, 3); });
+    stand_in::keep_busy(false);
+    if (unloads) MUST(CALL_DRIVER(cuModuleUnload, reinterpret_cast<CUmodule>(test::mix_kernel)));
+    MUST(cudaStreamSynchronize(stream));
+    CHECK(stand_in::live_executables() == (unloads ? 1 : 2));
+  }
+  CHECK(region.stats().launches_in_graphs == (unloads ? 0 : 3));
+  CHECK(cell.read() == test::after_chain(test::after_chain(0, 3), 3));
+}
+
 LAYER_TEST("asking whether the GPU is idle doesn't break a capture, and goes on after one") {
   const std::vector<test::Stream> streams(30);
   const test::Stream captured;
