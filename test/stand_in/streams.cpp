@@ -107,8 +107,9 @@ CUresult destroy(Handle handle) {
 CUresult record_context_event(CUcontext /*context*/, CUevent event) {
   return call("cuCtxRecordEvent", [&] {
     CUresult status = CUDA_SUCCESS;
-    for (const auto& capture : world().captures)
+    for (const auto& capture : world().captures) {
       status = refuse(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    }
     *event = {nullptr, {}, nullptr, world().busy};
     return status;
   });
@@ -139,8 +140,9 @@ void list_attribute_functions(Functions& functions) {
   functions["cuStreamCopyAttributes"] = erased([](CUstream to, CUstream from) {
     return call("cuStreamCopyAttributes", [&] {
       for (const auto& [key, value] : world().stream_attributes) {
-        if (key.first == resolve(from).id)
+        if (key.first == resolve(from).id) {
           world().stream_attributes[{resolve(to).id, key.second}] = value;
+        }
       }
       return CUDA_SUCCESS;
     });

@@ -28,8 +28,8 @@ template <class Match>
 std::optional<std::size_t> find_line(std::string_view name, Match match) {
   const Line* line = std::partition_point(std::begin(lines), std::end(lines),
                                           [&](const Line& other) { return other.name <= name; });
-  while (line != lines && (--line)->name == name) {
-    if (match(*line)) return line - lines;
+  for (; line != lines && line[-1].name == name; --line) {
+    if (match(line[-1])) return line - 1 - lines;
   }
   return std::nullopt;
 }

@@ -92,15 +92,17 @@ bool is_own_definition(const char* symbol, const void* found) {
 void* stand_in_for_symbol(const char* symbol, void* found) noexcept {
   if (found == nullptr) return nullptr;
   if (finds_symbols(symbol)) {
-    if (found == reinterpret_cast<void*>(dlvsym))
+    if (found == reinterpret_cast<void*>(dlvsym)) {
       return reinterpret_cast<void*>(capgraph_libc_dlvsym);
+    }
     return found == reinterpret_cast<void*>(libc_dlsym())
                ? reinterpret_cast<void*>(capgraph_libc_dlsym)
                : found;
   }
   if (is_own_definition(symbol, found) ||
-      (!line_of_symbol(symbol) && driver_export(symbol) == nullptr))
+      (!line_of_symbol(symbol) && driver_export(symbol) == nullptr)) {
     return found;
+  }
   return stub_for(base_name(symbol),
                   {found, &rule_for_symbol(symbol), nullptr, is_per_thread(symbol)});
 }

@@ -22,15 +22,16 @@ void* find_for_caller(Dlsym find, void* handle, const char* symbol, const void* 
   find_loaded_object([&](const LoadedObject& object) {
     const bool is_own = !own && object.contains(caller);
     if (is_own) own = object;
-    return own && !(is_own && handle == RTLD_NEXT) &&
+    return own && (!is_own || handle != RTLD_NEXT) &&
            (found = object.definition(symbol)) != nullptr;
   });
   // The program itself sees only what is global, and never a driver that was opened privately.
   const bool from_library = own && *own->path() != '\0';
   if (global == nullptr && !from_library) return nullptr;
   // A plugin also sees the libraries that it needs, even those loaded before it.
-  if (found == nullptr && from_library)
+  if (found == nullptr && from_library) {
     found = finds_symbols(symbol) ? libc_dlsym()(RTLD_NEXT, symbol) : driver_export(symbol);
+  }
   if (found != nullptr) dlerror();
   return found;
 }

@@ -59,7 +59,7 @@ void* future_binding(const LoadedObject& object, const char* symbol) {
 
 void redirect(const LoadedObject& object, const Reference& reference) {
   const char* const symbol = reference.symbol;
-  if (!is_named_like_driver(symbol) && !(symbol[0] == 'd' && finds_symbols(symbol))) return;
+  if (!is_named_like_driver(symbol) && !finds_symbols(symbol)) return;
   void* present = nullptr;
   std::memcpy(static_cast<void*>(&present), static_cast<void*>(reference.slot), sizeof present);
   void* target = present;

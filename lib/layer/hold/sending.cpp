@@ -16,8 +16,9 @@ class CallDevices {
   explicit CallDevices(const DriverCall& call) noexcept : call_(call) {}
 
   [[nodiscard]] bool has(CUdevice device) noexcept {
-    if (!set_)
+    if (!set_) {
       set_ = call_.rule().devices != nullptr ? call_.rule().devices(call_) : current_device();
+    }
     return set_->has(device);
   }
 

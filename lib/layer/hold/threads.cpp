@@ -85,8 +85,9 @@ void prepare_for_exit() noexcept {
   [[maybe_unused]] static const int registered = std::atexit([] {
     note_exiting();
     for_each_gatherer([](Gatherer& gatherer) {
-      if (!is_abandoned() && gatherer.status().is_holding() && !gatherer.send_at_exit())
+      if (!is_abandoned() && gatherer.status().is_holding() && !gatherer.send_at_exit()) {
         abandon_layer();
+      }
     });
   });
 }

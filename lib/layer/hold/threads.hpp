@@ -16,8 +16,9 @@ namespace capgraph::detail {
 
 template <class Visit>
 void for_each_gatherer(Visit visit) {
-  for (ThreadState* state = first_state(); state != nullptr; state = state->next)
+  for (ThreadState* state = first_state(); state != nullptr; state = state->next) {
     visit(state->gatherer);
+  }
 }
 
 /// Sees to it that what is held at exit is sent. Call it after a launch, so that its handler is

@@ -31,8 +31,9 @@ DeviceSet owners_of(CUdeviceptr address) {
 template <class Copy>
 DeviceSet devices_of_shaped(const DriverCall& call, const Copy* copy) {
   // The driver doesn't tell whose an array is.
-  if (copy == nullptr || destination_of(*copy) == 0 || source_of(*copy) == 0)
+  if (copy == nullptr || destination_of(*copy) == 0 || source_of(*copy) == 0) {
     return DeviceSet::all();
+  }
   return devices_of_copy(call, destination_of(*copy), source_of(*copy));
 }
 

@@ -68,8 +68,9 @@ void check_stream_join(const DriverCall& call, CUstream /*stream*/, CUevent even
 Outcome handle_stream_allocation(const DriverCall& call, CUdeviceptr* address) {
   if (this_thread.state == nullptr || !this_thread.state->check) return call.pass();
   const CUresult status = call.forward();
-  if (status == CUDA_SUCCESS)
+  if (status == CUDA_SUCCESS) {
     see(call, [&](RecordabilityCheck& check) { check.see_allocated(*address); });
+  }
   return DriverCall::answer(status);
 }
 

@@ -32,8 +32,9 @@ Outcome handle(const DriverCall& call) {
   if (this_thread.inside_layer || rule.is_query() || !note_driver_call()) return call.pass();
   const Handling handling;
   try {
-    if (rule.check != nullptr && this_thread.state != nullptr && this_thread.state->check)
+    if (rule.check != nullptr && this_thread.state != nullptr && this_thread.state->check) {
       rule.check(call);
+    }
     send_before(call);
     return rule.handler != nullptr ? rule.handler(call) : call.pass();
   } catch (const std::bad_alloc&) {

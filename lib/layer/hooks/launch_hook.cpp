@@ -115,8 +115,9 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
 Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
   const bool others_hold = send_others_before(call, asked.stream);
   if (this_thread.state != nullptr) {
-    if (const CUresult error = this_thread.state->gatherer.take_error())
+    if (const CUresult error = this_thread.state->gatherer.take_error()) {
       return DriverCall::answer(error);
+    }
   }
   ThreadState* const state = deferring_state();
   if (state == nullptr) {

@@ -80,9 +80,10 @@ bool BuildPermit::acquire_once_idle(bool may_wait) noexcept {
       return keeps_others_out_ || !may_wait;
     });
   }
-  granted_ = keeps_others_out_ && drain(may_wait);
-  if (!*granted_) release();
-  return *granted_;
+  const bool idle = keeps_others_out_ && drain(may_wait);
+  if (!idle) release();
+  granted_ = idle;
+  return idle;
 }
 
 bool BuildPermit::drain(bool may_wait) noexcept {
@@ -94,8 +95,9 @@ bool BuildPermit::drain(bool may_wait) noexcept {
   if (!resting) wait_until([] { return submissions == 0; }, longest_submission);
   const Clock::time_point deadline = Clock::now() + (resting ? microseconds(0) : longest_drain);
   CUresult status = submissions > 0 || !may_ask() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
-  if (status == CUDA_SUCCESS && probe_ == nullptr)
+  if (status == CUDA_SUCCESS && probe_ == nullptr) {
     status = cuda.event_create(&probe_, CU_EVENT_DISABLE_TIMING);
+  }
   if (status == CUDA_SUCCESS) status = cuda.ctx_record_event(context_, probe_);
   if (status == CUDA_SUCCESS) {
     do {

@@ -135,8 +135,9 @@ CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
     awaits_rejoin_ = true;
   }
 
-  if (record.kernels > 0 && !is_closed())
+  if (record.kernels > 0 && !is_closed()) {
     launch_as_graph(tape, form, stream, memory_limit, record, watch);
+  }
   if (record.in_graph) {
     count_sent(record.steps, stream);
   } else {

@@ -4,6 +4,7 @@
 #include "stand_in/stand_in.hpp"
 
 #include <cstring>
+#include <list>
 #include <thread>
 
 using test::launch_chain;
@@ -32,7 +33,7 @@ void set_attribute(CUstream stream, int attribute, int first_bytes) {
 LAYER_TEST("beside a kernel that never ends", "[.]") {
   const std::vector<test::Stream> streams(100);
   const bool has_own_graphs = std::getenv("OWN_GRAPHS") != nullptr;
-  std::vector<capgraph::GraphExec> own;
+  std::list<capgraph::GraphExec> own;
   for (int i = 0; i < (has_own_graphs ? 30 : 0); ++i) {
     own.push_back(capgraph::capture(stream, [&] { test::mix(stream, cell, 1); }).instantiate());
   }
