@@ -9,6 +9,7 @@ add_library(capgraph_layer SHARED
   entry/look_ups.cpp
   entry/redirection.cpp
   entry/sanitizer_options.cpp
+  hooks/call_devices.cpp
   hooks/capture_checks.cpp
   hooks/hooks.cpp
   hooks/launch_hook.cpp
@@ -16,6 +17,7 @@ add_library(capgraph_layer SHARED
   hooks/rule_table.cpp
   hooks/stale_handles.cpp
   hooks/stream_hook.cpp
+  hooks/submission_hook.cpp
   hooks/transfer_hook.cpp
   hooks/wait_hook.cpp
   hold/delivery.cpp
@@ -28,11 +30,13 @@ add_library(capgraph_layer SHARED
   hold/scopes.cpp
   hold/segment.cpp
   hold/sender.cpp
+  hold/sending.cpp
   hold/thread_state.cpp
   hold/threads.cpp
   hold/timer.cpp
   hold/timer_signal.cpp
   hold/policy/segment_sizer.cpp
+  send/build_permit.cpp
   send/segment_cache.cpp
   send/segment_graph.cpp
   send/stream_state.cpp

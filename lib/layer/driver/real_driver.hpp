@@ -1,6 +1,8 @@
 #pragma once
 
+#include "common/cancellation.hpp"
 #include "common/driver_table.hpp"
+#include "layer/driver/device_set.hpp"
 #include "layer/driver/this_thread.hpp"
 
 // The driver behind the layer. The layer never loads it: it waits until the program has.
@@ -23,8 +25,9 @@ struct LayerDriver : Driver {
   CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_MEMBER)
 #undef CAPGRAPH_MEMBER
 
-  // Spelled out because older toolkits' headers lack it. Null before CUDA 12.5 drivers.
+  // Spelled out because older toolkits' headers lack them. Null before CUDA 12.5 drivers.
   CUresult (*kernel_get_library)(CUlibrary*, CUkernel) = nullptr;
+  CUresult (*ctx_record_event)(CUcontext, CUevent) = nullptr;
 };
 [[nodiscard]] const LayerDriver& real_driver() noexcept;
 
@@ -33,7 +36,8 @@ struct LayerDriver : Driver {
 [[nodiscard]] bool driver_is_usable() noexcept;
 
 /// Sets up a thread for the layer's own calls of the driver: they aren't seen again, they use this
-/// context, and no capture that the program has open forbids them.
+/// context, no capture that the program has open forbids them, and the thread isn't cancelled in
+/// them.
 class DriverAccess {
  public:
   explicit DriverAccess(CUcontext context) noexcept;
@@ -42,11 +46,15 @@ class DriverAccess {
   ~DriverAccess();
 
  private:
+  NoCancellation no_cancellation_;
   InsideLayer inside_;
   CUcontext previous_ = nullptr;
   bool switched_ = false;
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
+
+/// The device of the current context; all of them if there is none.
+[[nodiscard]] DeviceSet current_device() noexcept;
 
 /// False for a stream that is capturing, and also where the driver would fail a launch: on the
 /// legacy stream beside a capture, for one.

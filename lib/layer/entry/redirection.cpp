@@ -4,8 +4,9 @@
 
 #include "layer/driver/loaded_objects.hpp"
 #include "layer/driver/next_loader.hpp"
+#include "layer/driver/real_driver.hpp"
 #include "layer/entry/entry_points.hpp"
-#include "layer/hold/threads.hpp"
+#include "layer/hold/sending.hpp"
 
 #include <dlfcn.h>
 
@@ -58,7 +59,7 @@ void* future_binding(const LoadedObject& object, const char* symbol) {
 
 void redirect(const LoadedObject& object, const Reference& reference) {
   const char* const symbol = reference.symbol;
-  if (!is_named_like_driver(symbol) && !(symbol[0] == 'd' && finds_symbols(symbol))) return;
+  if (!is_named_like_driver(symbol) && !finds_symbols(symbol)) return;
   void* present = nullptr;
   std::memcpy(static_cast<void*>(&present), static_cast<void*>(reference.slot), sizeof present);
   void* target = present;

@@ -9,6 +9,10 @@
 
 namespace capgraph::detail {
 
+/// Call it after any stream's attributes have changed.
+/// @param attribute which one, if only one.
+void note_stream_attributes_changed(std::optional<CUstreamAttrID> attribute) noexcept;
+
 /// What the layer keeps for one stream that it has held launches for. Thread-safe.
 ///
 /// Only its own thread can name a per-thread stream. Another thread sends on a substitute stream,
@@ -41,6 +45,10 @@ class StreamState {
   [[nodiscard]] CUresult send(Tape& tape, std::size_t form, bool on_own_thread,
                               std::size_t memory_limit, Record& record) noexcept;
 
+  /// Builds what couldn't be built while the GPU was busy, if it is idle now. Returns a record of
+  /// each build, for a caller that has just waited for the GPU.
+  [[nodiscard]] std::vector<Record> build_postponed(std::size_t memory_limit) noexcept;
+
   /// The driver makes a host wait once about a thousand launches are queued, but counts a graph as
   /// one. This waits, for a second at most, while over two thousand are. Call it with no lock held.
   void wait_for_room() noexcept;
@@ -52,9 +60,13 @@ class StreamState {
   template <class Action>
   void with_cache(Action action) {
     const std::lock_guard lock(mutex_);
-    if (released_) return;
-    const DriverAccess access(context);
-    action(cache_);
+    use_cache(action);
+  }
+
+  /// The same, but does nothing while the stream is sending, since it may be stuck on a full queue.
+  template <class Action>
+  void with_free_cache(Action action) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) use_cache(action);
   }
 
   /// The stream is about to go. Returns whether another may inherit its executables.
@@ -68,6 +80,16 @@ class StreamState {
   void release() noexcept;
 
  private:
+  template <class Action>
+  void use_cache(Action action) {
+    if (released_) return;
+    const DriverAccess access(context);
+    action(cache_);
+  }
+
+  void read_attributes() noexcept;
+  void launch_as_graph(Tape& tape, std::size_t form, CUstream stream, std::size_t memory_limit,
+                       Record& record, Stopwatch& watch) noexcept;
   [[nodiscard]] bool mark(CUstream stream) noexcept { return record_event(marker_, stream); }
   void count_sent(std::size_t launches, CUstream stream) noexcept;
   [[nodiscard]] static bool record_event(CUevent& event, CUstream stream) noexcept;
@@ -75,13 +97,18 @@ class StreamState {
   std::atomic<bool> closed_{false};
   std::mutex mutex_;
   SegmentCache cache_;
+  /// What its launches inherit. Empty if the driver wouldn't say.
+  std::optional<AttributeList> attributes_;
+  std::atomic<std::uint64_t> attributes_read_at_{0};
   CUevent marker_ = nullptr;
+  CUevent probe_ = nullptr;
   /// Recorded in turn, each after another `launches_per_checkpoint`.
   std::array<CUevent, 3> checkpoints_{};
   std::size_t next_checkpoint_ = 0;
   std::size_t since_checkpoint_ = 0;
   std::atomic<bool> may_be_far_ahead_{false};
   CUstream substitute_ = nullptr;
+  std::atomic<bool> has_postponed_{false};
   bool awaits_rejoin_ = false;
   bool released_ = false;
 };
