@@ -50,8 +50,8 @@ KernelGrids KernelGrids::of_chain(const std::vector<CUgraphNode>& nodes, Place p
 }
 
 void KernelGrids::sort() {
-  if (!std::is_sorted(kernels_.begin(), kernels_.end()))
-    std::sort(kernels_.begin(), kernels_.end());
+  if (std::is_sorted(kernels_.begin(), kernels_.end())) return;
+  std::sort(kernels_.begin(), kernels_.end());
 }
 
 KernelGrids KernelGrids::of(CUgraphNode node, Route route, CUfunction function, dim3 grid) {
