@@ -5,10 +5,12 @@ add_library(capgraph_layer SHARED
   entry/entry_points.cpp
   entry/entry_stubs.S
   entry/interface.cpp
+  entry/loader_hooks.cpp
   entry/loader_routes.cpp
   entry/look_ups.cpp
   entry/redirection.cpp
   entry/sanitizer_options.cpp
+  entry/symbol_search.cpp
   hooks/call_devices.cpp
   hooks/capture_checks.cpp
   hooks/hooks.cpp
@@ -47,7 +49,9 @@ add_library(capgraph_layer SHARED
   process/messages.cpp
   process/records.cpp
   driver/driver_call.cpp
+  driver/fork_guard.cpp
   driver/function_list.cpp
+  driver/load_history.cpp
   driver/loaded_objects.cpp
   driver/next_loader.cpp
   driver/real_driver.cpp

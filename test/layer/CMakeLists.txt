@@ -22,17 +22,22 @@ endforeach()
 set_target_properties(wrapper_libcuda PROPERTIES SOVERSION 1)
 
 set(plugins "")
-foreach(role lower upper neighbour linked unannounced early scripted wrappers newer interposer hook nccl)
+foreach(role lower upper neighbour linked unannounced initialised early scripted wrappers wrapped
+             underlinked per_thread table waiting newer interposer hook nccl)
   layer_test_library(plugin_${role} ${role} plugins stand_in/plugin.cpp)
   target_compile_definitions(plugin_${role} PRIVATE ROLE_${role})
   list(APPEND plugins plugin_${role})
 endforeach()
 target_link_libraries(plugin_upper PRIVATE -Wl,--no-as-needed plugin_lower)
-foreach(role linked unannounced early newer)
+target_link_libraries(plugin_wrapped PRIVATE -Wl,--no-as-needed plugin_wrappers)
+foreach(role linked unannounced initialised early wrapped per_thread table newer)
   target_link_libraries(plugin_${role} PRIVATE stand_in_libcuda)
 endforeach()
 target_link_options(plugin_unannounced PRIVATE -nostartfiles)
-target_link_options(plugin_wrappers PRIVATE LINKER:-z,lazy)
+target_link_options(plugin_initialised PRIVATE LINKER:-init,initialise)
+foreach(role linked wrappers wrapped underlinked)
+  target_link_options(plugin_${role} PRIVATE LINKER:-z,lazy)
+endforeach()
 # So that its call of its own function goes through the loader.
 target_compile_options(plugin_wrappers PRIVATE -O0)
 
@@ -40,10 +45,13 @@ add_executable(driverless stand_in/driverless.cpp)
 target_link_libraries(driverless PRIVATE ${CMAKE_DL_LIBS})
 capgraph_warnings(driverless)
 
-capgraph_test_objects(fixed_address_program stand_in/fixed_address.cpp)
-target_compile_options(fixed_address_program PRIVATE -fno-pie)
-add_executable(fixed_address)
-target_link_libraries(fixed_address PRIVATE -no-pie fixed_address_program stand_in)
+foreach(name fixed_address copies_pointer)
+  capgraph_test_objects(${name}_program stand_in/${name}.cpp)
+  target_compile_options(${name}_program PRIVATE -fno-pie)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE -no-pie ${name}_program stand_in)
+endforeach()
+target_link_libraries(copies_pointer PRIVATE plugin_table)
 
 capgraph_test_objects(unlinked_program stand_in/unlinked.cpp)
 add_executable(unlinked)
@@ -52,7 +60,7 @@ target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 capgraph_test_objects(layer_stand_in_tests
   stand_in/building_test.cpp stand_in/cancellation_test.cpp stand_in/devices_test.cpp
   stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/loader_test.cpp
-  stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
+  stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/segment_sizer.cpp)
 target_compile_definitions(layer_stand_in_tests PRIVATE
@@ -73,12 +81,13 @@ endif()
 # libcuda is listed first, as a user might, and --as-needed must drop neither.
 capgraph_test_program(capgraph_layer_stand_in_tests -Wl,--as-needed layer_support layer_contract_tests
   layer_stand_in_tests capgraph_host stand_in capgraph::layer)
+target_link_options(capgraph_layer_stand_in_tests PRIVATE LINKER:--export-dynamic-symbol=while_loading)
 add_dependencies(capgraph_layer_stand_in_tests
-  unlinked driverless fixed_address inner_driver wrapper_libcuda capgraph_run ${plugins})
+  unlinked driverless fixed_address copies_pointer inner_driver wrapper_libcuda capgraph_run ${plugins})
 
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=address CAPGRAPH_HAS_ADDRESS_SANITIZER)
-if(CAPGRAPH_HAS_ADDRESS_SANITIZER)
+if(CAPGRAPH_HAS_ADDRESS_SANITIZER AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   foreach(program sanitized sanitized_with_defaults)
     add_executable(${program} stand_in/sanitized.cpp)
     target_compile_options(${program} PRIVATE -fsanitize=address)

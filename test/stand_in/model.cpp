@@ -55,7 +55,10 @@ Functions all_functions() {
         *value = 4;
         return CUDA_SUCCESS;
       });
-  functions["cuFlushGPUDirectRDMAWrites"] = erased([](int, int) { return CUDA_SUCCESS; });
+  for (const char* name :
+       {"cuFlushGPUDirectRDMAWrites", "cuStreamAttachMemAsync", "cuMemRelease"}) {
+    functions[name] = erased([] { return CUDA_SUCCESS; });
+  }
   functions["cuStreamGetCtx"] =
       erased([](CUstream, CUcontext* context) { return get_context(context); });
   functions["cuCtxGetId"] = erased([](CUcontext, unsigned long long* id) {

@@ -15,9 +15,10 @@ bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREA
 
 CUstream_st& resolve(CUstream stream) {
   static CUstream_st legacy{legacy_id, true};
-  static thread_local CUstream_st per_thread{++world().last_id, true};
   if (is_legacy(stream)) return legacy;
-  return stream == CU_STREAM_PER_THREAD ? per_thread : *stream;
+  if (stream != CU_STREAM_PER_THREAD) return *stream;
+  static thread_local CUstream_st per_thread{++world().last_id, true};
+  return per_thread;
 }
 
 /// Using the legacy stream would make it wait for every blocking stream.

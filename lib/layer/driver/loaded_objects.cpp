@@ -14,10 +14,12 @@ namespace {
 constexpr unsigned call_slot = R_X86_64_JUMP_SLOT;
 constexpr unsigned address_slot = R_X86_64_GLOB_DAT;
 constexpr unsigned data_word = R_X86_64_64;
+constexpr unsigned copied_variable = R_X86_64_COPY;
 #else
 constexpr unsigned call_slot = R_AARCH64_JUMP_SLOT;
 constexpr unsigned address_slot = R_AARCH64_GLOB_DAT;
 constexpr unsigned data_word = R_AARCH64_ABS64;
+constexpr unsigned copied_variable = R_AARCH64_COPY;
 #endif
 
 void* at(ElfW(Addr) address) {
@@ -107,13 +109,35 @@ void* LoadedObject::definition(const char* symbol) const noexcept {
   return index != 0 ? at(base_ + symbols[index].st_value) : nullptr;
 }
 
-bool LoadedObject::needs(const LoadedObject& other) const noexcept {
+std::vector<std::string_view> LoadedObject::needed() const {
+  std::vector<std::string_view> names;
   for (const auto* entry = dynamic_section(); entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag != DT_NEEDED) continue;
-    const std::string_view needed = table<char>(DT_STRTAB) + entry->d_un.d_val;
-    if (needed.substr(needed.rfind('/') + 1) == other.soname()) return true;
+    if (entry->d_tag == DT_NEEDED) names.emplace_back(table<char>(DT_STRTAB) + entry->d_un.d_val);
   }
-  return false;
+  return names;
+}
+
+bool LoadedObject::is_called(std::string_view name) const noexcept {
+  name = name.substr(name.rfind('/') + 1);
+  return name == soname() || name == file_name();
+}
+
+bool LoadedObject::has_copy_of(const LoadedObject& owner, void** slot) const noexcept {
+  // The rest of that segment is zeros, and takes up no addresses.
+  if (const Segment* const image = owner.segment_at(static_cast<void*>(slot), PT_TLS)) {
+    if (reinterpret_cast<ElfW(Addr)>(slot) - owner.base_ - image->p_vaddr < image->p_filesz)
+      return true;
+  }
+  const Tables tables = read_tables();
+  return std::any_of(
+      tables.data.first, tables.data.first + tables.data.count, [&](const Relocation& relocation) {
+        if (ELF64_R_TYPE(relocation.r_info) != copied_variable) return false;
+        const Symbol& symbol = tables.symbols[ELF64_R_SYM(relocation.r_info)];
+        const auto original =
+            reinterpret_cast<ElfW(Addr)>(owner.definition(tables.names + symbol.st_name));
+        return owner.identity() != identity() &&
+               reinterpret_cast<ElfW(Addr)>(slot) - original < symbol.st_size;
+      });
 }
 
 LoadedObject::Tables LoadedObject::read_tables() const noexcept {
@@ -148,17 +172,31 @@ bool LoadedObject::write(void** slot, void* value) const noexcept {
   return true;
 }
 
+std::vector<LoadedObject> loaded_objects() {
+  // Nothing may be thrown through the loader, which would keep its lock.
+  for (std::size_t room = 64;; room *= 4) {
+    std::vector<LoadedObject> objects;
+    objects.reserve(room);
+    if (!find_loaded_object([&](const LoadedObject& object) {
+          objects.push_back(object);
+          return objects.size() == room;
+        })) {
+      return objects;
+    }
+  }
+}
+
+std::optional<LoadedObject> object_at(const void* address) noexcept {
+  return find_loaded_object([&](const LoadedObject& object) { return object.contains(address); });
+}
+
 std::optional<LoadedObject> first_to_define(const char* symbol) noexcept {
   return find_loaded_object(
       [&](const LoadedObject& object) { return object.definition(symbol) != nullptr; });
 }
 
-bool layer_answers(const char* symbol) noexcept {
-  const auto first = first_to_define(symbol);
-  return first && first->is_layer();
-}
-
 LoadCounts count_loads() noexcept {
+  const NoFork no_fork;
   LoadCounts counts{};
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t, void* out) {

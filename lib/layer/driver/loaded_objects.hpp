@@ -1,10 +1,14 @@
 #pragma once
 
+#include "layer/driver/fork_guard.hpp"
+
 #include <link.h>
 
 #include <cstddef>
+#include <new>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace capgraph::detail {
 
@@ -30,14 +34,24 @@ class LoadedObject {
   [[nodiscard]] std::string_view file_name() const noexcept;
   [[nodiscard]] bool contains(const void* address) const noexcept;
 
+  [[nodiscard]] const void* identity() const noexcept { return segments_; }
+
+  [[nodiscard]] bool is_program() const noexcept { return *path_ == '\0'; }
   [[nodiscard]] bool is_driver() const noexcept;
   [[nodiscard]] bool is_layer() const noexcept;
 
   /// What it exports under this name, or null. Unlike dlsym, this keeps nothing loaded.
   [[nodiscard]] void* definition(const char* symbol) const noexcept;
 
-  /// Whether it was linked against `other`.
-  [[nodiscard]] bool needs(const LoadedObject& other) const noexcept;
+  /// The names of the libraries that it was linked against, in order.
+  [[nodiscard]] std::vector<std::string_view> needed() const;
+
+  /// Whether it is the library that such a name means.
+  [[nodiscard]] bool is_called(std::string_view name) const noexcept;
+
+  /// Whether the loader copies this word of `owner` elsewhere as it binds: into this program's own
+  /// instance of a variable, or for each thread.
+  [[nodiscard]] bool has_copy_of(const LoadedObject& owner, void** slot) const noexcept;
 
   template <class Visit>
   void for_each_reference(Visit visit) const {
@@ -84,10 +98,11 @@ class LoadedObject {
   std::size_t count_;
 };
 
-/// The first, in the order of loading, for which `matches` returns true. That may call the loader
-/// only on a thread that the loader is running a constructor on.
+/// The first, in the order of loading, for which `matches` returns true. That must not call the
+/// loader.
 template <class Match>
 std::optional<LoadedObject> find_loaded_object(Match matches) {
+  const NoFork no_fork;
   std::optional<LoadedObject> found;
   auto visit = [&](const LoadedObject& object) {
     if (matches(object)) found = object;
@@ -101,10 +116,27 @@ std::optional<LoadedObject> find_loaded_object(Match matches) {
   return found;
 }
 
-[[nodiscard]] std::optional<LoadedObject> first_to_define(const char* symbol) noexcept;
+/// Returns what `read` does. No object is unloaded meanwhile, and `read` must not call the loader.
+template <class Read>
+auto while_loaded(Read read) {
+  std::optional<decltype(read())> result;
+  find_loaded_object([&](const LoadedObject&) {
+    try {
+      result = read();
+    } catch (
+        const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): thrown again outside the loader.
+    }
+    return true;
+  });
+  if (!result) throw std::bad_alloc();
+  return *result;
+}
 
-/// Whether the layer comes before every other object that defines `symbol`.
-[[nodiscard]] bool layer_answers(const char* symbol) noexcept;
+/// In the order of loading.
+[[nodiscard]] std::vector<LoadedObject> loaded_objects();
+
+[[nodiscard]] std::optional<LoadedObject> object_at(const void* address) noexcept;
+[[nodiscard]] std::optional<LoadedObject> first_to_define(const char* symbol) noexcept;
 
 struct LoadCounts {
   unsigned long long loads;

@@ -2,8 +2,6 @@
 
 #include "layer/driver/next_loader.hpp"
 
-#include <dlfcn.h>
-
 namespace capgraph::detail {
 namespace {
 
@@ -47,6 +45,16 @@ Dlsym next_dlsym() noexcept {
 Dlopen next_dlopen() noexcept {
   static void* cached = nullptr;
   return reinterpret_cast<Dlopen>(find_next(cached, "dlopen"));
+}
+
+Dlclose next_dlclose() noexcept {
+  static void* cached = nullptr;
+  return reinterpret_cast<Dlclose>(find_next(cached, "dlclose"));
+}
+
+Dladdr next_dladdr() noexcept {
+  static void* cached = nullptr;
+  return reinterpret_cast<Dladdr>(find_next(cached, "dladdr"));
 }
 
 bool has_deep_binding() noexcept { return __atomic_load_n(&deep_binding, __ATOMIC_RELAXED); }

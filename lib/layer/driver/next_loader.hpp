@@ -1,14 +1,20 @@
 #pragma once
 
+#include <dlfcn.h>
+
 namespace capgraph::detail {
 
 using Dlsym = void* (*)(void*, const char*);
 using Dlvsym = void* (*)(void*, const char*, const char*);
 using Dlopen = void* (*)(const char*, int);
+using Dlclose = int (*)(void*);
+using Dladdr = int (*)(const void*, Dl_info*);
 
 /// What the program would have called without the layer: libc's, or another library's hook.
 Dlsym next_dlsym() noexcept;
 Dlopen next_dlopen() noexcept;
+Dlclose next_dlclose() noexcept;
+Dladdr next_dladdr() noexcept;
 
 Dlsym libc_dlsym() noexcept;
 

@@ -11,15 +11,17 @@ namespace capgraph::detail {
 namespace {
 
 LayerDriver functions;
+std::atomic<void*> resolver{nullptr};
 
-bool find_functions(PFN_cuGetProcAddress_v12000 resolver) {
+bool find_functions() {
+  const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(resolver.load());
   const NoCancellation no_cancellation;
   const InsideLayer inside;
-  find_function(resolver, functions.kernel_get_library, "cuKernelGetLibrary", 12050);
-  find_function(resolver, functions.ctx_record_event, "cuCtxRecordEvent", 12050);
-  bool complete = functions.find_functions(resolver);
+  find_function(find, functions.kernel_get_library, "cuKernelGetLibrary", 12050);
+  find_function(find, functions.ctx_record_event, "cuCtxRecordEvent", 12050);
+  bool complete = functions.find_functions(find);
 #define CAPGRAPH_FIND(member, name, since) \
-  complete &= find_function(resolver, functions.member, #name, since);
+  complete &= find_function(find, functions.member, #name, since);
   CAPGRAPH_LAYER_FUNCTIONS(CAPGRAPH_FIND)
 #undef CAPGRAPH_FIND
   return complete;
@@ -36,15 +38,16 @@ void* driver_export(const char* symbol) noexcept {
 }
 
 bool driver_is_usable() noexcept {
-  // Looked up outside the static's guard, for which a thread that holds the loader's lock may wait.
-  static std::atomic<void*> resolver{nullptr};
-  if (resolver == nullptr && next_dlopen()("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
-    resolver = driver_export("cuGetProcAddress_v2");
-  }
+  if (resolver == nullptr) resolver = driver_export("cuGetProcAddress_v2");
   if (resolver == nullptr) return false;
-  static const bool usable =
-      find_functions(reinterpret_cast<PFN_cuGetProcAddress_v12000>(resolver.load()));
+  static const bool usable = find_functions();
   return usable;
+}
+
+void keep_used_driver() noexcept {
+  static std::atomic<bool> kept{false};
+  const auto driver = resolver != nullptr && !kept ? object_at(resolver) : std::nullopt;
+  if (driver) kept = next_dlopen()(driver->path(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
 }
 
 const LayerDriver& real_driver() noexcept { return functions; }

@@ -31,9 +31,12 @@ struct LayerDriver : Driver {
 };
 [[nodiscard]] const LayerDriver& real_driver() noexcept;
 
-/// Whether `real_driver()` may be used. For a thread that is making a call of the driver,
-/// which stays loaded from then on.
+/// Whether `real_driver()` may be used. For a thread that is making a call of the driver.
 [[nodiscard]] bool driver_is_usable() noexcept;
+
+/// Keeps the driver loaded for good, if the layer has looked its functions up. Call it before
+/// dlclose.
+void keep_used_driver() noexcept;
 
 /// Sets up a thread for the layer's own calls of the driver: they aren't seen again, they use this
 /// context, no capture that the program has open forbids them, and the thread isn't cancelled in

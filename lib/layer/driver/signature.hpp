@@ -17,11 +17,23 @@ using PFN_cuDevicePrimaryCtxRelease_v7000 = CUresult (*)(CUdevice);
 using PFN_cuDevicePrimaryCtxReset_v7000 = CUresult (*)(CUdevice);
 using PFN_cuStreamBeginCapture_v10000 = CUresult (*)(CUstream);
 using PFN_cuStreamDestroy_v2000 = CUresult (*)(CUstream);
+using PFN_cuCtxRecordEvent_v12050 = CUresult (*)(CUcontext, CUevent);
+using PFN_cuMemcpyBatchAsync_v12080 = CUresult (*)(CUdeviceptr*, CUdeviceptr*, size_t*, size_t,
+                                                   struct CUmemcpyAttributes_st*, size_t*, size_t,
+                                                   size_t*, CUstream);
+using PFN_cuMemcpyBatchAsync_v13000 = CUresult (*)(CUdeviceptr*, CUdeviceptr*, size_t*, size_t,
+                                                   struct CUmemcpyAttributes_st*, size_t*, size_t,
+                                                   CUstream);
 using PFN_cuCtxSynchronize_v13000 = CUresult (*)(CUcontext);
 using PFN_cuLaunchHostFunc_v13010 = CUresult (*)(CUstream, CUhostFn, void*, unsigned);
 // NOLINTEND(readability-identifier-naming)
 
 namespace capgraph::detail {
+
+template <class T>
+inline constexpr bool is_one_word =
+    (std::is_scalar_v<T> && !std::is_floating_point_v<T>) || std::is_same_v<T, CUmemLocation>;
+static_assert(sizeof(CUmemLocation) <= sizeof(DriverCall::Word));
 
 /// What a `PFN_cu...` type says of a function's arguments.
 template <class Function>
@@ -32,8 +44,8 @@ struct Signature<CUresult (*)(Arguments...)> {
   static constexpr int arity = sizeof...(Arguments);
 
   static_assert(arity <= DriverCall::most_arguments);
-  static_assert((... && (std::is_scalar_v<Arguments> && !std::is_floating_point_v<Arguments>)),
-                "DriverCall finds only integers and pointers");
+  static_assert((... && is_one_word<Arguments>),
+                "DriverCall finds only what is passed as an integer");
 
   /// Of the first argument that has one of these types, or `CallRule::no_argument`.
   template <class... Wanted>

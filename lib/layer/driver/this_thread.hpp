@@ -12,7 +12,9 @@ struct ThisThread {
   bool inside_layer;  ///< A driver call that comes back to the layer now has been seen already.
   bool handling;      ///< It is in the layer's code, and may hold the layer's locks.
   bool capturing;     ///< The library has a capture open.
-  int exemptions;     ///< See `LayerInterface::exempt`.
+  bool binds_deeply;  ///< Its latest call of dlopen had RTLD_DEEPBIND.
+  int fork_guards;
+  int exemptions;  ///< See `LayerInterface::exempt`.
 };
 
 [[gnu::tls_model("initial-exec")]] extern __thread ThisThread this_thread;

@@ -1,5 +1,6 @@
 #include "layer/entry/entry_points.hpp"
 #include "layer/entry/look_ups.hpp"
+#include "layer/entry/redirection.hpp"
 #include "layer/hooks/hooks.hpp"
 
 namespace capgraph::detail {
@@ -10,6 +11,7 @@ extern "C" [[gnu::used]] Outcome capgraph_dispatch(unsigned index,
                                                    const DriverCall::Word* stack,
                                                    const void* caller) {
   const DriverCall call(entry_point(index), registers, stack, caller);
+  if (entry_point(index).rule == nullptr) return bind_late(call);
   return call.rule().looks_up ? answer_look_up(call) : handle(call);
 }
 

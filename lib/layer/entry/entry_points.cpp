@@ -11,7 +11,6 @@
 #include "layer/hooks/rule_table.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include <array>
 #include <map>
@@ -34,14 +33,9 @@ namespace {
 std::array<EntryPoint, CAPGRAPH_STUB_COUNT> entries;
 
 struct Table {
-  // Other threads look functions up at any time, and a child process must find the lock free.
-  Table() {
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  }
-
-  static inline std::mutex mutex;
+  std::mutex mutex;
   std::set<std::string> names;
-  std::map<std::tuple<void*, const CallRule*, bool, bool>, std::size_t> stubs;
+  std::map<std::tuple<void*, const CallRule*, const char*, bool, bool>, std::size_t> stubs;
 };
 
 Table& table() {
@@ -58,15 +52,19 @@ bool is_stub(const void* address) {
 /// A function has one stub however it is found, since tools such as UCX patch the code at the
 /// address that they are given, and expect to see every call.
 void* stub_for(std::string_view name, EntryPoint entry) noexcept {
-  if (is_stub(entry.real) || entry.rule->is_query()) return entry.real;
+  if (is_stub(entry.real) || (entry.rule != nullptr && entry.rule->is_query())) return entry.real;
   try {
+    const NoFork no_fork;
     Table& all = table();
-    const std::lock_guard lock(Table::mutex);
-    const std::tuple key{entry.real, entry.rule, entry.per_thread, entry.resolved};
+    const std::lock_guard lock(all.mutex);
+    entry.runtime_name =
+        all.names.insert(entry.rule != nullptr ? runtime_name(name) : std::string(name))
+            .first->c_str();
+    const std::tuple key{entry.real, entry.rule, entry.runtime_name, entry.per_thread,
+                         entry.resolved};
     auto stub = all.stubs.find(key);
     if (const std::size_t used = all.stubs.size();
         stub == all.stubs.end() && used < entries.size()) {
-      entry.runtime_name = all.names.insert(runtime_name(name)).first->c_str();
       entries[used] = entry;
       stub = all.stubs.emplace(key, used).first;
     }
@@ -109,10 +107,24 @@ void* stand_in_for_symbol(const char* symbol, void* found) noexcept {
 
 void* stand_in_for_resolved(std::string_view name, std::optional<int> version, bool per_thread,
                             void* found) noexcept {
+  const NoFork no_fork;
   const auto line = version ? line_of_version(name, *version) : std::nullopt;
   return stub_for(name,
                   {found, line ? &rule_of(*line) : &rule_for_unknown(name), nullptr,
                    per_thread && line && has_per_thread_twin(*line), under_compute_sanitizer()});
+}
+
+void* late_binding_stub(const char* symbol, void** slot) noexcept {
+  void* const stub = stub_for(symbol, {static_cast<void*>(slot)});
+  return is_stub(stub) ? stub : *slot;
+}
+
+const void* without_stub(const void* address) noexcept {
+  if (!is_stub(address)) return address;
+  const auto offset =
+      static_cast<std::size_t>(static_cast<const char*>(address) - capgraph_entry_stubs);
+  const EntryPoint& entry = entries[offset / CAPGRAPH_STUB_BYTES];
+  return entry.rule != nullptr ? entry.real : address;
 }
 
 const EntryPoint& entry_point(unsigned index) noexcept { return entries[index]; }

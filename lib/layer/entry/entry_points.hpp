@@ -17,6 +17,13 @@ namespace capgraph::detail {
 [[nodiscard]] void* stand_in_for_resolved(std::string_view name, std::optional<int> version,
                                           bool per_thread, void* found) noexcept;
 
+/// For a slot whose symbol isn't there yet. Its entry point has no rule, the slot as its function,
+/// and the symbol as its name.
+[[nodiscard]] void* late_binding_stub(const char* symbol, void** slot) noexcept;
+
+/// The function that the stub at this address stands for. Any other address is returned as it is.
+[[nodiscard]] const void* without_stub(const void* address) noexcept;
+
 /// What the stub with this number stands for.
 [[nodiscard]] const EntryPoint& entry_point(unsigned index) noexcept;
 

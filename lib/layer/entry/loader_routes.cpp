@@ -41,7 +41,8 @@ extern "C" [[gnu::used]] Dlvsym capgraph_route_libc_dlvsym(void* /*handle*/, con
 }
 
 extern "C" [[gnu::used]] Dlopen capgraph_route_dlopen(const char* /*path*/, int flags) noexcept {
-  if ((flags & RTLD_DEEPBIND) != 0) note_deep_binding();
+  this_thread.binds_deeply = (flags & RTLD_DEEPBIND) != 0;
+  if (this_thread.binds_deeply) note_deep_binding();
   if (this_thread.state != nullptr) before_dlopen();
   return next_dlopen();
 }

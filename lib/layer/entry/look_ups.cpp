@@ -1,11 +1,13 @@
 #include "layer/entry/look_ups.hpp"
 
 #include "layer/driver/function_list.hpp"
+#include "layer/driver/load_history.hpp"
 #include "layer/driver/loaded_objects.hpp"
 #include "layer/driver/next_loader.hpp"
 #include "layer/driver/real_driver.hpp"
 #include "layer/driver/signature.hpp"
 #include "layer/entry/entry_points.hpp"
+#include "layer/entry/symbol_search.hpp"
 
 #include <dlfcn.h>
 
@@ -15,32 +17,35 @@ namespace {
 /// The two pseudo-handles depend on who calls dlsym, and here that is the layer. So their search is
 /// made again on the real caller's behalf.
 void* find_for_caller(Dlsym find, void* handle, const char* symbol, const void* caller) {
-  void* const global = find(RTLD_DEFAULT, symbol);
-  if (handle == RTLD_DEFAULT && global != nullptr) return global;
-  std::optional<LoadedObject> own;
-  void* found = nullptr;
-  find_loaded_object([&](const LoadedObject& object) {
-    const bool is_own = !own && object.contains(caller);
-    if (is_own) own = object;
-    return own && (!is_own || handle != RTLD_NEXT) &&
-           (found = object.definition(symbol)) != nullptr;
-  });
-  // The program itself sees only what is global, and never a driver that was opened privately.
-  const bool from_library = own && *own->path() != '\0';
-  if (global == nullptr && !from_library) return nullptr;
-  // A plugin also sees the libraries that it needs, even those loaded before it.
-  if (found == nullptr && from_library) {
-    found = finds_symbols(symbol) ? libc_dlsym()(RTLD_NEXT, symbol) : driver_export(symbol);
+  const auto object = object_at(caller);
+  if (!object) return find(RTLD_DEFAULT, symbol);
+  const Origin origin = origin_of(*object);
+  const bool next = handle == RTLD_NEXT;
+  void* const local = local_definition(*object, symbol, next);
+  if (local != nullptr && (next || origin.deep)) return local;
+  if (!next) {
+    void* const global = find(RTLD_DEFAULT, symbol);
+    return global != nullptr ? global : local;
   }
-  if (found != nullptr) dlerror();
-  return found;
+  // What was loaded at start-up is followed by what has been made global since.
+  return origin.root != nullptr ? nullptr : opened_global_definition(symbol);
 }
 
 void* find_and_replace(Dlsym find, void* handle, const char* symbol, const void* caller) {
-  const bool depends_on_caller = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
-  return stand_in_for_symbol(symbol, depends_on_caller
-                                         ? find_for_caller(find, handle, symbol, caller)
-                                         : find(handle, symbol));
+  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+    return stand_in_for_symbol(symbol, find(handle, symbol));
+  try {
+    void* const found = find_for_caller(find, handle, symbol, caller);
+    // dlerror must tell of this search alone. No symbol has that version.
+    if (found != nullptr) {
+      dlerror();
+    } else {
+      dlvsym(RTLD_NEXT, symbol, "none");
+    }
+    return stand_in_for_symbol(symbol, found);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
 }
 
 /// Whether a version of a function that is newer than the list is one that it has after all.
@@ -67,10 +72,9 @@ Outcome replace_answer(const DriverCall& call, const char* name, void** found, i
 
 bool may_replace(const char* symbol, const void* caller) noexcept {
   // Under WSL, libcuda is a wrapper that looks the real driver's functions up.
-  const bool from_driver = find_loaded_object([&](const LoadedObject& object) {
-                             return object.contains(caller) && object.is_driver();
-                           }).has_value();
-  return !from_driver && (finds_symbols(symbol) || driver_export(symbol) != nullptr);
+  const auto object = object_at(caller);
+  return (!object || !object->is_driver()) &&
+         (finds_symbols(symbol) || driver_export(symbol) != nullptr);
 }
 
 [[gnu::noinline]] void* find_with_next_dlsym(void* handle, const char* symbol) noexcept {

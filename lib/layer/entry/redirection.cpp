@@ -1,106 +1,82 @@
-// Points each object's references to the driver at the layer's stubs. The loader has bound them as
-// it would without the layer, which exports none of the driver's names. So a library keeps its own
-// definitions of those names, and a weak reference stays null.
+#include "layer/entry/redirection.hpp"
 
-#include "layer/driver/loaded_objects.hpp"
+#include "layer/driver/load_history.hpp"
 #include "layer/driver/next_loader.hpp"
-#include "layer/driver/real_driver.hpp"
 #include "layer/entry/entry_points.hpp"
+#include "layer/entry/symbol_search.hpp"
 #include "layer/hold/sending.hpp"
+#include "layer/hold/threads.hpp"
 
 #include <dlfcn.h>
 
-#include <atomic>
 #include <cstring>
-#include <utility>
 
 namespace capgraph::detail {
 namespace {
 
 using Reference = LoadedObject::Reference;
 
-template <class Match>
-void* first_definition(const char* symbol, Match matches) {
-  void* found = nullptr;
-  find_loaded_object([&](const LoadedObject& object) {
-    return matches(object) && (found = object.definition(symbol)) != nullptr;
-  });
-  return found;
+/// Makes the loader keep a symbol's owner loaded, as it does for a slot that it binds.
+void keep_loaded(const char* symbol) {
+  if (libc_dlsym()(RTLD_DEFAULT, symbol) == nullptr) dlerror();
 }
 
-void* global_definition(const char* symbol) {
-  // All that was loaded before the layer is global. A search of RTLD_DEFAULT would find the
-  // program's own call slots too, and keep what it finds loaded.
-  bool passed = false;
-  if (void* const early = first_definition(symbol, [&](const LoadedObject& object) {
-        return !std::exchange(passed, passed || object.is_layer());
-      })) {
-    return early;
+/// What to put in a slot that the loader has left until the first call. If the loader filled it
+/// in, that call and all later ones would go unseen.
+void* bind_early(const LoadedObject& object, const Reference& reference) {
+  const char* const symbol = reference.symbol;
+  const Origin origin = origin_of(object);
+  void* target = local_definition(object, symbol);
+  if (target == nullptr) return late_binding_stub(symbol, reference.slot);
+  if (origin.root != nullptr && !origin.deep) {
+    if (void* const global = global_definition(symbol); global != nullptr && global != target) {
+      keep_loaded(symbol);
+      target = global;
+    }
   }
-  void* const later = libc_dlsym()(RTLD_NEXT, symbol);
-  if (later == nullptr) dlerror();
-  return later;
+  return stand_in_for_symbol(symbol, target);
 }
 
-/// What the loader will put in a slot that it has left until the first call. Null if that is of no
-/// concern to the layer.
-void* future_binding(const LoadedObject& object, const char* symbol) {
-  void* const in_driver = driver_export(symbol);
-  if (in_driver == nullptr && !finds_symbols(symbol)) return nullptr;
-  void* local = object.definition(symbol);
-  if (local == nullptr) {
-    local =
-        first_definition(symbol, [&](const LoadedObject& other) { return object.needs(other); });
-  }
-  const bool local_first = has_deep_binding() && in_driver != nullptr && local != nullptr;
-  if (void* const global = local_first ? nullptr : global_definition(symbol)) return global;
-  return local != nullptr ? local : in_driver;
-}
-
-void redirect(const LoadedObject& object, const Reference& reference) {
+void redirect(const LoadedObject& program, const LoadedObject& object, const Reference& reference) {
   const char* const symbol = reference.symbol;
   if (!is_named_like_driver(symbol) && !finds_symbols(symbol)) return;
   void* present = nullptr;
   std::memcpy(static_cast<void*>(&present), static_cast<void*>(reference.slot), sizeof present);
-  void* target = present;
-  if (reference.is_call && object.contains(present) && present != object.definition(symbol)) {
-    // It is bound now, so that a wrong guess couldn't hide calls.
-    target = future_binding(object, symbol);
-  } else if (first_definition(symbol, [&](const LoadedObject& other) {
-               return other.contains(present);
-             }) != present) {
-    return;  // It has been redirected, or the program has changed it.
+  void* wanted = present;
+  if (const auto owner = object_at(present); owner && owner->definition(symbol) == present) {
+    wanted = stand_in_for_symbol(symbol, present);
+  } else if (reference.is_call && object.contains(present)) {
+    wanted = bind_early(object, reference);
   }
-  void* const wanted = stand_in_for_symbol(symbol, target);
-  if (wanted != nullptr && wanted != present && !object.write(reference.slot, wanted)) {
+  if (wanted == present) return;
+  if (!object.write(reference.slot, wanted)) {
     stand_aside("it isn't allowed to redirect a library's calls of the driver.");
+  } else if (!reference.is_call && program.has_copy_of(object, reference.slot)) {
+    stand_aside(
+        "a variable that starts as a function of the driver was copied before the layer could "
+        "change it.");
   }
 }
 
-/// @param starting an address in the object whose constructors are about to run.
-void redirect_new_objects(const void* starting) {
-  // New objects join the end of the list, so a count tells them from the old until one is unloaded.
-  static std::atomic<std::size_t> redirected{0};
-  static std::atomic<unsigned long long> unloads{0};
-  if (const auto now = count_loads().unloads; unloads.exchange(now) != now) redirected = 0;
-  const std::size_t old = redirected;
-  std::size_t count = 0;
-  bool starts_old_object = false;
-  bool has_new_driver = false;  // Older objects may have slots that are waiting for it.
-  find_loaded_object([&](const LoadedObject& object) {
-    const bool is_old = count++ < old;
-    has_new_driver |= !is_old && object.is_driver();
-    return starts_old_object = is_old && object.contains(starting);
-  });
-  if (starts_old_object || !layer_answers("dlsym")) return;
-  count = 0;
-  find_loaded_object([&](const LoadedObject& object) {
-    if ((count++ >= old || has_new_driver) && !object.is_driver() && !object.is_layer()) {
-      object.for_each_reference([&](const Reference& reference) { redirect(object, reference); });
+/// @param address in the object whose constructors are about to run.
+void redirect_new_objects(const void* address) noexcept {
+  // One that was loaded late, or behind another hook, holds nothing.
+  static const bool first_to_answer = [] {
+    const auto first = first_to_define("dlsym");
+    return first && first->is_layer();
+  }();
+  if (!first_to_answer) return;
+  prepare_for_threads();
+  try {
+    for (const LoadedObject& object : note_start(address)) {
+      const auto program = find_loaded_object([](const LoadedObject&) { return true; });
+      if (!program || object.is_driver() || object.is_layer()) continue;
+      object.for_each_reference(
+          [&](const Reference& reference) { redirect(*program, object, reference); });
     }
-    return false;
-  });
-  redirected = count;
+  } catch (const std::bad_alloc&) {
+    stand_aside("memory ran out.");
+  }
 }
 
 /// In a program that is linked with -pg, which has its own `__gmon_start__`, only this is called.
@@ -109,6 +85,27 @@ void redirect_new_objects(const void* starting) {
 }
 
 }  // namespace
+
+Outcome bind_late(const DriverCall& call) {
+  const char* const symbol = call.name();
+  void* target = nullptr;
+  try {
+    target = global_definition(symbol);
+  } catch (const std::bad_alloc&) {
+    return DriverCall::answer(CUDA_ERROR_OUT_OF_MEMORY);
+  }
+  if (target != nullptr) {
+    keep_loaded(symbol);
+  } else if (const auto owner = first_to_define(symbol)) {
+    target =
+        owner->definition(symbol);  // A later call of dlopen may have widened the object's scope.
+  } else {
+    return DriverCall::answer(CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND);
+  }
+  target = stand_in_for_symbol(symbol, target);
+  __atomic_store_n(static_cast<void**>(call.pass().target), target, __ATOMIC_RELEASE);
+  return {target, CUDA_SUCCESS};
+}
 
 /// The C library's start files give every shared library a call of this, meant for profilers. It
 /// comes once the loader has bound all the libraries that it is loading, and before their

@@ -11,20 +11,11 @@
 namespace capgraph::detail {
 namespace {
 
-void check_libraries() noexcept {
-  try {
-    if (const std::string cause = check_new_libraries(); !cause.empty()) stand_aside(cause.c_str());
-  } catch (const std::bad_alloc&) {
-    stand_aside("memory ran out.");
-  }
-}
-
 /// Null unless this thread may hold nothing, though others may.
 const char* why_thread_holds_nothing(const ThreadState& state, int timer_processors) {
   if (state.drives_several_devices() && has_nccl()) {
     return "a thread launches on several GPUs in a process that has NCCL, where a graph's launch "
-           "can "
-           "deadlock. So that thread's launches aren't deferred. Use a thread or a process for "
+           "can deadlock. So that thread's launches aren't deferred. Use a thread or a process for "
            "each GPU.";
   }
   if (timer_processors < 2 && is_real_time()) {
@@ -38,12 +29,16 @@ const char* why_thread_holds_nothing(const ThreadState& state, int timer_process
 }  // namespace
 
 bool may_hold(ThreadState& state) {
-  if (why_stood_aside() == nullptr) check_libraries();
+  const LibraryVerdict libraries =
+      why_stood_aside() == nullptr ? check_libraries() : LibraryVerdict{};
+  if (libraries.stop != nullptr) stand_aside(libraries.stop);
   if (why_stood_aside() == nullptr) {
     prepare_for_exit();
     if (const int timer_processors = start_timer()) {
       Record record;
-      record.reason = why_thread_holds_nothing(state, timer_processors);
+      record.reason = libraries.pause != nullptr
+                          ? libraries.pause
+                          : why_thread_holds_nothing(state, timer_processors);
       if (record.reason != nullptr) state.add(record);
       return record.reason == nullptr;
     }

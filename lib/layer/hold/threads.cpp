@@ -7,6 +7,8 @@
 #include "layer/send/streams.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <new>
@@ -24,28 +26,48 @@ void abandon_layer() noexcept {
   first = nullptr;
 }
 
-/// Thread-local objects are destroyed before the driver's state for the thread is, and on the
-/// thread that calls `exit`, before any exit handler.
-struct ThreadEnd {
-  ~ThreadEnd() {
-    this_thread.ending = true;
-    ThreadState* const state = std::exchange(this_thread.state, nullptr);
-    if (state == nullptr) return;
-    if (this_thread.handling) {
-      // A signal handler has called `exit` in the middle of the layer's code.
-      stop_senders();
-      abandon_layer();
-      return;
-    }
-    state->retire();
-    try {
-      note_stream_destroyed(CU_STREAM_PER_THREAD);
-    } catch (const std::bad_alloc&) {
-      note_stood_aside("memory ran out.");  // The timer sends what others hold.
-    }
-    state->in_use = false;
+void end_thread() noexcept {
+  this_thread.ending = true;
+  ThreadState* const state = std::exchange(this_thread.state, nullptr);
+  if (state == nullptr) return;
+  if (this_thread.handling) {
+    // A signal handler has called `exit` in the middle of the layer's code.
+    stop_senders();
+    abandon_layer();
+    return;
   }
-};
+  state->retire();
+  try {
+    note_stream_destroyed(CU_STREAM_PER_THREAD);
+  } catch (const std::bad_alloc&) {
+    note_stood_aside("memory ran out.");  // The timer sends what others hold.
+  }
+  state->in_use = false;
+}
+
+/// Keys are destroyed in the order in which they were made, and this one must go while the driver
+/// still has its state for the thread.
+pthread_key_t end_key() noexcept {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void*) { end_thread(); });
+    return made;
+  }();
+  return key;
+}
+
+/// Returns whether the thread's end will be seen.
+bool watch_thread_end(ThreadState& state) noexcept {
+  // A thread-local object is destroyed before any exit handler. But making one takes the loader's
+  // lock, and a constructor that holds that may be waiting for any thread but the first.
+  struct AtExit {
+    ~AtExit() { end_thread(); }
+  };
+  if (syscall(SYS_gettid) == getpid()) {
+    [[maybe_unused]] static thread_local const AtExit at_exit;
+  }
+  return pthread_setspecific(end_key(), &state) == 0;
+}
 
 ThreadState* claim_state() noexcept {
   for (ThreadState* state = first; state != nullptr; state = state->next) {
@@ -65,7 +87,10 @@ ThreadState* own_state() noexcept {
   if (this_thread.state != nullptr || this_thread.ending) return this_thread.state;
   ThreadState* const state = claim_state();
   if (state == nullptr) return nullptr;
-  [[maybe_unused]] static thread_local const ThreadEnd end;
+  if (!watch_thread_end(*state)) {
+    state->in_use = false;
+    return nullptr;
+  }
   if (environment::defer_all()) state->open(state->whole_thread = {});
   return this_thread.state = state;
 }
@@ -79,11 +104,14 @@ ThreadState* deferring_state() noexcept {
   return state != nullptr && state->innermost_scope() != nullptr ? state : nullptr;
 }
 
+void prepare_for_threads() noexcept { end_key(); }
+
 ThreadState* first_state() noexcept { return first; }
 
 void prepare_for_exit() noexcept {
   [[maybe_unused]] static const int registered = std::atexit([] {
     note_exiting();
+    end_thread();
     for_each_gatherer([](Gatherer& gatherer) {
       if (!is_abandoned() && gatherer.status().is_holding() && !gatherer.send_at_exit()) {
         abandon_layer();

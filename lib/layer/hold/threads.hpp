@@ -5,6 +5,9 @@
 // Every thread's state.
 namespace capgraph::detail {
 
+/// Call it before the driver starts.
+void prepare_for_threads() noexcept;
+
 /// This thread's state, made on first use. Null if it can't have one.
 [[nodiscard]] ThreadState* own_state() noexcept;
 

@@ -3,6 +3,7 @@
 #include "common/pointers.hpp"
 #include "layer/driver/real_driver.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -70,6 +71,16 @@ DeviceSet devices_of_free(const DriverCall& call, CUdeviceptr address) {
 Outcome handle_peer_access(const DriverCall& call) {
   has_peers = true;
   return call.pass();
+}
+
+DeviceSet devices_losing_access(const DriverCall& /*call*/, CUdeviceptr /*address*/,
+                                std::size_t /*bytes*/, const CUmemAccessDesc* rights,
+                                std::size_t count) {
+  const auto is_full = [](const CUmemAccessDesc& right) {
+    return right.flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+  };
+  return rights == nullptr || std::all_of(rights, rights + count, is_full) ? DeviceSet()
+                                                                           : DeviceSet::all();
 }
 
 DeviceSet device_of_context(const DriverCall& /*call*/, CUcontext context) {

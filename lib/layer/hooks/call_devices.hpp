@@ -19,6 +19,11 @@ namespace capgraph::detail {
 [[nodiscard]] DeviceSet devices_of_free(const DriverCall& call, CUdeviceptr address);
 [[nodiscard]] Outcome handle_peer_access(const DriverCall& call);
 
+/// None if the call only grants access.
+[[nodiscard]] DeviceSet devices_losing_access(const DriverCall& call, CUdeviceptr address,
+                                              std::size_t bytes, const CUmemAccessDesc* rights,
+                                              std::size_t count);
+
 /// Null means the current context.
 [[nodiscard]] DeviceSet device_of_context(const DriverCall& call, CUcontext context);
 

@@ -53,6 +53,7 @@ bool has_all_arguments(const LaunchCall& asked, const KnownLaunch& known) {
 /// Learning a kernel's parameters takes driver calls that fail. So under compute-sanitizer, only
 /// the runtime's launches are learnt, and any other kernel is never held.
 bool may_learn(const DriverCall& call, const LaunchCall& asked) {
+  const NoFork no_fork;
   if (!under_compute_sanitizer()) return true;
   bool from_runtime = false;
   find_loaded_object([&](const LoadedObject& object) {

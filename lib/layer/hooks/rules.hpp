@@ -126,6 +126,8 @@ CAPGRAPH_RULE(blocking_device_copy) = blocking<F>().on_devices(by<devices_of_cop
 CAPGRAPH_RULE(blocking_copy_2d) = blocking<F>().on_devices(by<devices_of_copy_2d>);
 CAPGRAPH_RULE(blocking_copy_3d) = blocking<F>().on_devices(by<devices_of_copy_3d>);
 CAPGRAPH_RULE(free) = Rule<F>(Sends::devices).on_devices(by<devices_of_free>).not_in_capture();
+CAPGRAPH_RULE(access_change) =
+    Rule<F>(Sends::devices).on_devices(by<devices_losing_access>).not_in_capture();
 
 // Waits.
 CAPGRAPH_RULE(blocking_copy) =
@@ -161,6 +163,8 @@ CAPGRAPH_RULE(library_unload) = invalidating<F>(Sends::all).handled(by<handle_li
 // Contexts. An executable keeps what their settings were when it was made, such as the stack's size.
 CAPGRAPH_RULE(context_setting) =
     invalidating<F>(Sends::devices).handled(by<handle_context_setting>);
+CAPGRAPH_RULE(context_event) =
+    Rule<F>(Sends::devices).on_devices(by<device_of_context>).not_in_capture();
 CAPGRAPH_RULE(context_retain) = Rule<F>(Sends::own).essential().handled(by<handle_context_retain>);
 CAPGRAPH_RULE(context_release) = invalidating<F>(Sends::nothing).handled(by<handle_context_release>);
 CAPGRAPH_RULE(context_end) = invalidating<F>(Sends::all).handled(by<handle_context_end>);

@@ -2,11 +2,14 @@
 
 #include "common/loaded_libraries.hpp"
 #include "layer/driver/function_list.hpp"
-#include "layer/driver/loaded_objects.hpp"
+#include "layer/driver/load_history.hpp"
 #include "layer/driver/next_loader.hpp"
 #include "layer/driver/real_driver.hpp"
 
 #include <atomic>
+#include <mutex>
+#include <set>
+#include <string>
 
 namespace capgraph::detail {
 namespace {
@@ -22,42 +25,60 @@ bool has_private_way_in(std::string_view file) {
 }
 
 /// The layer redirects a library's references when the library calls `__gmon_start__`. One that
-/// doesn't may have used them before that.
-bool may_run_unredirected(const LoadedObject& object, bool layer_hears_starts) {
-  if (*object.path() == '\0' || object.is_driver() || object.is_layer()) return false;
-  bool announces_itself = false;
+/// hasn't is still being loaded, or never makes that call and may have used them already.
+bool may_run_unredirected(const LoadedObject& object) {
+  if (object.is_program() || object.is_driver() || object.is_layer() || has_started(object))
+    return false;
   bool reaches_driver = false;
   object.for_each_reference([&](const LoadedObject::Reference& reference) {
     const char* const symbol = reference.symbol;
-    announces_itself |= symbol[0] == '_' && std::string_view(symbol) == "__gmon_start__";
     reaches_driver |= is_named_like_driver(symbol)
                           ? line_of_symbol(symbol) || driver_export(symbol) != nullptr
                           : has_deep_binding() && finds_symbols(symbol);
   });
-  return reaches_driver && !(announces_itself && layer_hears_starts);
+  return reaches_driver;
+}
+
+LibraryVerdict look_at_libraries() {
+  static auto& texts = *new std::set<std::string>;
+  LibraryVerdict verdict;
+  for (const LoadedObject& object : loaded_objects()) {
+    const auto about = [&](const char* rest) {
+      return texts.insert(std::string(object.file_name()) + rest).first->c_str();
+    };
+    if (starts_with(object.file_name(), "libnccl.so")) note_nccl();
+    if (has_private_way_in(object.file_name())) {
+      verdict.stop = about(" uses streams in a way that it can't see.");
+    } else if (may_run_unredirected(object)) {
+      verdict.pause = about(
+          " may call the driver unseen, so launches aren't deferred. Unless it was only being "
+          "loaded, link it without -nostartfiles or -init, and the program without -pg.");
+    }
+  }
+  return verdict;
 }
 
 }  // namespace
 
-std::string check_new_libraries() {
-  static std::atomic<unsigned long long> checked{0};
-  const unsigned long long loads = count_loads().loads;
-  if (checked.load(std::memory_order_acquire) == loads) return {};
-  const bool layer_hears_starts = layer_answers("__gmon_start__");
-  std::string cause;
-  find_loaded_object([&](const LoadedObject& object) {
-    if (starts_with(object.file_name(), "libnccl.so")) note_nccl();
-    if (has_private_way_in(object.file_name())) {
-      cause = std::string(object.file_name()) + " uses streams in a way that it can't see.";
-    } else if (may_run_unredirected(object, layer_hears_starts)) {
-      cause = std::string(object.file_name()) + " may have called the driver unseen. " +
-              (layer_hears_starts ? "Link that library without -nostartfiles."
-                                  : "Link the program without -pg.");
-    }
-    return !cause.empty();
-  });
-  if (cause.empty()) checked = loads;
-  return cause;
+LibraryVerdict check_libraries() noexcept {
+  static std::atomic<unsigned long long> passed{0};
+  const LoadCounts counts = count_loads();
+  const unsigned long long changes = counts.loads + counts.unloads + count_starts();
+  if (passed.load(std::memory_order_acquire) == changes) return {};
+  try {
+    return while_loaded([&] {
+      static std::mutex mutex;
+      static unsigned long long checked = 0;
+      static LibraryVerdict verdict;
+      const std::lock_guard lock(mutex);
+      if (checked != changes) verdict = look_at_libraries();
+      checked = changes;
+      if (verdict.stop == nullptr && verdict.pause == nullptr) passed = changes;
+      return verdict;
+    });
+  } catch (const std::bad_alloc&) {
+    return {"memory ran out."};
+  }
 }
 
 bool has_nccl() noexcept { return nccl; }

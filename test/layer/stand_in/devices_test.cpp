@@ -81,6 +81,10 @@ TEST_CASE_METHOD(FullQueue, "with calls about another device", "[.]") {
   const std::vector<std::function<void()>> calls = {
       [] { MUST(cudaDeviceSynchronize()); },
       [&] {
+        MUST(CALL_DRIVER(cuStreamAttachMemAsync, stream, 0, 0, 0));
+        MUST(CALL_DRIVER(cuMemRelease, 0));
+      },
+      [&] {
         const test::Stream blocking(cudaStreamDefault);
         CAPTURED(blocking) { test::mix(blocking, cell, 1, 1, 33); };
       },
@@ -98,7 +102,7 @@ TEST_CASE_METHOD(FullQueue, "with calls about another device", "[.]") {
         MUST(CALL_DRIVER(cuModuleUnload, static_cast<CUmodule>(const_cast<void*>(kernel))));
       },
       [] { capgraph::set_memory_limit(capgraph::set_memory_limit(0)); }};
-  const std::size_t index = GENERATE(0U, 1U, 2U, 3U, 4U);
+  const std::size_t index = GENERATE(0U, 1U, 2U, 3U, 4U, 5U);
   CAPTURE(index);
   CHECK(returns(1, calls.at(index)));
 }

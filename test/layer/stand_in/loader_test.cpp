@@ -1,44 +1,20 @@
 // How the layer sits between a program and its libraries.
 
-#include "layer/support/layer_rig.hpp"
 #include "oldest_glibc.hpp"
-#include "stand_in/stand_in.hpp"
+#include "plugins.hpp"
 
 #include <cuda.h>
 #include <dlfcn.h>
 
 #include <array>
 
+using test::find;
 using test::launch_chain;
+using test::open_plugin;
 using test::path_of;
+using test::sent_by;
 
 namespace {
-
-void* open_plugin(const std::string& role, int flags = RTLD_NOW) {
-  void* const handle = dlopen(path_of("plugins/lib" + role + ".so").c_str(), flags);
-  REQUIRE(handle != nullptr);
-  return handle;
-}
-
-template <class Function>
-Function* find(void* handle, const char* name) {
-  void* const found = dlsym(handle, name);
-  REQUIRE(found != nullptr);
-  return reinterpret_cast<Function*>(found);
-}
-
-/// How many of five launches the driver has when `call` returns.
-std::size_t sent_by(const std::function<void()>& call) {
-  const test::Stream stream;
-  const test::Cells cell;
-  CAPTURED(stream) { launch_chain(stream, cell, 1); };
-  capgraph::reset_all();
-  const capgraph::Deferred scope;
-  const std::size_t before = stand_in::kernels_launched();
-  launch_chain(stream, cell, 5);
-  call();
-  return stand_in::kernels_launched() - before;
-}
 
 std::string run_unlinked(const std::string& environment, const std::string& arguments = "") {
   const test::ChildRun run =
@@ -221,18 +197,6 @@ TEST_CASE("the layer sees the calls of a library that was opened with RTLD_DEEPB
   test::pass_in_child("with deeply bound libraries", GENERATE("", "LAZY=1"));
 }
 #endif
-
-LAYER_TEST("with a library that has no start files", "[.]") {
-  CHECK(sent_by([] {}) == 0);
-  void* const plugin = open_plugin("unannounced");
-  CHECK(sent_by([&] { MUST(find<int()>(plugin, "wait_for_device")()); }) == 5);
-  REQUIRE(log.lines().size() == 1);
-  CHECK_CONTAINS(log.text(), "libunannounced.so may have called the driver unseen");
-}
-
-TEST_CASE("the layer stands aside for a library whose driver calls it may have missed") {
-  test::pass_in_child("with a library that has no start files");
-}
 
 TEST_CASE("preloading the layer is as good as linking it") {
   CHECK(run_unlinked("").find("10 calls deferred") == std::string::npos);

@@ -26,8 +26,28 @@ int opens_neighbour() {
   return 10 + (dlopen("$ORIGIN/libneighbour.so", RTLD_NOW) != nullptr ? 1 : 0);
 }
 
-#elif defined(ROLE_linked) || defined(ROLE_unannounced)
+#elif defined(ROLE_linked) || defined(ROLE_unannounced) || defined(ROLE_wrapped)
 int wait_for_device() { return cuCtxSynchronize(); }
+
+#elif defined(ROLE_initialised)
+void initialise() {}
+int wait_for_device() { return cuCtxSynchronize(); }
+
+#elif defined(ROLE_underlinked)
+int sees_driver() { return dlsym(RTLD_DEFAULT, "cuCtxSynchronize") != nullptr ? 1 : 0; }
+int wait_for_device() { return cuCtxSynchronize(); }
+
+#elif defined(ROLE_per_thread)
+[[gnu::tls_model("initial-exec")]] static thread_local CUresult (*volatile own)() =
+    cuCtxSynchronize;
+int wait_for_device() { return own(); }
+
+#elif defined(ROLE_table)
+CUresult (*wait_in_table)() = cuCtxSynchronize;
+
+#elif defined(ROLE_waiting)
+void while_loading();
+[[gnu::constructor]] void wait_for_program() { while_loading(); }
 
 #elif defined(ROLE_early)
 // It keeps the driver's function from its constructor on.
