@@ -131,7 +131,11 @@ CUresult read_stream_attributes(const Driver& cuda, CUstream stream, AttributeLi
   read(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW);
   read(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN);
   read(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP);
-  if (with_nvlink_hint) read(static_cast<CUlaunchAttributeID>(nvlink_hint_id));
+  if (with_nvlink_hint) {
+    CUlaunchAttributeID id{};
+    std::memcpy(&id, &nvlink_hint_id, sizeof id);  // A cast would be out of CUDA 12's range.
+    read(id);
+  }
   return CUDA_SUCCESS;
 }
 
