@@ -75,8 +75,9 @@ void AdapterRun::run() {
       if (const AdapterCall::Fit fit = call_.check(*plan.graph); fit.obstacle != nullptr) {
         if (fit.stale) set_back(fit.obstacle);
         // A frozen region won't record again, so its loss lasts.
-        if (!fit.stale || frozen)
+        if (!fit.stale || frozen) {
           diagnostics_.warn_once(WarningKind::failed_recording, fit.obstacle);
+        }
         return run_eagerly();
       }
       if (verifies(region_.options)) verify(plan);

@@ -42,8 +42,9 @@ std::atomic<unsigned long long> starts{0};
 bool start_known(const LoadedObject& object, unsigned long long unloads) {
   const History history;
   Entry* const entry = history.find(object);
-  if (entry == nullptr || (entry->origin.root != nullptr && entry->unloads != unloads))
+  if (entry == nullptr || (entry->origin.root != nullptr && entry->unloads != unloads)) {
     return false;
+  }
   return entry->started = true;
 }
 

@@ -125,8 +125,9 @@ bool LoadedObject::is_called(std::string_view name) const noexcept {
 bool LoadedObject::has_copy_of(const LoadedObject& owner, void** slot) const noexcept {
   // The rest of that segment is zeros, and takes up no addresses.
   if (const Segment* const image = owner.segment_at(static_cast<void*>(slot), PT_TLS)) {
-    if (reinterpret_cast<ElfW(Addr)>(slot) - owner.base_ - image->p_vaddr < image->p_filesz)
+    if (reinterpret_cast<ElfW(Addr)>(slot) - owner.base_ - image->p_vaddr < image->p_filesz) {
       return true;
+    }
   }
   const Tables tables = read_tables();
   return std::any_of(

@@ -123,8 +123,7 @@ auto while_loaded(Read read) {
   find_loaded_object([&](const LoadedObject&) {
     try {
       result = read();
-    } catch (
-        const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): thrown again outside the loader.
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): thrown again below.
     }
     return true;
   });

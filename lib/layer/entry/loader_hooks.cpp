@@ -17,8 +17,7 @@ extern "C" {
   const int status = next_dlclose()(handle);
   try {
     if (count_loads().unloads != unloads) forget_unloaded_objects();
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): each is noted anew as it starts.
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its start notes each anew.
   }
   return status;
 }

@@ -32,8 +32,9 @@ void* find_for_caller(Dlsym find, void* handle, const char* symbol, const void* 
 }
 
 void* find_and_replace(Dlsym find, void* handle, const char* symbol, const void* caller) {
-  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
     return stand_in_for_symbol(symbol, find(handle, symbol));
+  }
   try {
     void* const found = find_for_caller(find, handle, symbol, caller);
     // dlerror must tell of this search alone. No symbol has that version.

@@ -38,8 +38,9 @@ Objects scope_of(const LoadedObject& object) {
     for (const std::string_view name : scope[i].needed()) {
       const auto found = std::find_if(
           all.begin(), all.end(), [&](const LoadedObject& other) { return other.is_called(name); });
-      if (found != all.end() && position_of(found->identity(), scope) == scope.end())
+      if (found != all.end() && position_of(found->identity(), scope) == scope.end()) {
         scope.push_back(*found);
+      }
     }
   }
   return scope;

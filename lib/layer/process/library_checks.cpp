@@ -27,8 +27,9 @@ bool has_private_way_in(std::string_view file) {
 /// The layer redirects a library's references when the library calls `__gmon_start__`. One that
 /// hasn't is still being loaded, or never makes that call and may have used them already.
 bool may_run_unredirected(const LoadedObject& object) {
-  if (object.is_program() || object.is_driver() || object.is_layer() || has_started(object))
+  if (object.is_program() || object.is_driver() || object.is_layer() || has_started(object)) {
     return false;
+  }
   bool reaches_driver = false;
   object.for_each_reference([&](const LoadedObject::Reference& reference) {
     const char* const symbol = reference.symbol;
