@@ -1,50 +1,24 @@
 // An unchanged program under capgraph-run, and alone, in turn.
 
+#include "programs.hpp"
 #include "workload.hpp"
-
-#include <cstdio>
-#include <filesystem>
-#include <map>
-#include <sstream>
 
 namespace bench {
 namespace {
-
-struct Loop {
-  double microseconds;
-  std::string result;
-};
-
-std::map<std::string, Loop> run_program(bool deferred, const std::string& arguments = "") {
-  const std::string folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::string command = (deferred ? "'" + folder + "/../bin/capgraph-run' '" : "'") + folder +
-                              "/ordinary' " + arguments;
-  std::FILE* const pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
-  example::expect(pipe != nullptr, "to start " + command);
-  std::map<std::string, Loop> loops;
-  std::array<char, 256> line{};
-  while (std::fgets(line.data(), line.size(), pipe) != nullptr) {
-    std::istringstream words(line.data());
-    std::string name;
-    words >> name;
-    words >> loops[name].microseconds >> loops[name].result;
-  }
-  example::expect(pclose(pipe) == 0, "success from " + command);
-  return loops;
-}
 
 /// From before the process exists until its first kernel has run.
 double start_up_milliseconds(bool deferred) {
   const std::chrono::duration<double, std::micro> before =
       std::chrono::steady_clock::now().time_since_epoch();
-  return (run_program(deferred, "start").at("started").microseconds - before.count()) / 1000;
+  return (run_program("ordinary start", deferred).at("started").microseconds - before.count()) /
+         1000;
 }
 
 std::vector<Figure> compare() {
   std::map<std::string, std::vector<double>> ratios;
   for (int round = 0; round < 3; ++round) {
-    const std::map<std::string, Loop> alone = run_program(false);
-    for (const auto& [name, loop] : run_program(true)) {
+    const std::map<std::string, Loop> alone = run_program("ordinary", false);
+    for (const auto& [name, loop] : run_program("ordinary", true)) {
       example::expect(loop.result == alone.at(name).result, "the same result from " + name);
       ratios[name].push_back(loop.microseconds / alone.at(name).microseconds);
     }
