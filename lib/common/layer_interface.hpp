@@ -13,7 +13,7 @@
 // or to `Count`, needs a new `layer_interface_version`.
 namespace capgraph::detail {
 
-inline constexpr std::uint32_t layer_interface_version = 2;
+inline constexpr std::uint32_t layer_interface_version = 3;
 
 /// A stretch of one thread's life in which its launches are deferred. The layer fills it in, and
 /// it may be read after `end`. Its strings live as long as the process.
@@ -24,9 +24,8 @@ struct LayerScope {
   const char* unrecordable_call = nullptr;    ///< The first that it couldn't have held.
   const char* unrecordable_reason = nullptr;  ///< Completes "the body called ..., ".
 
-  /// When the time that was lost by holding launches while the host paused will have been made up,
-  /// in nanoseconds of the monotonic clock; 0 for none. Pass it on to the place's next scope.
-  std::int64_t delays_repaid_at = 0;
+  bool self_timing = true;  ///< If not, the layer holds launches whatever that seems to cost.
+
   const char* reason = nullptr;  ///< The latest that a record gave.
   /// Set if the layer has found, since it started, that it can't see every call.
   const char* stood_aside = nullptr;

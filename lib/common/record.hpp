@@ -22,12 +22,19 @@ struct Record {
   std::size_t patched = 0;
   bool in_graph = false;
   bool built = false;
+  /// The layer met a kind of launch, or a form of segment, that it may do better with next time.
+  bool is_new = false;
+  bool overdue = false;  ///< The timer had it sent, because the host had paused.
+  bool is_wait = false;
 
-  Duration gathering{};  ///< Zero for one or two steps, which aren't timed.
+  Duration ended{};      ///< On the steady clock. Zero if the clock wasn't read.
+  Duration preparing{};  ///< Its stream, before the first step.
+  Duration gathering{};  ///< From the first step until the send began.
   // Finding an executable counts towards the first of these three that happened.
   Duration patching{};
   Duration building{};
   Duration launching{};
+  Duration spared{};   ///< The part of those three that another thread spent.
   Duration blocked{};  ///< In a wait of the program's.
 
   [[nodiscard]] Duration sending() const noexcept { return patching + building + launching; }
@@ -86,18 +93,27 @@ class BasicTally {
 using Tally = BasicTally<std::uint64_t>;
 using SharedTally = BasicTally<std::atomic<std::uint64_t>>;
 
+inline Record::Duration read_clock() noexcept {
+  return std::chrono::steady_clock::now().time_since_epoch();
+}
+
 /// Times the parts of a record, with one reading of the clock for each.
 class Stopwatch {
  public:
-  /// Since the last lap, or since it was made.
+  explicit Stopwatch(Record::Duration start = read_clock()) noexcept : last_(start) {}
+
+  /// Since the last lap, or since the start.
   [[nodiscard]] Record::Duration lap() noexcept {
-    const std::chrono::steady_clock::time_point before = last_;
-    last_ = std::chrono::steady_clock::now();
+    const Record::Duration before = last_;
+    last_ = read_clock();
     return last_ - before;
   }
 
+  /// When the last lap ended.
+  [[nodiscard]] Record::Duration last() const noexcept { return last_; }
+
  private:
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  Record::Duration last_;
 };
 
 }  // namespace capgraph::detail

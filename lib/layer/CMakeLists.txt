@@ -37,7 +37,9 @@ add_library(capgraph_layer SHARED
   hold/threads.cpp
   hold/timer.cpp
   hold/timer_signal.cpp
+  hold/policy/hold_policy.cpp
   hold/policy/segment_sizer.cpp
+  send/build_budget.cpp
   send/build_permit.cpp
   send/segment_cache.cpp
   send/segment_graph.cpp

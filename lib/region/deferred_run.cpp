@@ -13,7 +13,7 @@ DeferredRun::DeferredRun(RegionState& region, const Options& options, CUstream c
   region_.diagnostics.deferred_calls.add();
   scope_.checked_stream = checked_stream;
   scope_.trusts_host_memory = options.trust_host_memory;
-  scope_.delays_repaid_at = region_.delays_repaid_at.load(std::memory_order_relaxed);
+  scope_.self_timing = options.self_timing;
   layer()->begin(&scope_);
 }
 
@@ -21,9 +21,6 @@ void DeferredRun::end() noexcept {
   if (!std::exchange(open_, false)) return;
   layer()->end(&scope_);
   region_.diagnostics.add(scope_);
-  if (scope_.delays_repaid_at != region_.delays_repaid_at.load(std::memory_order_relaxed)) {
-    region_.delays_repaid_at.store(scope_.delays_repaid_at, std::memory_order_relaxed);
-  }
   if (scope_.stood_aside != nullptr) warn_layer_stood_aside(scope_.stood_aside, region_.place);
 }
 

@@ -32,7 +32,6 @@ void RegionState::reset() {
   tapes.clear();
   parts.reset();
   if (external != nullptr) external->clear();
-  delays_repaid_at = 0;
 }
 
 Stats RegionState::stats() const {

@@ -69,7 +69,6 @@ struct RegionState final : ListedRegion {
   RegionDiagnostics diagnostics;
   TapePool tapes;
   IdleWatch idle;
-  std::atomic<std::int64_t> delays_repaid_at{0};  ///< See `LayerScope`.
   RegionsByPlace parts;  ///< For the branches and loops of a deferred body.
 
   /// Stream ids only grow, so these count the streams that have come, without a list of them.

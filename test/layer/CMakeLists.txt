@@ -59,10 +59,14 @@ target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 
 capgraph_test_objects(layer_stand_in_tests
   stand_in/building_test.cpp stand_in/cancellation_test.cpp stand_in/devices_test.cpp
-  stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/loader_test.cpp
-  stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
+  stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/hold_policy_test.cpp stand_in/simulated_machine.cpp
+  stand_in/loader_test.cpp
+  stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/scaling_test.cpp
+  stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
   # The layer hides these, so their unit tests get a copy.
-  ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/segment_sizer.cpp)
+  ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/hold_policy.cpp
+  ../../lib/layer/hold/policy/segment_sizer.cpp ../../lib/layer/send/build_budget.cpp)
+target_include_directories(layer_stand_in_tests PRIVATE ../../bench)
 target_compile_definitions(layer_stand_in_tests PRIVATE
   LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>" RUN_PATH="$<TARGET_FILE:capgraph_run>")
 if(TARGET CUDA::cuda_driver)

@@ -72,6 +72,18 @@ Functions all_functions() {
     world().log = callback;
     return CUDA_SUCCESS;
   });
+  functions["cuCtxSetLimit"] = erased([](CUlimit limit, std::size_t value) {
+    return call("cuCtxSetLimit", [&] {
+      world().limits[limit] = value;
+      return CUDA_SUCCESS;
+    });
+  });
+  functions["cuCtxGetLimit"] = erased([](std::size_t* value, CUlimit limit) {
+    return call("cuCtxGetLimit", [&] {
+      *value = world().limits[limit];
+      return CUDA_SUCCESS;
+    });
+  });
   list_stream_functions(functions);
   list_graph_functions(functions);
   list_kernel_functions(functions);

@@ -87,6 +87,7 @@ struct World {
   /// The last unfinished operation of each stream, by its id and by whether it is blocking.
   std::map<std::pair<bool, unsigned long long>, std::shared_ptr<Operation>> tails;
   std::map<const Kernel*, int> shared_limits;
+  std::map<CUlimit, std::size_t> limits;
   std::size_t kernels_launched = 0;
   std::atomic<void (*)()> before_graph_launch{nullptr};
   std::atomic<void (*)()> before_stream_wait{nullptr};

@@ -22,6 +22,7 @@ class DeviceSet {
   [[nodiscard]] constexpr bool has(CUdevice device) const noexcept {
     return (bits_ & DeviceSet(device).bits_) != 0;
   }
+  [[nodiscard]] constexpr bool is_empty() const noexcept { return bits_ == 0; }
   [[nodiscard]] constexpr bool has_several() const noexcept { return (bits_ & (bits_ - 1)) != 0; }
 
   constexpr DeviceSet& operator|=(DeviceSet other) noexcept {

@@ -15,6 +15,8 @@ namespace capgraph::detail {
 #define CAPGRAPH_LAYER_FUNCTIONS(X) \
   X(ctx_push_current, cuCtxPushCurrent, 4000) \
   X(ctx_pop_current, cuCtxPopCurrent, 4000) \
+  X(ctx_get_limit, cuCtxGetLimit, 3010) \
+  X(ctx_get_cache_config, cuCtxGetCacheConfig, 3020) \
   X(stream_destroy, cuStreamDestroy, 4000) \
   X(kernel_get_attribute, cuKernelGetAttribute, 12000)
 // clang-format on

@@ -8,6 +8,7 @@ class ThreadState;
 /// dlopen reads it.
 struct ThisThread {
   ThreadState* state;  ///< Null until the thread defers, and again once it is ending.
+  bool is_first;       ///< Of the process.
   bool ending;
   bool inside_layer;  ///< A driver call that comes back to the layer now has been seen already.
   bool handling;      ///< It is in the layer's code, and may hold the layer's locks.

@@ -40,7 +40,9 @@ void drop_executables() {
   try {
     if (why_not_started() != nullptr) return;
     drop_all_executables();
-    for_each_gatherer([](Gatherer& gatherer) { gatherer.forget_bursts(); });
+    for (ThreadState* state = first_state(); state != nullptr; state = state->next) {
+      state->gatherer.forget_bursts();
+    }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): they only take up memory.
   }
 }

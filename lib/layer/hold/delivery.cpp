@@ -22,8 +22,8 @@ StreamState* Delivery::prepare(CUstream stream, CUcontext context) noexcept {
 void Delivery::send(Segment& segment, Record record, bool on_own_thread) noexcept {
   finish_handover();
   if (!segment.empty()) {
-    error_.note(
-        stream_->send(segment.tape(), segment.form(), on_own_thread, memory_limit(), record));
+    error_.note(stream_->send(segment.steps(), on_own_thread, memory_limit(), record));
+    if (record.overdue) record.spared = record.sending();
     segment.clear();
     must_rejoin_ = !on_own_thread && stream_->handle == CU_STREAM_PER_THREAD;
   }
@@ -49,9 +49,9 @@ bool Delivery::hand_over(Segment& segment, const Record& record) noexcept {
 
 void Delivery::finish_handover() noexcept {
   if (!handover_.is_open()) return;
-  const Handover::Sent sent = handover_.finish();
-  policy_.note_gain(sent.saved);
-  note(sent.record);
+  const Record record = handover_.finish();
+  policy_.note_gain(record.spared);
+  note(record);
 }
 
 void Delivery::note(const Record& record) noexcept {

@@ -12,6 +12,8 @@
 namespace capgraph::detail {
 namespace {
 
+constexpr const char* host_pause = "a pause of the host";
+
 void bump(std::atomic<std::uint64_t>& counter) {
   counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
@@ -19,6 +21,11 @@ void bump(std::atomic<std::uint64_t>& counter) {
 }  // namespace
 
 Gatherer::Gatherer(Scopes& scopes) : scopes_(scopes), sizer_(environment::hold_limit() / 4) {}
+
+ActiveSet<Gatherer>& Gatherer::active() noexcept {
+  static ActiveSet<Gatherer> set;
+  return set;
+}
 
 bool Gatherer::was_on_other_stream(CUstream stream, CUcontext context) const noexcept {
   return delivery_.stream() != nullptr && !delivery_.stream()->is(stream, context);
@@ -29,7 +36,6 @@ bool Gatherer::append(const Held& held) noexcept {
   if (!status_.is_holding_on(held.stream)) return false;
   const std::lock_guard lock(mutex_);
   if (segment_.empty() || delivery_.stream()->context != held.context || !add(held)) return false;
-  if (segment_.size() == 2) gathering_since_ = Clock::now();
   if (segment_.size() >= limit_) send_full();
   return true;
 }
@@ -41,13 +47,21 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
   const std::lock_guard lock(mutex_);
   // A transfer only joins launches. Alone it would wait for the timer, and gain nothing.
   if (std::is_same_v<Held, HeldTransfer> && !sizer_.in_burst()) return false;
-  if (!segment_.empty() || scopes_.should_pause()) return false;
+  if (!segment_.empty() || place_ == ActiveSet<Gatherer>::capacity) return false;
+  active().activate(place_);
+  Stopwatch watch;
+  const StreamState* const before = stream;
   stream = delivery_.prepare(held.stream, held.context);
   if (stream == nullptr || !add(held)) return false;
+  // Preparing the same stream again takes no time, unless it is the per-thread one.
+  preparing_ =
+      stream != before || held.stream == CU_STREAM_PER_THREAD ? watch.lap() : Record::Duration();
+  gathering_since_ = watch.last();
+  segment_.steps().known_loop = scopes_.is_known_loop();
   bump(segments_);
   needs_own_send_.store(true, std::memory_order_relaxed);
   if (!sizer_.in_burst()) {
-    sizer_.start_burst(segment_.tape().steps().front().launch.kernel.handle,
+    sizer_.start_burst(segment_.steps().tape.steps().front().launch.kernel.handle,
                        has_waited_.exchange(false));
   }
   limit_ = sizer_.next_length();
@@ -59,7 +73,7 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
       return true;
     }
   }
-  send_segment(end_gathering(), true);
+  send_segment(end_gathering(gathering_since_), true);
   return true;
 }
 
@@ -76,13 +90,13 @@ bool Gatherer::add(const Held& held) noexcept {
   return true;
 }
 
-Record Gatherer::end_gathering() noexcept {
+Record Gatherer::end_gathering(Record::Duration now) noexcept {
   Record record;
   if (segment_.empty()) return record;
-  // The clock is read from the second launch on, so that a launch alone costs no more.
-  const auto count = static_cast<long>(segment_.size());
-  if (count > 2) record.gathering = (Clock::now() - gathering_since_) * (count - 1) / (count - 2);
-  sizer_.sent(segment_.size(), record.gathering);
+  record.ended = now != Record::Duration::zero() ? now : read_clock();
+  record.preparing = preparing_;
+  record.gathering = record.ended - gathering_since_;
+  sizer_.sent(segment_.size(), segment_.size() > 2 ? record.gathering : Record::Duration());
   return record;
 }
 
@@ -100,6 +114,7 @@ void Gatherer::send_full() noexcept {
 void Gatherer::cut(const char* cause, bool on_own_thread) noexcept {
   Record record = end_gathering();
   if (sizer_.in_burst()) record.cause = cause;
+  record.overdue = cause == host_pause;
   send_segment(record, on_own_thread);
   sizer_.end_burst();
   if (!on_own_thread) return;
@@ -117,6 +132,7 @@ void Gatherer::retire() noexcept {
   const std::lock_guard lock(mutex_);
   cut(nullptr, true);
   delivery_.reset();
+  if (place_ < ActiveSet<Gatherer>::capacity) active().deactivate(place_);
 }
 
 void Gatherer::send_from_elsewhere(const char* cause) noexcept {
@@ -134,20 +150,25 @@ bool Gatherer::send_at_exit() noexcept {
 void Gatherer::forget_bursts() noexcept {
   const std::lock_guard lock(mutex_);
   sizer_.forget();
+  scopes_.forget_policy();
   delivery_.forget_habits();
   has_waited_ = false;
 }
 
-bool Gatherer::check_progress(std::chrono::nanoseconds tick) noexcept {
+bool Gatherer::check_progress() noexcept {
   const std::uint64_t launches = launches_.load(std::memory_order_relaxed);
   const std::uint64_t segments = segments_.load(std::memory_order_relaxed);
   const bool launched = std::exchange(launches_at_tick_, launches) != launches;
   ticks_held_ = std::exchange(segments_at_tick_, segments) == segments
                     ? std::min(ticks_held_ + 1, ticks_per_hold_limit)
                     : 1;
+  quiet_ticks_ = launched || status_.is_holding() ? 0 : quiet_ticks_ + 1;
+  if (quiet_ticks_ >= ticks_per_hold_limit) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock && !status_.is_holding()) active().deactivate(place_);
+  }
   if (!status_.is_holding()) return launched;
   if (launched && ticks_held_ < ticks_per_hold_limit) return true;
-  overdue_for_ = (tick * ticks_held_) - (tick / 2);
   overdue_segment_ = segments;
   request_send();
   return true;
@@ -177,8 +198,7 @@ void Gatherer::send() noexcept {
     if (status_.is_holding()) cut(cause, false);
     ++hurries_served_;
   } else if (overdue && !segment_.empty()) {
-    cut("a pause of the host", false);
-    scopes_.count_delay(overdue_for_);
+    cut(host_pause, false);
   } else if (overdue && status_.is_holding()) {
     send_segment({}, false);  // All that is left is a handover.
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layer/hold/active_set.hpp"
 #include "layer/hold/delivery.hpp"
 #include "layer/hold/hold_status.hpp"
 #include "layer/hold/policy/segment_sizer.hpp"
@@ -17,6 +18,9 @@ namespace capgraph::detail {
 class Gatherer final : SenderJob {
  public:
   explicit Gatherer(Scopes& scopes);
+
+  /// All that hold launches, and some that did a moment ago.
+  [[nodiscard]] static ActiveSet<Gatherer>& active() noexcept;
 
   // For its own thread.
 
@@ -78,15 +82,14 @@ class Gatherer final : SenderJob {
 
   /// For the timer, once a tick: has a sender send what has been held for too long.
   /// @returns whether the thread has launched since the last tick, or still holds launches.
-  bool check_progress(std::chrono::nanoseconds tick) noexcept;
+  bool check_progress() noexcept;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   template <class Held>
   [[nodiscard]] bool add(const Held& held) noexcept;
   /// Begins the segment's record.
-  [[nodiscard]] Record end_gathering() noexcept;
+  /// @param now zero if the clock has yet to be read.
+  [[nodiscard]] Record end_gathering(Record::Duration now = {}) noexcept;
   void send_segment(const Record& record, bool on_own_thread) noexcept;
   void send_full() noexcept;
   void request_send() noexcept;
@@ -95,6 +98,8 @@ class Gatherer final : SenderJob {
   void cut(const char* cause, bool on_own_thread) noexcept;
 
   HoldStatus status_;
+  /// In `active()`. It is changed there only under the lock.
+  const std::size_t place_ = active().add(*this);
 
   std::mutex mutex_;
   std::atomic<bool> needs_own_send_{false};  ///< In a burst, or not yet rejoined.
@@ -104,7 +109,8 @@ class Gatherer final : SenderJob {
   Scopes& scopes_;
   Segment segment_;
   std::size_t limit_ = 0;
-  Clock::time_point gathering_since_;
+  Record::Duration preparing_{};
+  Record::Duration gathering_since_{};
   SegmentSizer sizer_;
   Delivery delivery_{scopes_};
 
@@ -113,12 +119,12 @@ class Gatherer final : SenderJob {
   std::atomic<const char*> hurried_by_{nullptr};
   std::atomic<std::uint64_t> hurries_served_{0};
   std::atomic<std::uint64_t> overdue_segment_{0};
-  std::atomic<std::chrono::nanoseconds> overdue_for_{};
 
   // The timer's own.
   std::uint64_t launches_at_tick_ = 0;
   std::uint64_t segments_at_tick_ = 0;
   int ticks_held_ = 0;
+  int quiet_ticks_ = 0;
 };
 
 }  // namespace capgraph::detail

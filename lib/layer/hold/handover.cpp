@@ -21,11 +21,13 @@ void Handover::send() noexcept {
   const std::lock_guard lock(mutex_);
   if (stage_ != Stage::waiting) return;
   stage_ = Stage::sending;
-  error_.note(stream_->send(segment_.tape(), segment_.form(), false, memory_limit(), record_));
+  const Record::Duration start = read_clock();
+  record_.gathering += start - std::exchange(record_.ended, start);
+  error_.note(stream_->send(segment_.steps(), false, memory_limit(), record_));
   stage_ = Stage::sent;
 }
 
-Handover::Sent Handover::finish() noexcept {
+Record Handover::finish() noexcept {
   Clock::duration waited{};
   if (stage_ != Stage::sent) {
     const Clock::time_point start = Clock::now();
@@ -36,7 +38,8 @@ Handover::Sent Handover::finish() noexcept {
     waited = Clock::now() - start;
   }
   stream_ = nullptr;
-  return {record_, record_.sending() - waited};
+  record_.spared = record_.sending() - waited;
+  return record_;
 }
 
 }  // namespace capgraph::detail

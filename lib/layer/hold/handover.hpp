@@ -17,11 +17,6 @@ namespace capgraph::detail {
 /// All members but `send` need the lock of its gatherer.
 class Handover final : public SenderJob {
  public:
-  struct Sent {
-    Record record;
-    Record::Duration saved;  ///< How much of the sending `finish` didn't wait for.
-  };
-
   /// @param error hears at once of a launch that fails.
   explicit Handover(LateError& error) noexcept : error_(error) {}
 
@@ -38,7 +33,7 @@ class Handover final : public SenderJob {
   [[nodiscard]] bool is_being_sent() const noexcept { return stage_ == Stage::sending; }
 
   /// Returns once the segment is with the driver.
-  [[nodiscard]] Sent finish() noexcept;
+  [[nodiscard]] Record finish() noexcept;
 
  private:
   enum class Stage : unsigned char { sent, waiting, sending };

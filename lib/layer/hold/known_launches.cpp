@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -26,14 +27,19 @@ struct KindHash {
   }
 };
 
-struct Record {
+using Launches = std::unordered_map<LaunchKind, KnownLaunch, KindHash>;
+using Entry = Launches::value_type;
+
+struct Register {
   std::mutex mutex;
-  std::unordered_map<LaunchKind, KnownLaunch, KindHash> launches;
+  Launches launches;
+  /// By `index_keys`. A set of pairs, so that removing one of a kernel's many kinds is quick.
+  std::set<std::pair<const void*, Entry*>> by_handle;
   std::set<std::vector<std::uint32_t>> size_lists;  ///< Kept for good, since tapes point to them.
 };
 
-Record& record() {
-  static auto& instance = *new Record;
+Register& known_register() {
+  static auto& instance = *new Register;
   return instance;
 }
 
@@ -91,6 +97,40 @@ std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uin
   return known;
 }
 
+/// Its function, and its kernel. Null stands for the kernel of a launch that named none.
+std::array<const void*, 2> index_keys(const Entry& entry) {
+  const void* const function = entry.second.function;
+  return {function, entry.first.handle != function ? entry.first.handle : nullptr};
+}
+
+std::vector<Entry*> find_matches(Register& all, const LaunchMatch& matches) {
+  std::vector<Entry*> found;
+  const auto consider = [&](Entry& entry) {
+    if (matches.test(entry.first, entry.second)) found.push_back(&entry);
+  };
+  const auto consider_all_of = [&](const void* key) {
+    for (auto it = all.by_handle.lower_bound({key, nullptr});
+         it != all.by_handle.end() && it->first == key; ++it) {
+      consider(*it->second);
+    }
+  };
+  if (matches.handle == nullptr) {
+    std::for_each(all.launches.begin(), all.launches.end(), consider);
+  } else {
+    consider_all_of(matches.handle);
+    if (matches.is_kernel) consider_all_of(nullptr);
+  }
+  // A kernel's handle may be passed as a function's, and then an entry is under both keys.
+  std::sort(found.begin(), found.end(), std::less<>());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+void erase(Register& all, Entry& entry) {
+  for (const void* const key : index_keys(entry)) all.by_handle.erase({key, &entry});
+  all.launches.erase(all.launches.find(entry.first));
+}
+
 void widen(KnownLaunch& known, const KernelLaunch& launch) {
   known.most_shared_bytes = std::max(known.most_shared_bytes, launch.shared_bytes);
   known.most_blocks = std::max(known.most_blocks, count_blocks(launch.grid));
@@ -113,21 +153,26 @@ bool KnownLaunch::covers(const KernelLaunch& launch) const noexcept {
 
 const KnownLaunch* KnownLaunches::find(const LaunchKind& kind, const KernelLaunch& launch) {
   const std::size_t spread = mix(reinterpret_cast<std::uintptr_t>(kind.handle), kind.block[0]);
-  Slot& slot = slots_[spread % slots_.size()];
+  constexpr std::size_t slot_count = 512;
+  slots_.resize(slot_count);
+  Slot& slot = slots_[spread % slot_count];
+  last_ = &slot;
   if (slot.generation == generation.load(std::memory_order_acquire) && slot.kind == kind &&
       slot.known.covers(launch)) {
+    slot.uses += slot.uses < UINT_MAX ? 1 : 0;
     return &slot.known;
   }
-  const std::lock_guard lock(record().mutex);
-  const auto found = record().launches.find(kind);
-  if (found == record().launches.end()) return nullptr;
-  slot = {generation, kind, found->second};
+  const std::lock_guard lock(known_register().mutex);
+  const auto found = known_register().launches.find(kind);
+  if (found == known_register().launches.end()) return nullptr;
+  // Two kinds that share a slot both count as used, or they might never be.
+  slot = {generation, slot.uses + 1, kind, found->second};
   return slot.known.covers(launch) ? &slot.known : nullptr;
 }
 
 void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
   try {
-    Record& all = record();
+    Register& all = known_register();
     std::unique_lock lock(all.mutex);
     if (const auto found = all.launches.find(kind); found != all.launches.end()) {
       KnownLaunch& known = found->second;
@@ -150,37 +195,38 @@ void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept {
     sizes.push_back(0);  // So that even an empty list has an address.
     lock.lock();
     known->sizes = all.size_lists.insert(std::move(sizes)).first->data();
-    all.launches.emplace(kind, *known);
+    const auto [entry, is_new] = all.launches.emplace(kind, *known);
+    try {
+      for (const void* const key : index_keys(*entry)) all.by_handle.emplace(key, &*entry);
+    } catch (const std::bad_alloc&) {
+      if (is_new) erase(all, *entry);
+    }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it just isn't held next time.
   }
 }
 
-StaleLaunches doubt_launches(const LaunchMatch& matches) {
+StaleLaunches limit_shared_memory(const LaunchMatch& matches, std::uint32_t bytes) {
+  Register& all = known_register();
+  const std::lock_guard lock(all.mutex);
   StaleLaunches stale;
-  const std::lock_guard lock(record().mutex);
-  for (auto& [kind, known] : record().launches) {
-    if (!matches(kind, known)) continue;
+  for (Entry* const entry : find_matches(all, matches)) {
+    if (entry->second.most_shared_bytes <= bytes) continue;
     ++generation;
-    stale.devices |= DeviceSet(known.device);
-    known.most_shared_bytes = 0;
-    known.most_blocks = 0;
+    entry->second.most_shared_bytes = bytes;
+    stale.devices |= DeviceSet(entry->second.device);
   }
   return stale;
 }
 
 StaleLaunches forget_launches(const LaunchMatch& matches) {
-  Record& all = record();
+  Register& all = known_register();
   const std::lock_guard lock(all.mutex);
   StaleLaunches stale;
-  for (auto it = all.launches.begin(); it != all.launches.end();) {
-    if (matches(it->first, it->second)) {
-      ++generation;
-      stale.devices |= DeviceSet(it->second.device);
-      stale.functions.push_back(it->second.function);
-      it = all.launches.erase(it);
-    } else {
-      ++it;
-    }
+  for (Entry* const entry : find_matches(all, matches)) {
+    ++generation;
+    stale.devices |= DeviceSet(entry->second.device);
+    stale.functions.push_back(entry->second.function);
+    erase(all, *entry);
   }
   return stale;
 }

@@ -49,19 +49,34 @@ class KnownLaunches {
   /// Null if no such launch has succeeded. Valid until the next call.
   [[nodiscard]] const KnownLaunch* find(const LaunchKind& kind, const KernelLaunch& launch);
 
+  /// How often this thread has found the kind that it found last, as far as it remembers.
+  [[nodiscard]] unsigned uses_of_last() const noexcept {
+    return last_ != nullptr ? last_->uses : 0;
+  }
+
  private:
   struct Slot {
     std::uint64_t generation = 0;
+    unsigned uses = 0;
     LaunchKind kind;
     KnownLaunch known;
   };
-  std::array<Slot, 512> slots_;
+  std::vector<Slot> slots_;  ///< Empty until the thread first holds.
+  const Slot* last_ = nullptr;
 };
 
 /// Notes a launch that has just succeeded, in the current context.
 void learn_launch(const LaunchKind& kind, const KernelLaunch& launch) noexcept;
 
-using LaunchMatch = std::function<bool(const LaunchKind&, const KnownLaunch&)>;
+/// Some of the known launches.
+struct LaunchMatch {
+  std::function<bool(const LaunchKind&, const KnownLaunch&)> test;
+  /// If set, only launches of this `CUkernel` or `CUfunction` can pass, which makes them quick to
+  /// find.
+  const void* handle = nullptr;
+  bool is_kernel =
+      false;  ///< Then so can any launch that named a `CUfunction`, which may be this one's.
+};
 
 struct StaleLaunches {
   DeviceSet devices;                  ///< Where any of them may still be held.
@@ -71,7 +86,8 @@ struct StaleLaunches {
 /// The record is also how an unloaded module's functions are found.
 [[nodiscard]] StaleLaunches forget_launches(const LaunchMatch& matches);
 
-/// Makes the launches that match succeed once more before any is held. Their executables stay good.
-[[nodiscard]] StaleLaunches doubt_launches(const LaunchMatch& matches);
+/// Launches with more dynamic shared memory than this must succeed once more before any is held.
+/// Their executables stay good.
+[[nodiscard]] StaleLaunches limit_shared_memory(const LaunchMatch& matches, std::uint32_t bytes);
 
 }  // namespace capgraph::detail

@@ -1,37 +1,64 @@
 #pragma once
 
+#include "common/environment.hpp"
 #include "common/layer_interface.hpp"
+#include "layer/hold/policy/hold_policy.hpp"
 
-#include <chrono>
+#include <atomic>
 
 namespace capgraph::detail {
 
-/// One thread's open scopes, and the accounts that are kept in them.
+/// One thread's open scopes and its policy: all that reads its records.
 class Scopes {
  public:
-  void open(LayerScope& scope) noexcept;
+  /// @param whole_thread it stands for `capgraph-run`, and so doesn't mark a loop.
+  void open(LayerScope& scope, bool whole_thread) noexcept;
   void close(LayerScope& scope) noexcept;
+
+  /// The policy stays, since the next thread is likely to do the same work.
+  void close_all() noexcept;
+
+  /// The thread is in a loop, so it may begin to hold.
+  void end_warm_up() noexcept;
 
   /// Null if none is open.
   [[nodiscard]] LayerScope* innermost() const noexcept { return innermost_; }
 
-  /// Adds it to every open scope, and to the counts of the process.
+  /// Whether the innermost scope is the program's own, or no decision may depend on time.
+  [[nodiscard]] bool is_known_loop() const noexcept;
+
+  /// Whether its next launch may be held. For its own thread, which needs no lock.
+  [[nodiscard]] bool holds() const noexcept {
+    return holds_.load(std::memory_order_relaxed) || !is_timed();
+  }
+
+  /// Gives it to the policy, to every open scope, and to the counts of the process.
   void add(Record record) noexcept;
 
+  /// For a launch that wasn't held because `holds` was false.
+  void count_plain_launch() noexcept {
+    if (++unrecorded_launches_ >= HoldPolicy::launches_per_record) add_plain_launches();
+  }
+
   /// It goes in the next record. One is made early for a scope that opens or closes before then.
-  void count_held_launch() noexcept { ++held_launches_; }
+  void count_held_launch() noexcept { ++unrecorded_launches_; }
 
-  /// Launches were held this long for a host that had paused. Time that graphs save repays that,
-  /// and so does a small part of all time.
-  void count_delay(std::chrono::nanoseconds delay) const noexcept;
-
-  /// Whether too much delay is still to be repaid for holding to go on. If so, a record says that.
-  [[nodiscard]] bool should_pause() noexcept;
+  /// For any thread. The policy starts afresh at the next record.
+  void forget_policy() noexcept { forgets_policy_ = holds_ = true; }
 
  private:
+  [[nodiscard]] bool is_timed() const noexcept {
+    return self_timing_ && (innermost_ == nullptr || innermost_->self_timing);
+  }
+  void add_plain_launches() noexcept;
+
   LayerScope* innermost_ = nullptr;
-  std::size_t held_launches_ = 0;
-  unsigned launches_until_clock_ = 0;
+  const LayerScope* whole_thread_ = nullptr;
+  std::size_t unrecorded_launches_ = 0;
+  const bool self_timing_ = environment::self_timing();
+  HoldPolicy policy_;
+  std::atomic<bool> holds_{false};
+  std::atomic<bool> forgets_policy_{false};
 };
 
 }  // namespace capgraph::detail

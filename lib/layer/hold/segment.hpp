@@ -1,7 +1,7 @@
 #pragma once
 
 #include "layer/hold/known_launches.hpp"
-#include "tape/tape.hpp"
+#include "layer/send/stream_state.hpp"
 
 namespace capgraph::detail {
 
@@ -23,7 +23,7 @@ struct HeldTransfer {
   Tape::Transfer operands{};
 };
 
-/// Steps that are sent together.
+/// Turns launches and transfers into steps that are sent together.
 class Segment {
  public:
   /// These return false if memory has run out.
@@ -32,20 +32,16 @@ class Segment {
 
   /// Keeps its memory.
   void clear() noexcept {
-    tape_.clear();
-    form_ = 0;
+    steps_.tape.clear();
+    steps_.form = 0;
   }
 
-  [[nodiscard]] std::size_t size() const noexcept { return tape_.steps().size(); }
-  [[nodiscard]] bool empty() const noexcept { return tape_.steps().empty(); }
-  [[nodiscard]] Tape& tape() noexcept { return tape_; }
-
-  /// A hash of all that a patch can't change.
-  [[nodiscard]] std::size_t form() const noexcept { return form_; }
+  [[nodiscard]] std::size_t size() const noexcept { return steps_.tape.steps().size(); }
+  [[nodiscard]] bool empty() const noexcept { return steps_.tape.steps().empty(); }
+  [[nodiscard]] Steps& steps() noexcept { return steps_; }
 
  private:
-  Tape tape_;
-  std::size_t form_ = 0;
+  Steps steps_;
 };
 
 }  // namespace capgraph::detail

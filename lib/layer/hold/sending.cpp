@@ -30,7 +30,7 @@ class CallDevices {
 template <class Visit>
 void for_each_other_holder(Visit visit) {
   const Gatherer* const own = this_thread.state != nullptr ? &this_thread.state->gatherer : nullptr;
-  for_each_gatherer([&](Gatherer& gatherer) {
+  for_each_holder([&](Gatherer& gatherer) {
     if (&gatherer != own && gatherer.status().is_holding()) visit(gatherer);
   });
 }

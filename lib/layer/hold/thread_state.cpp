@@ -6,7 +6,7 @@ namespace capgraph::detail {
 
 void ThreadState::open(LayerScope& scope) noexcept {
   const Handling handling;
-  gatherer.undisturbed([&] { scopes_.open(scope); });
+  gatherer.undisturbed([&] { scopes_.open(scope, &scope == &whole_thread); });
 }
 
 void ThreadState::close(LayerScope& scope) noexcept {
@@ -17,21 +17,30 @@ void ThreadState::close(LayerScope& scope) noexcept {
   gatherer.undisturbed([&] { scopes_.close(scope); });
 }
 
-void ThreadState::note_wait(Record::Duration blocked) noexcept {
+void ThreadState::note_wait(Stopwatch& watch) noexcept {
   gatherer.note_wait();
-  if (innermost_scope() != nullptr) {
-    Record record;
-    record.blocked = blocked;
-    add(record);
-  }
+  follows_event_ = false;
+  Record record;
+  record.is_wait = true;
+  record.blocked = watch.lap();
+  record.ended = watch.last();
+  add(record);
   if (StreamState* const stream = gatherer.latest_stream()) {
     for (const Record& build : stream->build_postponed(memory_limit())) add(build);
   }
 }
 
+void ThreadState::note_event() noexcept {
+  follows_event_ = true;
+  if (events_until_loop_ > 0 && --events_until_loop_ == 0) {
+    gatherer.undisturbed([&] { scopes_.end_warm_up(); });
+  }
+}
+
 void ThreadState::retire() noexcept {
   gatherer.retire();
-  scopes_ = {};
+  scopes_.close_all();
+  follows_event_ = false;
   context_ = nullptr;
   devices_ = {};
   check.reset();

@@ -21,13 +21,29 @@ class ThreadState {
   /// Null if none is open.
   [[nodiscard]] LayerScope* innermost_scope() const noexcept { return scopes_.innermost(); }
 
+  /// Whether holding has been paying, or hasn't been measured.
+  [[nodiscard]] bool holds() const noexcept { return scopes_.holds(); }
+
+  [[nodiscard]] bool is_known_loop() const noexcept { return scopes_.is_known_loop(); }
+
+  /// Sends what is held, and counts a launch that isn't, because `holds` was false.
+  void add_plain_launch() noexcept {
+    if (gatherer.needs_own_send()) gatherer.send_own(nullptr);
+    scopes_.count_plain_launch();
+  }
+
   /// For what happened without the gatherer: a wait, or a launch that wasn't held.
   void add(const Record& record) noexcept {
     gatherer.undisturbed([&] { scopes_.add(record); });
   }
 
-  /// It has waited for the GPU, for this long. That is when the GPU is likeliest to be idle.
-  void note_wait(Record::Duration blocked) noexcept;
+  /// It has waited for the GPU, since `watch` began. That is when the GPU is likeliest to be idle.
+  void note_wait(Stopwatch& watch) noexcept;
+
+  void note_event() noexcept;
+
+  /// Whether it has recorded an event since its last wait, and so may be timing its launches.
+  [[nodiscard]] bool follows_event() const noexcept { return follows_event_; }
 
   /// It is launching in this context, which is current.
   void note_context(CUcontext context) noexcept {
@@ -47,6 +63,8 @@ class ThreadState {
   Scopes scopes_;
   CUcontext context_ = nullptr;
   DeviceSet devices_;
+  bool follows_event_ = false;
+  int events_until_loop_ = 3;  ///< Like as many waits, that many show that the thread is in a loop.
 
  public:
   Gatherer gatherer{scopes_};

@@ -7,8 +7,6 @@
 #include "layer/send/streams.hpp"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <new>
@@ -24,6 +22,7 @@ void abandon_layer() noexcept {
   this_thread.state = nullptr;
   this_thread.ending = true;
   first = nullptr;
+  Gatherer::active().deactivate_all();
 }
 
 void end_thread() noexcept {
@@ -63,7 +62,7 @@ bool watch_thread_end(ThreadState& state) noexcept {
   struct AtExit {
     ~AtExit() { end_thread(); }
   };
-  if (syscall(SYS_gettid) == getpid()) {
+  if (this_thread.is_first) {
     [[maybe_unused]] static thread_local const AtExit at_exit;
   }
   return pthread_setspecific(end_key(), &state) == 0;
@@ -71,7 +70,7 @@ bool watch_thread_end(ThreadState& state) noexcept {
 
 ThreadState* claim_state() noexcept {
   for (ThreadState* state = first; state != nullptr; state = state->next) {
-    if (!state->in_use.exchange(true)) return state;
+    if (!state->in_use && !state->in_use.exchange(true)) return state;
   }
   auto* const state = new (std::nothrow) ThreadState;
   if (state == nullptr) return nullptr;
@@ -104,7 +103,10 @@ ThreadState* deferring_state() noexcept {
   return state != nullptr && state->innermost_scope() != nullptr ? state : nullptr;
 }
 
-void prepare_for_threads() noexcept { end_key(); }
+void prepare_for_threads() noexcept {
+  [[maybe_unused]] static const bool first_call = this_thread.is_first = true;
+  end_key();
+}
 
 ThreadState* first_state() noexcept { return first; }
 
@@ -112,7 +114,7 @@ void prepare_for_exit() noexcept {
   [[maybe_unused]] static const int registered = std::atexit([] {
     note_exiting();
     end_thread();
-    for_each_gatherer([](Gatherer& gatherer) {
+    for_each_holder([](Gatherer& gatherer) {
       if (!is_abandoned() && gatherer.status().is_holding() && !gatherer.send_at_exit()) {
         abandon_layer();
       }

@@ -5,7 +5,7 @@
 // Every thread's state.
 namespace capgraph::detail {
 
-/// Call it before the driver starts.
+/// Call it before the driver starts, and first on the program's first thread.
 void prepare_for_threads() noexcept;
 
 /// This thread's state, made on first use. Null if it can't have one.
@@ -17,11 +17,10 @@ void prepare_for_threads() noexcept;
 /// Null until some thread has deferred. States are only ever added, at the front.
 [[nodiscard]] ThreadState* first_state() noexcept;
 
+/// Visits all that hold launches, and a few others.
 template <class Visit>
-void for_each_gatherer(Visit visit) {
-  for (ThreadState* state = first_state(); state != nullptr; state = state->next) {
-    visit(state->gatherer);
-  }
+void for_each_holder(Visit visit) {
+  Gatherer::active().for_each_active(visit);
 }
 
 /// Sees to it that what is held at exit is sent. Call it after a launch, so that its handler is

@@ -16,7 +16,7 @@ constexpr int quiet_ticks_before_sleep = 8;
 template <class Test>
 bool any_gatherer(Test test) {
   bool any = false;
-  for_each_gatherer([&](Gatherer& gatherer) { any |= test(gatherer); });
+  for_each_holder([&](Gatherer& gatherer) { any |= test(gatherer); });
   return any;
 }
 
@@ -28,9 +28,8 @@ void* run(void* /*unused*/) {
   const std::chrono::nanoseconds tick =
       std::chrono::nanoseconds(environment::hold_limit()) / ticks_per_hold_limit;
   for (int quiet = 0;;) {
-    quiet = any_gatherer([&](Gatherer& gatherer) { return gatherer.check_progress(tick); })
-                ? 0
-                : quiet + 1;
+    quiet =
+        any_gatherer([&](Gatherer& gatherer) { return gatherer.check_progress(); }) ? 0 : quiet + 1;
     if (quiet < quiet_ticks_before_sleep) {
       std::this_thread::sleep_for(tick);
     } else {

@@ -65,6 +65,14 @@ bool may_learn(const DriverCall& call, const LaunchCall& asked) {
   return from_runtime && call.was_resolved() && !asked.extended;
 }
 
+/// An autotuner times a few launches of each kernel between two events. What a graph's first uses
+/// cost would decide for it.
+bool may_be_timed(const ThreadState& state) {
+  constexpr unsigned launches_of_a_loop = 32;
+  return state.follows_event() && !state.is_known_loop() &&
+         state.known.uses_of_last() < launches_of_a_loop;
+}
+
 Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& state) {
   Gatherer& gatherer = state.gatherer;
   const KernelLaunch& launch = asked.launch;
@@ -98,13 +106,16 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
     gatherer.send_own(nullptr);
     return handle_submission(call);
   }
-  if (known != nullptr && may_hold(state) && gatherer.begin_segment(held())) {
+  if (known != nullptr && !may_be_timed(state) && may_hold(state) &&
+      gatherer.begin_segment(held())) {
     return DriverCall::answer(CUDA_SUCCESS);
   }
 
   gatherer.send_own(not_held);
   Record record;
   record.launches = 1;
+  record.is_new = is_new;
+  record.ended = read_clock();
   state.add(record);
   const CUresult status = submit(call);
   if (status == CUDA_SUCCESS && is_new && may_learn(call, asked)) {
@@ -120,8 +131,12 @@ Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
       return DriverCall::answer(error);
     }
   }
+  const bool is_first = first_state() == nullptr;
   ThreadState* const state = deferring_state();
-  if (state == nullptr) {
+  // The first launch takes long in any case, so it bears the cost of getting ready.
+  if (is_first && state != nullptr && driver_is_usable()) may_hold(*state);
+  if (state == nullptr || !state->holds()) {
+    if (state != nullptr) state->add_plain_launch();
     if (others_hold) send_before_first_use(call, asked.launch.kernel.handle);
     return handle_submission(call);
   }

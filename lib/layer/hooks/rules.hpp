@@ -110,7 +110,8 @@ CAPGRAPH_RULE(copy_3d) = ordered<F>().checked(by<check_copy_3d>);
 CAPGRAPH_RULE(stream_allocation) =
     ordered<F>().handled(by<handle_stream_allocation>).checked(by<check_work>);
 CAPGRAPH_RULE(stream_free) = ordered<F>().checked(by<check_free>);
-CAPGRAPH_RULE(event_record) = ordered<F>().checked(by<check_event_record>);
+CAPGRAPH_RULE(event_record) =
+    ordered<F>().handled(by<handle_event_record>).checked(by<check_event_record>);
 CAPGRAPH_RULE(stream_join) =
     ordered<F>().handled(by<handle_submission>).checked(by<check_stream_join>);
 CAPGRAPH_RULE(stream_call) = ordered<F>().not_in_capture();
@@ -161,6 +162,8 @@ CAPGRAPH_RULE(module_unload) = invalidating<F>(Sends::devices).handled(by<handle
 CAPGRAPH_RULE(library_unload) = invalidating<F>(Sends::all).handled(by<handle_library_unload>);
 
 // Contexts. An executable keeps what their settings were when it was made, such as the stack's size.
+CAPGRAPH_RULE(context_limit) = invalidating<F>(Sends::devices).handled(by<handle_context_limit>);
+CAPGRAPH_RULE(context_cache) = invalidating<F>(Sends::devices).handled(by<handle_context_cache>);
 CAPGRAPH_RULE(context_setting) =
     invalidating<F>(Sends::devices).handled(by<handle_context_setting>);
 CAPGRAPH_RULE(context_event) =

@@ -36,37 +36,57 @@ std::atomic<int>* retains_of(CUdevice device) {
   return index < counts.size() ? &counts[index] : nullptr;
 }
 
-bool any_launch(const LaunchKind& /*kind*/, const KnownLaunch& /*known*/) { return true; }
+void send_and_drop(const DriverCall& call, const StaleLaunches& stale) {
+  if (stale.devices.is_empty()) return;
+  send_for_devices(call.name(), stale.devices);
+  if (stale.functions.empty()) return;
+  drop_executables_if(stale.devices, [&](const SegmentGraph& graph) {
+    return std::any_of(stale.functions.begin(), stale.functions.end(),
+                       [&](CUfunction function) { return graph.may_name(function); });
+  });
+}
 
-using Forget = StaleLaunches (*)(const LaunchMatch&);
-
-/// Sends and forgets before the call, while the handles are valid, and again after it, in case
-/// another thread launched in between.
-Outcome forward_forgetting(const DriverCall& call, const LaunchMatch& matches,
-                           Forget forget = forget_launches) {
-  const auto send_and_forget = [&] {
-    const StaleLaunches stale = forget(matches);
-    send_for_devices(call.name(), stale.devices);
-    if (stale.functions.empty()) return;
-    drop_executables_if(stale.devices, [&](const SegmentGraph& graph) {
-      return std::any_of(stale.functions.begin(), stale.functions.end(),
-                         [&](CUfunction function) { return graph.may_name(function); });
-    });
-  };
-  send_and_forget();
+/// Deals with what `find_stale` returns before the call, while the handles are valid, and again
+/// after it, in case another thread launched in between.
+template <class FindStale>
+Outcome forward_between(const DriverCall& call, FindStale find_stale) {
+  send_and_drop(call, find_stale());
   const CUresult status = call.forward();
-  send_and_forget();
+  send_and_drop(call, find_stale());
+  return DriverCall::answer(status);
+}
+
+Outcome forward_forgetting(const DriverCall& call, const LaunchMatch& matches) {
+  return forward_between(call, [&] { return forget_launches(matches); });
+}
+
+/// @param read gets the setting's present value, if the driver tells it.
+template <class Value, class Read>
+Outcome change_setting(const DriverCall& call, Read read) {
+  if (first_state() == nullptr || !driver_is_usable()) return call.pass();
+  const auto present = [&] {
+    const InsideLayer inside;
+    Value value{};
+    return read(&value) == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
+  };
+  const std::optional<Value> before = present();
+  const CUresult status = call.forward();
+  if (!before || before != present()) {
+    const DeviceSet devices = current_device();
+    send_and_drop(call, forget_launches({[&](const LaunchKind&, const KnownLaunch& known) {
+                    return devices.has(known.device);
+                  }}));
+  }
   return DriverCall::answer(status);
 }
 
 /// A kernel may be launched by its `CUkernel` and changed by its `CUfunction`, or the reverse.
 /// @param device that a `CUkernel` is changed for; none for a `CUfunction`.
 LaunchMatch launches_of(const void* handle, std::optional<CUdevice> device) {
-  return [=](const LaunchKind& kind, const KnownLaunch& known) {
-    if (device && known.device != *device) return false;
-    return kind.handle == handle || known.function == handle ||
-           (device && kind.handle == known.function);
+  const auto test = [=](const LaunchKind&, const KnownLaunch& known) {
+    return !device || known.device == *device;
   };
+  return {test, handle, device.has_value()};
 }
 
 /// @param read gets the attribute's present value.
@@ -79,10 +99,13 @@ Outcome change_attribute(const DriverCall& call, const void* handle, std::option
     const InsideLayer inside;
     if (int now = 0; read(&now) == CUDA_SUCCESS && now == value) return call.pass();
   }
+  const LaunchMatch matches = launches_of(handle, device);
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    return forward_forgetting(call, matches);
   // This limit only decides which launches are legal, and a node is patched to match its launch.
-  const bool is_limit = attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  return forward_forgetting(call, launches_of(handle, device),
-                            is_limit ? doubt_launches : forget_launches);
+  return forward_between(call, [&] {
+    return limit_shared_memory(matches, static_cast<std::uint32_t>(std::max(value, 0)));
+  });
 }
 
 Outcome change_cache_config(const DriverCall& call, const void* handle,
@@ -96,10 +119,10 @@ Outcome change_cache_config(const DriverCall& call, const void* handle,
   return forward_forgetting(call, launches_of(handle, device));
 }
 
-Outcome unload(const DriverCall& call, const LaunchMatch& matches) {
+Outcome unload(const DriverCall& call, const decltype(LaunchMatch::test)& test) {
   forget_uses();
   forget_cache_configs();
-  return forward_forgetting(call, matches);
+  return forward_forgetting(call, {test});
 }
 
 }  // namespace
@@ -127,11 +150,18 @@ Outcome handle_kernel_cache(const DriverCall& call, CUkernel kernel, CUfunc_cach
   return change_cache_config(call, kernel, device, config);
 }
 
+Outcome handle_context_limit(const DriverCall& call, CUlimit limit) {
+  return change_setting<std::size_t>(
+      call, [&](std::size_t* value) { return real_driver().ctx_get_limit(value, limit); });
+}
+
+Outcome handle_context_cache(const DriverCall& call) {
+  return change_setting<CUfunc_cache>(
+      call, [](CUfunc_cache* value) { return real_driver().ctx_get_cache_config(value); });
+}
+
 Outcome handle_context_setting(const DriverCall& call) {
-  if (first_state() == nullptr || !driver_is_usable()) return call.pass();
-  const DeviceSet devices = current_device();
-  return forward_forgetting(
-      call, [&](const LaunchKind&, const KnownLaunch& known) { return devices.has(known.device); });
+  return change_setting<int>(call, [](int*) { return CUDA_ERROR_NOT_SUPPORTED; });
 }
 
 Outcome handle_module_unload(const DriverCall& call, CUmodule module) {
@@ -170,7 +200,7 @@ Outcome handle_context_end(const DriverCall& call) {
   const std::vector<std::shared_ptr<StreamState>> streams = close_all_streams();
   send_for_devices(call.name(), DeviceSet::all());
   for (const auto& stream : streams) stream->release();
-  return forward_forgetting(call, any_launch);
+  return forward_forgetting(call, {[](const LaunchKind&, const KnownLaunch&) { return true; }});
 }
 
 }  // namespace capgraph::detail

@@ -18,6 +18,8 @@ namespace capgraph::detail {
                                             CUdevice device);
 [[nodiscard]] Outcome handle_context_release(const DriverCall& call, CUdevice device);
 [[nodiscard]] Outcome handle_context_end(const DriverCall& call);
+[[nodiscard]] Outcome handle_context_limit(const DriverCall& call, CUlimit limit);
+[[nodiscard]] Outcome handle_context_cache(const DriverCall& call);
 [[nodiscard]] Outcome handle_context_setting(const DriverCall& call);
 [[nodiscard]] Outcome handle_module_unload(const DriverCall& call, CUmodule module);
 [[nodiscard]] Outcome handle_library_unload(const DriverCall& call, CUlibrary library);

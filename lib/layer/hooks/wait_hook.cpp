@@ -16,13 +16,18 @@ Outcome handle_wait(const DriverCall& call) {
   const CUresult earlier = state->gatherer.take_error();
   Stopwatch watch;
   const CUresult status = call.forward();
-  state->note_wait(watch.lap());
+  state->note_wait(watch);
   return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
 }
 
 Outcome handle_device_wait(const DriverCall& call) {
   const CaptureGate::DeviceWait counted(gate, this_thread.capturing);
   return handle_wait(call);
+}
+
+Outcome handle_event_record(const DriverCall& call) {
+  if (this_thread.state != nullptr) this_thread.state->note_event();
+  return call.pass();
 }
 
 bool enter_capture() noexcept { return this_thread.capturing = gate.enter_capture(); }

@@ -8,6 +8,8 @@ namespace capgraph::detail {
 [[nodiscard]] Outcome handle_wait(const DriverCall& call);
 [[nodiscard]] Outcome handle_device_wait(const DriverCall& call);
 
+[[nodiscard]] Outcome handle_event_record(const DriverCall& call);
+
 /// Keyed regions open captures, which other threads' device-wide waits must not meet. The first
 /// fails during such a wait.
 [[nodiscard]] bool enter_capture() noexcept;

@@ -61,14 +61,17 @@ void note_capture_ended() noexcept { --captures; }
 void note_foreign_executable() noexcept { executables_with_room = 0; }
 void note_hidden_work() noexcept { has_hidden_work = true; }
 
-bool BuildPermit::acquire(std::size_t nodes, std::size_t argument_bytes) noexcept {
+bool BuildPermit::acquire(std::size_t nodes, std::size_t argument_bytes, bool may_wait) noexcept {
   if (granted_) return *granted_;
   if (take(executables_with_room, 1) &&
       take(nodes_with_room, nodes + (argument_bytes / argument_bytes_per_node))) {
     granted_ = true;
     return true;
   }
-  return acquire_once_idle(true);
+  const Clock::time_point start = Clock::now();
+  const bool idle = acquire_once_idle(may_wait);
+  waited_ = Clock::now() - start;
+  return idle;
 }
 
 bool BuildPermit::acquire_if_idle() noexcept { return acquire_once_idle(false); }

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 
@@ -44,12 +45,16 @@ class BuildPermit {
 
   /// Whether building one executable is sure not to wait for a kernel. Later calls give the same
   /// answer.
-  [[nodiscard]] bool acquire(std::size_t nodes, std::size_t argument_bytes) noexcept;
+  /// @param may_wait the graph is worth holding up every thread until the GPU is idle.
+  [[nodiscard]] bool acquire(std::size_t nodes, std::size_t argument_bytes, bool may_wait) noexcept;
 
   /// The same for any number of executables, if the context is idle at this moment.
   [[nodiscard]] bool acquire_if_idle() noexcept;
 
   void release() noexcept;
+
+  /// How long `acquire` waited.
+  [[nodiscard]] std::chrono::nanoseconds waited() const noexcept { return waited_; }
 
   [[nodiscard]] bool was_refused() const noexcept { return granted_ == false; }
 
@@ -60,6 +65,7 @@ class BuildPermit {
   CUcontext context_;
   CUevent& probe_;
   std::optional<bool> granted_;
+  std::chrono::nanoseconds waited_{};
   bool keeps_others_out_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "layer/send/segment_cache.hpp"
 
 #include "common/hash.hpp"
+#include "layer/send/build_budget.hpp"
 
 #include <algorithm>
 
@@ -18,14 +19,6 @@ constexpr std::size_t most_graphs = 512;
 constexpr std::size_t most_of_one_form = 96;
 constexpr std::size_t most_postponed = 64;
 constexpr std::size_t most_displaced = 64;
-
-// In nanoseconds, from an H100. Each launch that joins another in a graph earns a part of what that
-// saves. Any other earns a little too, so that a stream whose graphs never pay wastes a few percent
-// at most.
-constexpr std::int64_t build_cost = 30'000;
-constexpr std::int64_t build_cost_per_node = 8'000;
-constexpr std::int64_t earned_in_graph = 1'000;
-constexpr std::int64_t earned_alone = 100;
 
 // A step's hash has its kernel in the top byte, since another kernel costs as much to patch in as
 // four sets of arguments.
@@ -52,14 +45,15 @@ std::size_t count_differences(const std::uint32_t* other,
 }  // namespace
 
 void SegmentCache::launch(const Request& request, Record& record, Stopwatch& watch) {
-  const auto length = static_cast<std::int64_t>(request.tape.steps().size());
   hash_steps(request.tape);
 
   const auto known = forms_.find(request.form);
-  SegmentGraph* graph =
-      known != forms_.end() ? reuse(known->second, request, record.patched) : nullptr;
+  const bool has_form = known != forms_.end();
+  SegmentGraph* graph = has_form ? reuse(known->second, request, record.patched) : nullptr;
   if (record.patched > 0) record.patching = watch.lap();
-  if (graph == nullptr && may_build(request)) {
+  record.is_new = !has_form && !has_recurred(request);
+  if (graph == nullptr && !record.is_new && may_build(request)) {
+    build_budget().pay_for_build(record.steps, has_form);
     graph = build(request.tape, request.form, request.context, request.inherited);
     record.built = graph != nullptr;
     record.building = watch.lap();
@@ -67,13 +61,15 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   } else if (graph == nullptr && request.permit.was_refused()) {
     record.reason = never_idle;
     postpone(request);
+    record.building = watch.lap();
   }
   request.permit.release();
+  if (!request.known_loop && request.permit.waited() > Record::Duration::zero()) {
+    build_budget().pay_for_stall(request.permit.waited());
+  }
   record.in_graph = graph != nullptr && graph->launch(request.stream);
   if (graph != nullptr && !record.in_graph) drop(request.form, graph);
-  const std::int64_t joined = record.in_graph ? length - 1 : 0;
-  budget_ = std::min(budget_ + (joined * earned_in_graph) + ((length - joined) * earned_alone),
-                     full_budget);
+  build_budget().add_savings(record);
 }
 
 void SegmentCache::hash_steps(const Tape& tape) {
@@ -84,13 +80,16 @@ void SegmentCache::hash_steps(const Tape& tape) {
 void SegmentCache::postpone(const Request& request) {
   if (postponed_.size() >= most_postponed) return;
   const auto [entry, is_new] = postponed_.try_emplace(request.form);
-  if (is_new) entry->second = {request.tape, request.inherited};
+  if (is_new) entry->second = {request.tape, request.inherited, request.known_loop};
 }
 
 bool SegmentCache::build_postponed(CUcontext context) {
   const auto entry = postponed_.extract(postponed_.begin());
-  if (budget_ <= 0 || forms_.count(entry.key()) != 0) return false;
+  if (forms_.count(entry.key()) != 0 ||
+      !build_budget().allows(entry.mapped().known_loop, read_clock()))
+    return false;
   hash_steps(entry.mapped().tape);
+  build_budget().pay_for_build(hashes_.size(), false);
   return build(entry.mapped().tape, entry.key(), context, entry.mapped().inherited) != nullptr;
 }
 
@@ -140,14 +139,25 @@ std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& reque
   return best;
 }
 
-bool SegmentCache::may_build(const Request& request) const noexcept {
-  return budget_ > 0 && SegmentGraph::bytes_for(request.tape) <= request.memory_limit &&
-         request.permit.acquire(request.tape.steps().size(), request.tape.argument_bytes());
+bool SegmentCache::has_recurred(const Request& request) noexcept {
+  if (request.known_loop) return true;
+  Sighting& seen = sightings_[request.form % sightings_.size()];
+  const auto form = static_cast<std::uint32_t>(request.form >> 32U);
+  seen = {form, seen.form == form ? seen.count + 1 : 1};
+  // A short segment's graph costs nearly as much as a longer one's, and saves far less.
+  constexpr std::size_t steps_to_earn_graph = 16;
+  return seen.count > 1 && seen.count * hashes_.size() >= steps_to_earn_graph;
+}
+
+bool SegmentCache::may_build(const Request& request) noexcept {
+  return build_budget().allows(request.known_loop, read_clock()) &&
+         SegmentGraph::bytes_for(request.tape) <= request.memory_limit &&
+         request.permit.acquire(request.tape.steps().size(), request.tape.argument_bytes(),
+                                request.known_loop || request.tape.steps().size() > 1);
 }
 
 SegmentGraph* SegmentCache::build(const Tape& tape, std::size_t form_hash, CUcontext context,
                                   const AttributeList& inherited) {
-  budget_ -= build_cost + (build_cost_per_node * static_cast<std::int64_t>(hashes_.size()));
   if (count_ >= most_graphs) drop_oldest();
   auto graph = std::make_unique<SegmentGraph>();
   if (!graph->build(tape, context, inherited)) return nullptr;
@@ -181,6 +191,7 @@ void SegmentCache::drop(std::size_t form, const SegmentGraph* graph) noexcept {
 
 void SegmentCache::drop_if(const std::function<bool(const SegmentGraph&)>& matches) {
   postponed_.clear();
+  sightings_ = {};
   for (auto entry = forms_.begin(); entry != forms_.end();) {
     Form& form = entry->second;
     for (std::size_t index = form.graphs.size(); index-- > 0;) {

@@ -4,6 +4,7 @@
 #include "layer/send/build_permit.hpp"
 #include "layer/send/segment_graph.hpp"
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -23,6 +24,8 @@ class SegmentCache {
     CUstream stream;
     std::size_t memory_limit;
     BuildPermit& permit;
+    bool
+        known_loop;  ///< The program has marked a loop, so a segment needn't recur to earn a graph.
   };
 
   /// Launches the tape as a graph, if it can make one and that is likely to pay.
@@ -39,9 +42,6 @@ class SegmentCache {
   /// Of the executable that has been unused for longest; empty if there is none.
   [[nodiscard]] std::optional<std::uint64_t> oldest_use() const noexcept;
   void drop_oldest() noexcept;
-
-  /// Forgives what has been spent on building.
-  void refill_budget() noexcept { budget_ = full_budget; }
 
  private:
   /// A hash of each step of a tape, by which the patches between two tapes can be counted quickly.
@@ -60,6 +60,7 @@ class SegmentCache {
   struct Postponed {
     Tape tape;
     AttributeList inherited;
+    bool known_loop = false;
   };
 
   [[nodiscard]] SegmentGraph* reuse(Form& form, const Request& request, std::size_t& patched);
@@ -68,17 +69,21 @@ class SegmentCache {
   void hash_steps(const Tape& tape);
   void postpone(const Request& request);
   [[nodiscard]] std::optional<std::size_t> choose(Form& form, const Request& request);
-  [[nodiscard]] bool may_build(const Request& request) const noexcept;
+  [[nodiscard]] bool has_recurred(const Request& request) noexcept;
+  [[nodiscard]] static bool may_build(const Request& request) noexcept;
   void drop(std::size_t form, const SegmentGraph* graph) noexcept;
   void drop_at(Form& form, std::size_t index) noexcept;
-
-  /// Nanoseconds that may go into building before the graphs have paid any back.
-  static constexpr std::int64_t full_budget = 30'000'000;
 
   std::unordered_map<std::size_t, Form> forms_;
   std::unordered_map<std::size_t, Postponed> postponed_;  ///< By form.
   std::size_t count_ = 0;
-  std::int64_t budget_ = full_budget;
+
+  /// How often forms that have no graph were sent. One may push another out.
+  struct Sighting {
+    std::uint32_t form;
+    std::uint32_t count;
+  };
+  std::array<Sighting, 256> sightings_{};
   StepHashes hashes_;  ///< Of the tape that is being sent.
 };
 

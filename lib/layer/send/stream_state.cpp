@@ -96,31 +96,35 @@ bool StreamState::prepare_to_hold() noexcept {
   return !per_thread || mark(handle);
 }
 
-void StreamState::launch_as_graph(Tape& tape, std::size_t form, CUstream stream,
-                                  std::size_t memory_limit, Record& record,
-                                  Stopwatch& watch) noexcept {
+void StreamState::launch_as_graph(Steps& steps, CUstream stream, std::size_t memory_limit,
+                                  Record& record, Stopwatch& watch) noexcept {
   if (!attributes_) {
     record.reason = unreadable_attributes;
     return;
   }
   // Changing a stream's attributes sends what it holds, so these are what the launches had.
-  form = mix_bytes(form, attributes_->begin(), attributes_->count * sizeof(CUlaunchAttribute));
+  Tape& tape = steps.tape;
+  std::size_t form =
+      mix_bytes(steps.form, attributes_->begin(), attributes_->count * sizeof(CUlaunchAttribute));
   // A graph of one kernel beats a plain launch, but not if it must be patched to another kernel.
   if (record.steps == 1) {
     form = mix(form, reinterpret_cast<std::uintptr_t>(tape.steps()[0].launch.kernel.handle));
   }
   try {
     BuildPermit permit(context, probe_);
-    cache_.launch({tape, form, context, *attributes_, stream, memory_limit, permit}, record, watch);
+    cache_.launch(
+        {tape, form, context, *attributes_, stream, memory_limit, permit, steps.known_loop}, record,
+        watch);
     has_postponed_.store(cache_.has_postponed(), std::memory_order_relaxed);
   } catch (const std::bad_alloc&) {
     cache_ = {};  // One may be half patched.
   }
 }
 
-CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
-                           std::size_t memory_limit, Record& record) noexcept {
-  Stopwatch watch;
+CUresult StreamState::send(Steps& steps, bool on_own_thread, std::size_t memory_limit,
+                           Record& record) noexcept {
+  Stopwatch watch(record.ended);
+  Tape& tape = steps.tape;
   record.steps = tape.steps().size();
   record.kernels = count_kernels(tape);
   const std::lock_guard lock(mutex_);
@@ -136,7 +140,7 @@ CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
   }
 
   if (record.kernels > 0 && !is_closed()) {
-    launch_as_graph(tape, form, stream, memory_limit, record, watch);
+    launch_as_graph(steps, stream, memory_limit, record, watch);
   }
   if (record.in_graph) {
     count_sent(record.steps, stream);
@@ -147,6 +151,7 @@ CUresult StreamState::send(Tape& tape, std::size_t form, bool on_own_thread,
     }
   }
   record.launching = watch.lap();
+  record.ended = watch.last();
   return status;
 }
 
@@ -196,7 +201,6 @@ bool StreamState::inherit_from(StreamState& closed) noexcept {
     taken = real_driver().event_query(closed.marker_) == CUDA_SUCCESS;
     if (taken) std::swap(cache_, cache);
   });
-  cache_.refill_budget();
   return taken;
 }
 

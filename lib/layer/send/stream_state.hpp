@@ -13,6 +13,13 @@ namespace capgraph::detail {
 /// @param attribute which one, if only one.
 void note_stream_attributes_changed(std::optional<CUstreamAttrID> attribute) noexcept;
 
+/// Steps that are sent together.
+struct Steps {
+  Tape tape;
+  std::size_t form = 0;     ///< A hash of all that a patch can't change.
+  bool known_loop = false;  ///< See `SegmentCache::Request`.
+};
+
 /// What the layer keeps for one stream that it has held launches for. Thread-safe.
 ///
 /// Only its own thread can name a per-thread stream. Another thread sends on a substitute stream,
@@ -40,10 +47,10 @@ class StreamState {
   [[nodiscard]] bool prepare_to_hold() noexcept;
 
   /// Launches the tape: as a graph if it can, and otherwise kernel by kernel.
-  /// @param form a hash of its length and attributes.
+  /// @param record says, as its end so far, when the send began.
   /// @returns the status of the first launch that the driver refused.
-  [[nodiscard]] CUresult send(Tape& tape, std::size_t form, bool on_own_thread,
-                              std::size_t memory_limit, Record& record) noexcept;
+  [[nodiscard]] CUresult send(Steps& steps, bool on_own_thread, std::size_t memory_limit,
+                              Record& record) noexcept;
 
   /// Builds what couldn't be built while the GPU was busy, if it is idle now. Returns a record of
   /// each build, for a caller that has just waited for the GPU.
@@ -88,8 +95,8 @@ class StreamState {
   }
 
   void read_attributes() noexcept;
-  void launch_as_graph(Tape& tape, std::size_t form, CUstream stream, std::size_t memory_limit,
-                       Record& record, Stopwatch& watch) noexcept;
+  void launch_as_graph(Steps& steps, CUstream stream, std::size_t memory_limit, Record& record,
+                       Stopwatch& watch) noexcept;
   [[nodiscard]] bool mark(CUstream stream) noexcept { return record_event(marker_, stream); }
   void count_sent(std::size_t launches, CUstream stream) noexcept;
   [[nodiscard]] static bool record_event(CUevent& event, CUstream stream) noexcept;

@@ -1,6 +1,7 @@
 #include "layer/send/streams.hpp"
 
 #include "common/environment.hpp"
+#include "layer/send/build_budget.hpp"
 
 #include <algorithm>
 #include <map>
@@ -152,6 +153,7 @@ void drop_executables_if(DeviceSet devices,
 }
 
 void drop_all_executables() {
+  build_budget().refill();
   for (const Pointer& stream : all_streams()) {
     stream->with_cache([](SegmentCache& cache) { cache = {}; });
   }

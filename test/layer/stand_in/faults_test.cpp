@@ -1,6 +1,6 @@
 // Failing driver calls, and what only the stand-in can show of when launches are sent.
 
-#include "layer/support/layer_rig.hpp"
+#include "call_driver.hpp"
 #include "stand_in/stand_in.hpp"
 
 #include <cuda.h>
@@ -37,10 +37,8 @@ LAYER_TEST("whichever driver call fails, each launch is done once or its failure
     INFO("failing call " << calls);
     capgraph::reset_all();
     REQUIRE(stand_in::live_executables() + stand_in::live_graphs() == 0);
-    // Changing the attribute makes the layer meet the kernel anew.
-    MUST(cudaFuncSetAttribute(reinterpret_cast<const void*>(test::mix_kernel),
-                              cudaFuncAttributeMaxDynamicSharedMemorySize,
-                              static_cast<int>(calls)));
+    // Unloading its module makes the layer meet the kernel anew.
+    MUST(CALL_DRIVER(cuModuleUnload, reinterpret_cast<CUmodule>(test::mix_kernel)));
     cell.write({0});
     unsigned expected = 0;
     int errors = 0;
@@ -178,7 +176,7 @@ LAYER_TEST("a quiet host", "[.]") {
   CHECK(stats.launches > 0);
   CHECK(test::count_cuts(stats, "a pause of the host") > 0);
   CHECK(test::count_cuts(stats, "a pause of the host") < 100);
-  CHECK_CONTAINS(stats.last_reason, "stops deferring for a while");
+  CHECK_CONTAINS(stats.last_reason, "measured that plain launches were quicker");
 
   REQUIRE(test::count_sleeps("capgraph-layer") >= 0);
   CHECK(test::eventually([] {
@@ -189,5 +187,6 @@ LAYER_TEST("a quiet host", "[.]") {
 }
 
 TEST_CASE("a quiet host has its launches sent, then isn't deferred, and then wakes no thread") {
-  test::pass_in_child("a quiet host", test::default_hold_limit);
+  test::pass_in_child("a quiet host",
+                      std::string(test::default_hold_limit) + " CAPGRAPH_SELF_TIMING=1");
 }

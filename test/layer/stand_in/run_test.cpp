@@ -46,6 +46,13 @@ TEST_CASE("capgraph-run defers a program that has no region, and reports only wh
   CHECK_CONTAINS(output, "\ncapgraph: sending took ");
 }
 
+TEST_CASE("capgraph-run holds nothing until it has seen a loop, unless it may not decide by time") {
+  CHECK(run(test::path_of("fixed_address"), "ASAN_OPTIONS=detect_leaks=0 CAPGRAPH_SELF_TIMING=1")
+            .output == "5, then 5\n");
+  CHECK(run(test::path_of("fixed_address"), "ASAN_OPTIONS=detect_leaks=0 CAPGRAPH_SELF_TIMING=0")
+            .output == "1, then 5\n");
+}
+
 TEST_CASE("the report says why the layer deferred nothing") {
   CHECK_CONTAINS(run("--report " + program + " plain", "CAPGRAPH_DEFER=0").output,
                  "CAPGRAPH_DEFER=0");

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "common/record.hpp"
+
+#include <cstddef>
+
+namespace capgraph::detail {
+
+/// Decides from one thread's records whether it holds launches at all. It reads no clock.
+///
+/// Holding saves the host time, but starts work later, which costs only if the host then waits for
+/// that work. So the records give a bound on the loss. While that stays negligible, the thread
+/// holds. Otherwise it runs a *probe*: a short window of the loop in the other way, which it
+/// compares with the window before. Two probes in a row that win change the way, and probes go on,
+/// ever more rarely.
+class HoldPolicy {
+ public:
+  using Duration = Record::Duration;
+
+  [[nodiscard]] bool holds() const noexcept {
+    return stage_ != Stage::warming_up && prefers_holding_ != (stage_ == Stage::probing);
+  }
+
+  /// Whether it has measured that plain launches are quicker.
+  [[nodiscard]] bool has_given_up() const noexcept { return !prefers_holding_; }
+
+  /// Plain launches need a record, with its time, only once in this many.
+  static constexpr std::size_t launches_per_record = 16;
+
+  void add(const Record& record) noexcept;
+
+  /// The program has marked a loop, so there is no need to see first that there is one.
+  void end_warm_up() noexcept;
+
+ private:
+  enum class Stage : unsigned char { warming_up, settled, probing };
+
+  /// A stretch of the loop that was run in one way. It ends at a wait, if the loop has any.
+  struct Window {
+    Duration start{};
+    Duration length{};   ///< Less the time spent building, which has a budget of its own.
+    Duration loss{};     ///< The most that holding can have cost. Negative for a certain gain.
+    Duration idling{};   ///< The part of that which comes of gathering, and not of sending.
+    Duration polling{};  ///< What more it can have cost, if the host polled in its pauses.
+    std::size_t launches = 0;
+    std::size_t in_graphs = 0;
+    std::size_t waits = 0;
+    bool overdue = false;
+    bool learning = false;  ///< It met something new or built graphs, so later ones may be quicker.
+  };
+
+  void add_send(const Record& record) noexcept;
+  void add_wait(const Record& record) noexcept;
+  [[nodiscard]] bool ends_window(Duration now, bool at_wait) const noexcept;
+  void end_window(Duration now, bool at_wait) noexcept;
+  [[nodiscard]] static bool is_plain_loss(const Window& held) noexcept;
+  void judge(const Window& probe, Duration now) noexcept;
+  void settle(bool holding, Duration probe_cost, Duration now) noexcept;
+
+  Stage stage_ = Stage::warming_up;
+  bool prefers_holding_ = true;
+  Window window_;
+  Window reference_;  ///< The one before the probe.
+  int learning_windows_ = 0;
+
+  // Since the last wait.
+  std::size_t launches_in_pass_ = 0;
+  Duration lead_{};   ///< How much sooner the host is than it would be with plain launches.
+  Duration delay_{};  ///< The most by which any launch reached the driver later than it would have.
+  Duration gathering_delay_{};  ///< The same, if sending took no time.
+  struct {
+    Duration ended;  ///< Zero for none.
+    Duration saved;
+    Duration late;
+  } last_send_{};
+  Duration last_wait_{};
+  Duration pass_length_{};  ///< About the longest of late.
+
+  Duration doubt_{};  ///< The loss that can't be ruled out, beyond a negligible share of the time.
+  bool contradicted_ = false;
+  int confirmations_ = 0;
+  Duration probe_start_{};
+  Duration next_probe_{};
+  int windows_until_probe_ = 0;
+};
+
+}  // namespace capgraph::detail

@@ -1,0 +1,46 @@
+#include "layer/send/build_budget.hpp"
+
+#include <algorithm>
+
+namespace capgraph::detail {
+namespace {
+
+// In nanoseconds, from an H100.
+constexpr std::int64_t build_cost = 20'000;
+constexpr std::int64_t build_cost_per_step = 5'000;
+constexpr std::int64_t saved_per_joined_step = 2'200;
+constexpr std::int64_t patch_cost = 1'200;
+
+constexpr std::int64_t most_credit = 30'000'000;
+constexpr std::int64_t share_of_time = 100;
+constexpr std::int64_t spare_factor = 2;
+
+}  // namespace
+
+bool BuildBudget::allows(bool known_loop, Duration now) noexcept {
+  const std::int64_t earned = (now.count() - earned_until_.exchange(now.count())) / share_of_time;
+  // Time alone fills it no further than it began, since a long rest shows nothing of what pays.
+  credit_ +=
+      std::clamp<std::int64_t>(initial_credit - credit_, 0, std::max<std::int64_t>(earned, 0));
+  return credit_ > (known_loop ? -most_credit : 0);
+}
+
+void BuildBudget::pay_for_build(std::size_t steps, bool spare) noexcept {
+  credit_ -= (build_cost + (build_cost_per_step * static_cast<std::int64_t>(steps))) *
+             (spare ? spare_factor : 1);
+}
+
+void BuildBudget::add_savings(const Record& record) noexcept {
+  if (!record.in_graph || credit_.load(std::memory_order_relaxed) >= most_credit) return;
+  const std::int64_t saved = (static_cast<std::int64_t>(record.steps - 1) * saved_per_joined_step) -
+                             (static_cast<std::int64_t>(record.patched) * patch_cost);
+  // The other half is the program's, even if no new graph ever pays.
+  if (saved > 0) credit_ += saved / 2;
+}
+
+BuildBudget& build_budget() noexcept {
+  static BuildBudget budget;
+  return budget;
+}
+
+}  // namespace capgraph::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "common/record.hpp"
+
+#include <atomic>
+#include <cstddef>
+
+namespace capgraph::detail {
+
+/// The time that the process may spend on building graphs. What graphs save fills it, and so does a
+/// small share of all time, so that graphs which never pay waste little. Thread-safe.
+///
+/// It counts typical costs and not measured ones, which one preemption would spoil.
+class BuildBudget {
+ public:
+  using Duration = Record::Duration;
+
+  /// @param known_loop the program has marked a loop, which may build much before it has saved any.
+  [[nodiscard]] bool allows(bool known_loop, Duration now) noexcept;
+
+  /// @param spare it only saves patches of another graph, which is a smaller gain.
+  void pay_for_build(std::size_t steps, bool spare) noexcept;
+
+  /// Beyond that: waiting for an idle GPU keeps every thread from launching, whatever comes of it.
+  void pay_for_stall(Duration stall) noexcept { credit_ -= stall.count(); }
+
+  void add_savings(const Record& record) noexcept;
+
+  /// Forgives what has been spent.
+  void refill() noexcept { credit_ = initial_credit; }
+
+ private:
+  // In nanoseconds.
+  static constexpr std::int64_t initial_credit = 1'500'000;
+
+  std::atomic<std::int64_t> credit_{initial_credit};
+  std::atomic<std::int64_t> earned_until_{0};
+};
+
+[[nodiscard]] BuildBudget& build_budget() noexcept;
+
+}  // namespace capgraph::detail

@@ -1,0 +1,77 @@
+// The policy, on a simulated host and GPU. No test here reads a clock.
+
+#include "simulated_machine.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+using bench::LoopShape;
+using test::SimulatedMachine;
+using Way = SimulatedMachine::Way;
+
+namespace {
+
+double time_of(const LoopShape& loop, Way way, double noise = 0, unsigned milliseconds = 100) {
+  return SimulatedMachine(way, noise).run(loop, milliseconds);
+}
+
+const LoopShape launch_bound{10, 10};
+const LoopShape paced{5, 5, 100, 100};
+
+}  // namespace
+
+TEST_CASE("no generated loop is 5% slower than plain, and those that gain keep most of the gain") {
+  const double noise = GENERATE(0.0, 0.2);
+  int losers = 0;
+  int winners = 0;
+  for (std::uint32_t seed = 1; seed <= 300; ++seed) {
+    LoopShape loop = bench::random_loop(seed);
+    loop.threads = 1;
+    const double plain = time_of(loop, Way::plain, noise);
+    const double holding = time_of(loop, Way::always_holding, noise) / plain;
+    const double by_policy = time_of(loop, Way::by_policy, noise) / plain;
+    INFO(seed << ": " << loop.describe() << "; always holding takes " << holding << ", with noise "
+              << noise);
+    CHECK(by_policy <= 1.05);
+    // What a pause costs a host that polls can't be measured, so the policy assumes the worst.
+    if (holding < 0.9 && loop.wait != LoopShape::Wait::poll) CHECK(by_policy <= holding + 0.03);
+    losers += holding > 1.2 ? 1 : 0;
+    winners += holding < 0.9 ? 1 : 0;
+  }
+  CHECK(losers > 30);
+  CHECK(winners > 30);
+}
+
+TEST_CASE("a loop whose habits change is followed within about 100 ms") {
+  SimulatedMachine machine(Way::by_policy, 0.1);
+  for (int round = 0; round < 3; ++round) {
+    machine.run(launch_bound, 500);
+    CHECK_FALSE(machine.has_given_up());
+    machine.run(paced, 120);
+    CHECK(machine.has_given_up());
+    machine.run(paced, 500);
+    machine.run(launch_bound, 120);
+    CHECK_FALSE(machine.has_given_up());
+  }
+}
+
+TEST_CASE("a winning loop keeps its gain though the host stalls now and then") {
+  const auto time_with_stalls = [](Way way) {
+    SimulatedMachine machine(way, 0.3);
+    double total = 0;
+    for (int i = 0; i < 300; ++i) {
+      total += machine.run({40, 40}, 2);
+      machine.stall(i % 2 == 0 ? 300 : 3000);
+    }
+    return total;
+  };
+  CHECK(time_with_stalls(Way::always_holding) < 0.9 * time_with_stalls(Way::plain));
+  CHECK(time_with_stalls(Way::by_policy) < 1.03 * time_with_stalls(Way::always_holding));
+}
+
+TEST_CASE("a program that launches little holds nothing") {
+  LoopShape burst{170, 170};
+  burst.passes = 1;
+  CHECK(time_of(burst, Way::by_policy) == time_of(burst, Way::plain));
+  CHECK(time_of(burst, Way::always_holding) != time_of(burst, Way::plain));
+}

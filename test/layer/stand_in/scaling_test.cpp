@@ -1,0 +1,81 @@
+// What keeps the layer's costs from growing with a process's history, or with calls that change
+// nothing.
+
+#include "call_driver.hpp"
+#include "layer/hold/active_set.hpp"
+#include "layer/send/build_budget.hpp"
+#include "stand_in/stand_in.hpp"
+
+#include <memory>
+
+using capgraph::detail::ActiveSet;
+using capgraph::detail::BuildBudget;
+using capgraph::detail::Record;
+using namespace std::chrono_literals;
+
+TEST_CASE("only the active members of a set are visited") {
+  const auto set = std::make_unique<ActiveSet<int>>();
+  std::vector<int> numbers(1000);
+  for (int& number : numbers) number = static_cast<int>(set->add(number));
+  for (const std::size_t place : {3U, 64U, 65U, 999U, 3U}) set->activate(place);
+  set->deactivate(64);
+  std::vector<int> visited;
+  set->for_each_active([&](int number) { visited.push_back(number); });
+  CHECK(visited == std::vector{3, 65, 999});
+}
+
+TEST_CASE("graphs that never pay get a small share of the time, and savings buy more") {
+  BuildBudget budget;
+  const auto count_builds = [&](bool known_loop, std::chrono::nanoseconds now) {
+    int builds = 0;
+    for (; budget.allows(known_loop, now); ++builds) budget.pay_for_build(16, false);
+    return builds;
+  };
+  CHECK(count_builds(false, 1s) == 15);
+  CHECK(count_builds(false, 1s + 100ms) == 10);
+  CHECK(count_builds(false, 1h) == 15);
+
+  Record sent;
+  sent.steps = 101;
+  budget.add_savings(sent);
+  CHECK(count_builds(false, 1h) == 0);
+  sent.in_graph = true;
+  for (int i = 0; i < 10; ++i) budget.add_savings(sent);
+  CHECK(count_builds(false, 1h) == 11);
+  CHECK(count_builds(true, 1h) == 300);
+}
+
+LAYER_TEST("setting a device's limit drops the graphs only if that changes it") {
+  const auto instantiations_after = [&](std::size_t stack_size) {
+    MUST(CALL_DRIVER(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, stack_size));
+    capgraph::CapturedRegion region;
+    for (int call = 0; call < 3; ++call)
+      region.run(stream, [&] { test::launch_chain(stream, cell, 1); });
+    return region.stats().instantiations;
+  };
+  CHECK(instantiations_after(2048) == 1);
+  CHECK(instantiations_after(2048) == 0);
+  CHECK(instantiations_after(4096) == 1);
+}
+
+LAYER_TEST("a limit on shared memory stops only the launches that exceed it from being held") {
+  const auto* const kernel = reinterpret_cast<const void*>(test::mix_kernel);
+  const auto is_held_under = [&](int limit, std::size_t bytes) {
+    MUST(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
+    unsigned* target = cell;
+    unsigned value = 1;
+    std::array<void*, 2> arguments = {static_cast<void*>(&target), &value};
+    capgraph::CapturedRegion region;
+    cudaError_t status = cudaSuccess;
+    region.run(stream,
+               [&] { status = cudaLaunchKernel(kernel, 1, 5, arguments.data(), bytes, stream); });
+    CHECK((status == cudaSuccess) == (bytes <= static_cast<std::size_t>(limit)));
+    cudaGetLastError();
+    return region.stats().launches_in_graphs == 1;
+  };
+  CHECK_FALSE(is_held_under(60'000, 60'000));
+  CHECK(is_held_under(70'000, 60'000));
+  CHECK(is_held_under(55'000, 55'000));
+  CHECK_FALSE(is_held_under(54'000, 55'000));
+  CHECK_FALSE(is_held_under(60'000, 60'000));
+}

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "layer/hold/policy/hold_policy.hpp"
+#include "layer/hold/policy/segment_sizer.hpp"
+#include "programs/loop_shape.hpp"
+
+#include <map>
+#include <random>
+#include <vector>
+
+namespace test {
+
+/// One thread and one stream of a GPU, with an H100's costs. The layer's real policy and sizer
+/// decide.
+class SimulatedMachine {
+ public:
+  enum class Way : unsigned char { plain, always_holding, by_policy };
+
+  /// @param noise how far each piece of work may stray from its usual time, as a share of it.
+  explicit SimulatedMachine(Way way, double noise = 0) : way_(way), noise_(noise) {}
+
+  /// Returns the microseconds that it took.
+  double run(const bench::LoopShape& loop, unsigned milliseconds);
+
+  /// The host loses its processor.
+  void stall(double microseconds) { work(microseconds); }
+
+  [[nodiscard]] bool has_given_up() const { return policy_.has_given_up(); }
+
+ private:
+  using Record = capgraph::detail::Record;
+
+  void work(double microseconds);
+  void launch(double kernel_us);
+  void run_on_gpu(double arrival, double kernel_us, double overhead);
+  void send(bool overdue);
+  void wait();
+  void add(Record record);
+  [[nodiscard]] double noisy(double microseconds);
+
+  Way way_;
+  double noise_;
+  std::mt19937 shapes_{1};
+  std::mt19937 jitter_{2};
+  capgraph::detail::HoldPolicy policy_;
+  capgraph::detail::SegmentSizer sizer_{std::chrono::microseconds(250)};
+
+  // In microseconds.
+  double host_ = 1000;
+  double gpu_ = 0;  ///< When its queue will be empty.
+  double first_held_ = 0;
+  std::vector<double> held_;
+  std::size_t limit_ = 0;
+  std::size_t unrecorded_ = 0;
+  bool has_waited_ = true;
+  std::map<std::size_t, int> sendings_;  ///< By length.
+};
+
+}  // namespace test
