@@ -27,13 +27,16 @@ void check(int status) {
   std::_Exit(1);
 }
 
+__device__ Word gpu_nanoseconds() {
+  Word now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
 template <unsigned Number>
 __global__ void step(Word* sum, unsigned value, unsigned nanoseconds) {
-  Word start = 0;
-  Word now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  while (nanoseconds > 0 && (now < start || now - start < nanoseconds)) {
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  for (const Word start = gpu_nanoseconds();
+       nanoseconds > 0 && gpu_nanoseconds() - start < nanoseconds;) {
   }
   if (threadIdx.x == 0) *sum = (*sum * 31) + value + Number;
 }
@@ -76,8 +79,9 @@ class Worker {
         index_(index),
         streams_(std::max(shape.streams, 1U), cudaStreamPerThread),
         random_(index + 1) {
-    for (unsigned i = 0; i < shape.streams; ++i)
+    for (unsigned i = 0; i < shape.streams; ++i) {
       check(cudaStreamCreateWithFlags(&streams_[i], cudaStreamNonBlocking));
+    }
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -128,8 +132,9 @@ class Worker {
                shape_.kernels)<<<1, 32, std::exchange(shared_bytes, 0), stream>>>(
           memory_.sums + (index_ * streams_.size()) + lane, pass, nanoseconds);
       check(cudaGetLastError());
-      if (shape_.irregular && random_() % 8 == 0)
+      if (shape_.irregular && random_() % 8 == 0) {
         check(cudaMemsetAsync(memory_.scratch, 0, 256, stream));
+      }
     }
     volatile unsigned* const flag = memory_.flags + (std::size_t{16} * index_);
     if (shape_.wait == LoopShape::Wait::poll) announce<<<1, 1, 0, stream>>>(flag, pass + 1);
@@ -164,8 +169,9 @@ Clock::time_point run_together(unsigned count, Body body) {
 void prepare(const LoopShape& shape, const Memory& memory) {
   for (unsigned i = 0; i < shape.kernels; ++i) steps.at(i)<<<1, 32>>>(memory.sums, 0, 0);
   announce<<<1, 1>>>(memory.flags, 0);
-  for (unsigned i = 0; i < shape.earlier_kinds; ++i)
+  for (unsigned i = 0; i < shape.earlier_kinds; ++i) {
     steps.at(1 + (i % 39))<<<1, 1 + (i / 39)>>>(memory.sums, 0, 0);
+  }
   run_together(shape.ended_threads, [&](unsigned, pthread_barrier_t& barrier) {
     steps[0]<<<1, 32>>>(memory.sums, 0, 0);
     pthread_barrier_wait(&barrier);
@@ -229,7 +235,8 @@ int main(int argc, char** argv) {
       time_loop(std::to_string(seed), bench::random_loop(seed), memory, number(3));
     }
   } else {
-    for (std::size_t i = 1; i < words.size(); ++i)
+    for (std::size_t i = 1; i < words.size(); ++i) {
       time_loop(words[i], bench::loop_rows().at(number(i)).shape, memory, 100);
+    }
   }
 }

@@ -44,8 +44,9 @@ std::vector<Figure> time_rows() {
 /// last.
 std::vector<Figure> time_random_loops() {
   std::vector<std::pair<double, std::string>> all;
-  for (const auto& [seed, share] : shares("loops random 1 200 100", 2))
+  for (const auto& [seed, share] : shares("loops random 1 200 100", 2)) {
     all.emplace_back(share, seed);
+  }
   std::sort(all.rbegin(), all.rend());
   std::vector<Figure> figures = {
       {"the median of 200 loops / alone", all[all.size() / 2].first, "x", 1.00}};

@@ -67,6 +67,9 @@ capgraph_test_objects(layer_stand_in_tests
   ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/hold_policy.cpp
   ../../lib/layer/hold/policy/segment_sizer.cpp ../../lib/layer/send/build_budget.cpp)
 target_include_directories(layer_stand_in_tests PRIVATE ../../bench)
+# The simulation runs millions of launches.
+set_source_files_properties(stand_in/simulated_machine.cpp ../../lib/layer/hold/policy/hold_policy.cpp
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(layer_stand_in_tests PRIVATE
   LAYER_PATH="$<TARGET_SONAME_FILE:capgraph_layer>" RUN_PATH="$<TARGET_FILE:capgraph_run>")
 if(TARGET CUDA::cuda_driver)

@@ -43,7 +43,8 @@ bool Gatherer::append(const Held& held) noexcept {
 template <class Held>
 bool Gatherer::begin_segment(const Held& held) noexcept {
   StreamState* stream = delivery_.stream();
-  if (stream != nullptr && stream->handle == held.stream) stream->wait_for_room();
+  const bool far_ahead =
+      stream != nullptr && stream->handle == held.stream && stream->wait_for_room();
   const std::lock_guard lock(mutex_);
   // A transfer only joins launches. Alone it would wait for the timer, and gain nothing.
   if (std::is_same_v<Held, HeldTransfer> && !sizer_.in_burst()) return false;
@@ -57,6 +58,7 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
   preparing_ =
       stream != before || held.stream == CU_STREAM_PER_THREAD ? watch.lap() : Record::Duration();
   gathering_since_ = watch.last();
+  far_ahead_ = far_ahead;
   segment_.steps().known_loop = scopes_.is_known_loop();
   bump(segments_);
   needs_own_send_.store(true, std::memory_order_relaxed);
@@ -94,6 +96,7 @@ Record Gatherer::end_gathering(Record::Duration now) noexcept {
   Record record;
   if (segment_.empty()) return record;
   record.ended = now != Record::Duration::zero() ? now : read_clock();
+  record.far_ahead = far_ahead_;
   record.preparing = preparing_;
   record.gathering = record.ended - gathering_since_;
   sizer_.sent(segment_.size(), segment_.size() > 2 ? record.gathering : Record::Duration());

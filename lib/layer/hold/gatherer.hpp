@@ -109,6 +109,7 @@ class Gatherer final : SenderJob {
   Scopes& scopes_;
   Segment segment_;
   std::size_t limit_ = 0;
+  bool far_ahead_ = false;
   Record::Duration preparing_{};
   Record::Duration gathering_since_{};
   SegmentSizer sizer_;

@@ -37,7 +37,7 @@ class Scopes {
 
   /// For a launch that wasn't held because `holds` was false.
   void count_plain_launch() noexcept {
-    if (++unrecorded_launches_ >= HoldPolicy::launches_per_record) add_plain_launches();
+    if (policy_.wants_record(++unrecorded_launches_)) add_plain_launches();
   }
 
   /// It goes in the next record. One is made early for a scope that opens or closes before then.

@@ -32,9 +32,8 @@ void ThreadState::note_wait(Stopwatch& watch) noexcept {
 
 void ThreadState::note_event() noexcept {
   follows_event_ = true;
-  if (events_until_loop_ > 0 && --events_until_loop_ == 0) {
-    gatherer.undisturbed([&] { scopes_.end_warm_up(); });
-  }
+  if (events_until_loop_ == 0) return;
+  if (--events_until_loop_ == 0) gatherer.undisturbed([&] { scopes_.end_warm_up(); });
 }
 
 void ThreadState::retire() noexcept {

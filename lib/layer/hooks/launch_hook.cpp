@@ -124,20 +124,23 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   return DriverCall::answer(status);
 }
 
-Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
-  const bool others_hold = send_others_before(call, asked.stream);
+/// @param read_launch makes the `LaunchCall`, which only a launch that may be held needs.
+template <class ReadLaunch>
+Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction function,
+                          ReadLaunch read_launch) {
+  const bool others_hold = send_others_before(call, stream);
   if (this_thread.state != nullptr) {
     if (const CUresult error = this_thread.state->gatherer.take_error()) {
       return DriverCall::answer(error);
     }
   }
-  const bool is_first = first_state() == nullptr;
+  const bool is_first = this_thread.state == nullptr && first_state() == nullptr;
   ThreadState* const state = deferring_state();
   // The first launch takes long in any case, so it bears the cost of getting ready.
   if (is_first && state != nullptr && driver_is_usable()) may_hold(*state);
   if (state == nullptr || !state->holds()) {
     if (state != nullptr) state->add_plain_launch();
-    if (others_hold) send_before_first_use(call, asked.launch.kernel.handle);
+    if (others_hold) send_before_first_use(call, function);
     return handle_submission(call);
   }
   if (!driver_is_usable()) {
@@ -145,7 +148,7 @@ Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
     may_hold(*state);
     return call.pass();
   }
-  return defer(call, asked, *state);
+  return defer(call, read_launch(), *state);
 }
 
 }  // namespace
@@ -153,42 +156,48 @@ Outcome handle_any_launch(const DriverCall& call, const LaunchCall& asked) {
 Outcome handle_launch(const DriverCall& call, CUfunction function, unsigned grid_x, unsigned grid_y,
                       unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                       unsigned shared_bytes, CUstream stream, void** arguments, void** extra) {
-  LaunchCall asked{
-      call.resolve(stream),
-      {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
-      arguments};
-  read_extra(extra, asked);
-  return handle_any_launch(call, asked);
+  return handle_any_launch(call, call.resolve(stream), function, [&] {
+    LaunchCall asked{
+        call.resolve(stream),
+        {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+        arguments};
+    read_extra(extra, asked);
+    return asked;
+  });
 }
 
 Outcome handle_cooperative_launch(const DriverCall& call, CUfunction function, unsigned grid_x,
                                   unsigned grid_y, unsigned grid_z, unsigned block_x,
                                   unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                   CUstream stream, void** arguments) {
-  LaunchCall asked{
-      call.resolve(stream),
-      {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
-      arguments};
-  asked.launch.attributes = LaunchAttributes(LaunchConfig(1, 1).cooperative());
-  return handle_any_launch(call, asked);
+  return handle_any_launch(call, call.resolve(stream), function, [&] {
+    LaunchCall asked{
+        call.resolve(stream),
+        {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+        arguments};
+    asked.launch.attributes = LaunchAttributes(LaunchConfig(1, 1).cooperative());
+    return asked;
+  });
 }
 
 Outcome handle_extended_launch(const DriverCall& call, const CUlaunchConfig* config,
                                CUfunction function, void** arguments, void** extra) {
-  const CUlaunchConfig c = config != nullptr ? *config : CUlaunchConfig{};
-  LaunchCall asked{call.stream_of(config),
-                   {{function},
-                    {c.gridDimX, c.gridDimY, c.gridDimZ},
-                    {c.blockDimX, c.blockDimY, c.blockDimZ},
-                    c.sharedMemBytes},
-                   arguments};
-  asked.extended = true;
-  asked.fits_tape = config != nullptr && (c.numAttrs == 0 || c.attrs != nullptr);
-  for (unsigned i = 0; i < c.numAttrs && asked.fits_tape; ++i) {
-    asked.fits_tape = asked.launch.attributes.add(c.attrs[i]);
-  }
-  read_extra(extra, asked);
-  return handle_any_launch(call, asked);
+  return handle_any_launch(call, call.stream_of(config), function, [&] {
+    const CUlaunchConfig c = config != nullptr ? *config : CUlaunchConfig{};
+    LaunchCall asked{call.stream_of(config),
+                     {{function},
+                      {c.gridDimX, c.gridDimY, c.gridDimZ},
+                      {c.blockDimX, c.blockDimY, c.blockDimZ},
+                      c.sharedMemBytes},
+                     arguments};
+    asked.extended = true;
+    asked.fits_tape = config != nullptr && (c.numAttrs == 0 || c.attrs != nullptr);
+    for (unsigned i = 0; i < c.numAttrs && asked.fits_tape; ++i) {
+      asked.fits_tape = asked.launch.attributes.add(c.attrs[i]);
+    }
+    read_extra(extra, asked);
+    return asked;
+  });
 }
 
 }  // namespace capgraph::detail

@@ -100,8 +100,9 @@ Outcome change_attribute(const DriverCall& call, const void* handle, std::option
     if (int now = 0; read(&now) == CUDA_SUCCESS && now == value) return call.pass();
   }
   const LaunchMatch matches = launches_of(handle, device);
-  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
     return forward_forgetting(call, matches);
+  }
   // This limit only decides which launches are legal, and a node is patched to match its launch.
   return forward_between(call, [&] {
     return limit_shared_memory(matches, static_cast<std::uint32_t>(std::max(value, 0)));

@@ -49,8 +49,10 @@ CUresult submit(const DriverCall& call) {
 }
 
 Outcome handle_submission(const DriverCall& call) {
-  // Nothing is built before some thread has deferred, or while the library has a capture open.
-  if (first_state() == nullptr || this_thread.capturing) return call.pass();
+  // Nothing is built before some thread has deferred, or while a capture is open.
+  if ((this_thread.begun_captures > 0 && has_open_capture()) || first_state() == nullptr) {
+    return call.pass();
+  }
   return DriverCall::answer(submit(call));
 }
 
@@ -59,6 +61,7 @@ Outcome handle_capture_begin(const DriverCall& call) {
   const CUresult status = call.forward();
   if (status != CUDA_SUCCESS) return DriverCall::answer(status);
   note_capture_begun();
+  ++this_thread.begun_captures;
   try {
     origins().add(call.stream());
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it counts as open for good.
@@ -72,7 +75,10 @@ Outcome handle_capture_end(const DriverCall& call) {
   const bool ended = status == CUDA_SUCCESS || status == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
                      status == CUDA_ERROR_STREAM_CAPTURE_UNJOINED ||
                      (driver_is_usable() && runs_work(call.stream()));
-  if (ended && origins().remove(call.stream())) note_capture_ended();
+  if (ended && origins().remove(call.stream())) {
+    note_capture_ended();
+    this_thread.begun_captures = std::max(this_thread.begun_captures - 1, 0);
+  }
   return DriverCall::answer(status);
 }
 

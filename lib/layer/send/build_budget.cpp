@@ -13,7 +13,7 @@ constexpr std::int64_t patch_cost = 1'200;
 
 constexpr std::int64_t most_credit = 30'000'000;
 constexpr std::int64_t share_of_time = 100;
-constexpr std::int64_t spare_factor = 2;
+constexpr std::int64_t time_between_pardons = 10 * most_credit;
 
 }  // namespace
 
@@ -26,16 +26,24 @@ bool BuildBudget::allows(bool known_loop, Duration now) noexcept {
 }
 
 void BuildBudget::pay_for_build(std::size_t steps, bool spare) noexcept {
-  credit_ -= (build_cost + (build_cost_per_step * static_cast<std::int64_t>(steps))) *
-             (spare ? spare_factor : 1);
+  const std::int64_t cost = build_cost + (build_cost_per_step * static_cast<std::int64_t>(steps));
+  credit_ -= spare ? cost * 3 / 2 : cost;
 }
 
-void BuildBudget::add_savings(const Record& record) noexcept {
+void BuildBudget::add_savings(const Record& record, bool known_loop) noexcept {
   if (!record.in_graph || credit_.load(std::memory_order_relaxed) >= most_credit) return;
-  const std::int64_t saved = (static_cast<std::int64_t>(record.steps - 1) * saved_per_joined_step) -
-                             (static_cast<std::int64_t>(record.patched) * patch_cost);
+  // In a marked loop, more graphs are likely to make the patches needless.
+  const std::int64_t saved =
+      (static_cast<std::int64_t>(record.steps - 1) * saved_per_joined_step) -
+      (known_loop ? 0 : static_cast<std::int64_t>(record.patched) * patch_cost);
   // The other half is the program's, even if no new graph ever pays.
   if (saved > 0) credit_ += saved / 2;
+}
+
+void BuildBudget::begin_loop(Duration now) noexcept {
+  if (credit_ >= 0 || now.count() - forgiven_at_ < time_between_pardons) return;
+  forgiven_at_ = now.count();
+  credit_ = 0;
 }
 
 BuildBudget& build_budget() noexcept {

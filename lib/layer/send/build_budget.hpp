@@ -24,7 +24,10 @@ class BuildBudget {
   /// Beyond that: waiting for an idle GPU keeps every thread from launching, whatever comes of it.
   void pay_for_stall(Duration stall) noexcept { credit_ -= stall.count(); }
 
-  void add_savings(const Record& record) noexcept;
+  void add_savings(const Record& record, bool known_loop) noexcept;
+
+  /// A marked loop has begun on a new stream. The debts of earlier ones are forgiven, but seldom.
+  void begin_loop(Duration now) noexcept;
 
   /// Forgives what has been spent.
   void refill() noexcept { credit_ = initial_credit; }
@@ -35,6 +38,7 @@ class BuildBudget {
 
   std::atomic<std::int64_t> credit_{initial_credit};
   std::atomic<std::int64_t> earned_until_{0};
+  std::atomic<std::int64_t> forgiven_at_{0};
 };
 
 [[nodiscard]] BuildBudget& build_budget() noexcept;

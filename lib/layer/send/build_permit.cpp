@@ -58,6 +58,7 @@ Submission::~Submission() { --submissions; }
 
 void note_capture_begun() noexcept { ++captures; }
 void note_capture_ended() noexcept { --captures; }
+bool has_open_capture() noexcept { return captures.load(std::memory_order_relaxed) > 0; }
 void note_foreign_executable() noexcept { executables_with_room = 0; }
 void note_hidden_work() noexcept { has_hidden_work = true; }
 

@@ -51,6 +51,7 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   const bool has_form = known != forms_.end();
   SegmentGraph* graph = has_form ? reuse(known->second, request, record.patched) : nullptr;
   if (record.patched > 0) record.patching = watch.lap();
+  if (forms_.empty() && request.known_loop) build_budget().begin_loop(watch.last());
   record.is_new = !has_form && !has_recurred(request);
   if (graph == nullptr && !record.is_new && may_build(request)) {
     build_budget().pay_for_build(record.steps, has_form);
@@ -69,7 +70,7 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   }
   record.in_graph = graph != nullptr && graph->launch(request.stream);
   if (graph != nullptr && !record.in_graph) drop(request.form, graph);
-  build_budget().add_savings(record);
+  build_budget().add_savings(record, request.known_loop);
 }
 
 void SegmentCache::hash_steps(const Tape& tape) {
@@ -86,8 +87,9 @@ void SegmentCache::postpone(const Request& request) {
 bool SegmentCache::build_postponed(CUcontext context) {
   const auto entry = postponed_.extract(postponed_.begin());
   if (forms_.count(entry.key()) != 0 ||
-      !build_budget().allows(entry.mapped().known_loop, read_clock()))
+      !build_budget().allows(entry.mapped().known_loop, read_clock())) {
     return false;
+  }
   hash_steps(entry.mapped().tape);
   build_budget().pay_for_build(hashes_.size(), false);
   return build(entry.mapped().tape, entry.key(), context, entry.mapped().inherited) != nullptr;

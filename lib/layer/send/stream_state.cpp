@@ -51,17 +51,20 @@ void StreamState::count_sent(std::size_t launches, CUstream stream) noexcept {
   may_be_far_ahead_ = true;
 }
 
-void StreamState::wait_for_room() noexcept {
-  if (!may_be_far_ahead_.load(std::memory_order_relaxed)) return;
+bool StreamState::wait_for_room() noexcept {
+  if (!may_be_far_ahead_.load(std::memory_order_relaxed)) return false;
   may_be_far_ahead_ = false;
+  bool waited = false;
   wait_until([&] {
     bool has_room = true;
     with_cache([&](const SegmentCache&) {
       CUevent oldest = checkpoints_[next_checkpoint_];
       has_room = oldest == nullptr || real_driver().event_query(oldest) != CUDA_ERROR_NOT_READY;
     });
+    waited |= !has_room;
     return has_room;
   });
+  return waited;
 }
 
 void StreamState::read_attributes() noexcept {

@@ -58,7 +58,8 @@ class StreamState {
 
   /// The driver makes a host wait once about a thousand launches are queued, but counts a graph as
   /// one. This waits, for a second at most, while over two thousand are. Call it with no lock held.
-  void wait_for_room() noexcept;
+  /// @returns whether it had to.
+  bool wait_for_room() noexcept;
 
   /// Orders the per-thread stream after what another thread has sent for it.
   [[nodiscard]] CUresult rejoin() noexcept;

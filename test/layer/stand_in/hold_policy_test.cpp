@@ -69,6 +69,57 @@ TEST_CASE("a winning loop keeps its gain though the host stalls now and then") {
   CHECK(time_with_stalls(Way::by_policy) < 1.03 * time_with_stalls(Way::always_holding));
 }
 
+TEST_CASE("a loop that runs in short stretches isn't probed in each of them") {
+  const auto time_in_stretches = [](Way way) {
+    SimulatedMachine machine(way);
+    double total = 0;
+    for (int i = 0; i < 100; ++i) {
+      total += machine.run({3, 3}, 3);
+      machine.stall(100'000);
+    }
+    return total;
+  };
+  CHECK(time_in_stretches(Way::by_policy) <
+        1.03 * std::min(time_in_stretches(Way::always_holding), time_in_stretches(Way::plain)));
+}
+
+TEST_CASE("a winning loop is held again, however long the program rests between its runs") {
+  SimulatedMachine machine(Way::by_policy, 0.1);
+  machine.run(paced, 100);
+  REQUIRE(machine.has_given_up());
+  LoopShape queued{200, 200};
+  queued.wait = LoopShape::Wait::none;
+  const double always_holding = time_of(queued, Way::always_holding, 0, 30);
+  const int phase = GENERATE(0, 1, 2);
+  for (int i = 0; i < 40; ++i) {
+    machine.stall(
+        std::array{600'000, 30'000, 200'000}.at(static_cast<std::size_t>((i + phase) % 3)));
+    const double time = machine.run(queued, 30);
+    INFO("run " << i);
+    if (i >= 8) REQUIRE(time < 1.05 * always_holding);
+  }
+}
+
+TEST_CASE("a host that is far ahead of the GPU goes on holding, whatever its sends cost") {
+  using namespace std::chrono_literals;
+  for (const bool far_ahead : {false, true}) {
+    capgraph::detail::HoldPolicy policy;
+    policy.end_warm_up();
+    capgraph::detail::Record record;
+    record.launches = record.steps = 100;
+    record.in_graph = true;
+    record.far_ahead = far_ahead;
+    record.patching = 500us;
+    bool always_held = true;
+    for (int i = 0; i < 100 && always_held; ++i) {
+      record.ended += 550us;
+      policy.add(record);
+      always_held = policy.holds();
+    }
+    CHECK(always_held == far_ahead);
+  }
+}
+
 TEST_CASE("a program that launches little holds nothing") {
   LoopShape burst{170, 170};
   burst.passes = 1;

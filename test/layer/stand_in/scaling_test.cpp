@@ -37,20 +37,25 @@ TEST_CASE("graphs that never pay get a small share of the time, and savings buy 
 
   Record sent;
   sent.steps = 101;
-  budget.add_savings(sent);
+  budget.add_savings(sent, false);
   CHECK(count_builds(false, 1h) == 0);
   sent.in_graph = true;
-  for (int i = 0; i < 10; ++i) budget.add_savings(sent);
+  for (int i = 0; i < 10; ++i) budget.add_savings(sent, false);
   CHECK(count_builds(false, 1h) == 11);
   CHECK(count_builds(true, 1h) == 300);
+  budget.begin_loop(1h);
+  CHECK(count_builds(true, 1h) == 300);
+  budget.begin_loop(1h + 100ms);
+  CHECK(count_builds(true, 1h) == 0);
 }
 
 LAYER_TEST("setting a device's limit drops the graphs only if that changes it") {
   const auto instantiations_after = [&](std::size_t stack_size) {
     MUST(CALL_DRIVER(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, stack_size));
     capgraph::CapturedRegion region;
-    for (int call = 0; call < 3; ++call)
+    for (int call = 0; call < 3; ++call) {
       region.run(stream, [&] { test::launch_chain(stream, cell, 1); });
+    }
     return region.stats().instantiations;
   };
   CHECK(instantiations_after(2048) == 1);

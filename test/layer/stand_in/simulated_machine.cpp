@@ -65,7 +65,7 @@ void SimulatedMachine::launch(double kernel_us) {
   if (way_ == Way::plain || (way_ == Way::by_policy && !policy_.holds())) {
     send(false);
     sizer_.end_burst();
-    if (++unrecorded_ == capgraph::detail::HoldPolicy::launches_per_record) add({});
+    if (policy_.wants_record(++unrecorded_)) add({});
     host_ += noisy(plain_launch);
     return run_on_gpu(host_, kernel_us, plain_kernel);
   }
@@ -101,8 +101,9 @@ void SimulatedMachine::send(bool overdue) {
   record.building = in_nanoseconds(building);
   record.launching = in_nanoseconds(launching);
   if (overdue) record.spared = record.sending();
-  for (const double kernel_us : held_)
+  for (const double kernel_us : held_) {
     run_on_gpu(host_, kernel_us, record.in_graph ? kernel_in_graph : plain_kernel);
+  }
   held_.clear();
   add(record);
 }

@@ -14,6 +14,9 @@ using Duration = Record::Duration;
 constexpr Duration plain_launch = 2'000ns;
 constexpr Duration held_launch = 100ns;
 constexpr Duration held_segment = 400ns;
+constexpr std::size_t short_graph = 8;
+/// A long graph's launch that takes longer has met a full queue, as plain launches would have.
+constexpr Duration longest_graph_launch = 30us;
 /// What a graph saves on the GPU.
 constexpr Duration gap_between_kernels = 1us;
 
@@ -40,9 +43,9 @@ constexpr Duration longest_rest = 1s;
 Duration plain_cost_of(const Record& record) {
   if (!record.in_graph) return record.launching;
   // Launching a short graph takes about as long as one plain launch does under the same conditions,
-  // such as threads that contend for the driver.
-  const Duration each =
-      record.steps <= 8 ? std::max(plain_launch, record.launching * 3 / 4) : plain_launch;
+  // such as a slow host, or threads that contend for the driver. A long one tells less.
+  Duration each = std::max(plain_launch, record.launching * 3 / 4);
+  if (record.steps > short_graph) each = std::min(each, plain_launch * 3 / 2);
   return static_cast<long>(record.steps) * each;
 }
 
@@ -54,7 +57,17 @@ void HoldPolicy::end_warm_up() noexcept {
   window_ = {};
 }
 
+void HoldPolicy::begin_pass(const Record& record) noexcept {
+  // A long rest after a wait is the same in both ways, and would drown the difference between them.
+  const Duration rest =
+      record.ended - record.sending() - record.gathering - record.preparing - last_wait_;
+  if (record.ended == 0ns || record.is_wait || last_wait_ == 0ns || rest < long_window) return;
+  last_wait_ += rest;
+  if (window_.start != 0ns) window_.start += rest;
+}
+
 void HoldPolicy::add(const Record& record) noexcept {
+  if (launches_in_pass_ == 0 && record.launches > 0) begin_pass(record);
   window_.launches += record.launches;
   launches_in_pass_ += record.launches;
   window_.length -= record.building;
@@ -79,7 +92,10 @@ void HoldPolicy::add(const Record& record) noexcept {
 
 void HoldPolicy::add_send(const Record& record) noexcept {
   const auto steps = static_cast<long>(record.steps);
-  const Duration sending = record.sending() - record.building;
+  const bool may_block = record.in_graph && record.steps > short_graph;
+  const Duration sending =
+      record.patching +
+      (may_block ? std::min(record.launching, longest_graph_launch) : record.launching);
   const Duration plain = plain_cost_of(record);
   const Duration before_sending = record.preparing + record.gathering;
   const Duration saved = plain - record.preparing - (steps * held_launch) - held_segment -
@@ -95,6 +111,7 @@ void HoldPolicy::add_send(const Record& record) noexcept {
     gathering_delay_ = std::max(gathering_delay_, before_sending - lead_);
   }
   lead_ += saved;
+  window_.far_ahead |= record.far_ahead;
   window_.in_graphs += record.in_graph ? record.steps : 0;
 
   // So may it be in a shorter pause. If it is, that hides what it saved, and shows the delay.
@@ -143,6 +160,11 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
     lead_ = {};
     pass_length_ /= 2;
   }
+  // The GPU has work to spare, so nothing is late, and the host's pace says nothing.
+  if (ended.far_ahead && holds()) return settle(true, 0ns, now);
+  // Nor does a gain that is certain need a comparison.
+  if (holds() && !prefers_holding_ && -ended.loss * 10 > ended.length)
+    return settle(true, 0ns, now);
   // Only graphs can gain. Launches that go one by one lose more than their records show.
   const bool lacks_graphs = ended.in_graphs * 4 < ended.launches;
   if (holds()) {
@@ -160,11 +182,19 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
   }
   if (is_excused) return;
   if (ended.launches == 0 || ended.length <= Duration::zero()) return;
-  if (stage_ == Stage::probing) return judge(ended, now);
+  stage_ == Stage::probing ? judge(ended, now) : consider_probe(ended, now);
+}
 
+void HoldPolicy::consider_probe(const Window& ended, Duration now) noexcept {
+  // A window in which the program did something else is no fair sample, and no rest either.
+  const Window before = std::exchange(previous_, ended);
+  const bool is_typical = ended.length.count() * static_cast<long>(before.launches) <=
+                          3 * before.length.count() * static_cast<long>(ended.launches);
+  if (!is_typical) return;
+  rest_ -= ended.length;
   windows_until_probe_ = std::max(windows_until_probe_ - 1, 0);
   const bool is_unclear = !prefers_holding_ || doubt_ > enough_doubt;
-  if (contradicted_ || (is_unclear && now >= next_probe_ && windows_until_probe_ == 0)) {
+  if (contradicted_ || (is_unclear && rest_ <= 0ns && windows_until_probe_ == 0)) {
     reference_ = ended;
     probe_start_ = now;
     stage_ = Stage::probing;
@@ -197,7 +227,7 @@ void HoldPolicy::judge(const Window& probe, Duration now) noexcept {
   // The next probe is likely to cost what the loser's window did.
   const Duration cost(
       std::lround(std::abs(probe_pace - usual_pace) * work_of(probe_wins ? reference_ : probe)));
-  settle(prefers_holding_ != probe_wins, cost, now);
+  settle(prefers_holding_ != probe_wins, std::min(cost, 4 * reference_.length), now);
 }
 
 void HoldPolicy::settle(bool holding, Duration probe_cost, Duration now) noexcept {
@@ -212,7 +242,7 @@ void HoldPolicy::settle(bool holding, Duration probe_cost, Duration now) noexcep
   const Duration repaid = probe_cost * negligible_share;
   const Duration rest =
       std::min(std::max(repaid, probed * 20) * (1 << confirmations_), std::max(usual_rest, repaid));
-  next_probe_ = now + std::min(rest, longest_rest);
+  rest_ = std::min(rest, longest_rest);
   windows_until_probe_ = 4 << confirmations_;
 }
 

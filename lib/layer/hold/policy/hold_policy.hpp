@@ -24,8 +24,11 @@ class HoldPolicy {
   /// Whether it has measured that plain launches are quicker.
   [[nodiscard]] bool has_given_up() const noexcept { return !prefers_holding_; }
 
-  /// Plain launches need a record, with its time, only once in this many.
-  static constexpr std::size_t launches_per_record = 16;
+  /// Whether this many plain launches need a record now, with its time. Most need none of their
+  /// own.
+  [[nodiscard]] bool wants_record(std::size_t launches) const noexcept {
+    return launches >= 16 || launches_in_pass_ == 0;
+  }
 
   void add(const Record& record) noexcept;
 
@@ -46,14 +49,17 @@ class HoldPolicy {
     std::size_t in_graphs = 0;
     std::size_t waits = 0;
     bool overdue = false;
+    bool far_ahead = false;
     bool learning = false;  ///< It met something new or built graphs, so later ones may be quicker.
   };
 
+  void begin_pass(const Record& record) noexcept;
   void add_send(const Record& record) noexcept;
   void add_wait(const Record& record) noexcept;
   [[nodiscard]] bool ends_window(Duration now, bool at_wait) const noexcept;
   void end_window(Duration now, bool at_wait) noexcept;
   [[nodiscard]] static bool is_plain_loss(const Window& held) noexcept;
+  void consider_probe(const Window& ended, Duration now) noexcept;
   void judge(const Window& probe, Duration now) noexcept;
   void settle(bool holding, Duration probe_cost, Duration now) noexcept;
 
@@ -61,6 +67,7 @@ class HoldPolicy {
   bool prefers_holding_ = true;
   Window window_;
   Window reference_;  ///< The one before the probe.
+  Window previous_;   ///< The latest that wasn't a probe.
   int learning_windows_ = 0;
 
   // Since the last wait.
@@ -80,7 +87,7 @@ class HoldPolicy {
   bool contradicted_ = false;
   int confirmations_ = 0;
   Duration probe_start_{};
-  Duration next_probe_{};
+  Duration rest_{};  ///< Of the loop's own time, before the next probe.
   int windows_until_probe_ = 0;
 };
 
