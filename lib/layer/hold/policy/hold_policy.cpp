@@ -163,8 +163,9 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
   // The GPU has work to spare, so nothing is late, and the host's pace says nothing.
   if (ended.far_ahead && holds()) return settle(true, 0ns, now);
   // Nor does a gain that is certain need a comparison.
-  if (holds() && !prefers_holding_ && -ended.loss * 10 > ended.length)
+  if (holds() && !prefers_holding_ && -ended.loss * 10 > ended.length) {
     return settle(true, 0ns, now);
+  }
   // Only graphs can gain. Launches that go one by one lose more than their records show.
   const bool lacks_graphs = ended.in_graphs * 4 < ended.launches;
   if (holds()) {
