@@ -25,8 +25,8 @@ struct Record {
   /// The layer met a kind of launch, or a form of segment, that it may do better with next time.
   bool is_new = false;
   bool overdue = false;  ///< The timer had it sent, because the host had paused.
-  bool far_ahead =
-      false;  ///< Before it was gathered, the host had to wait for the GPU's queue to shrink.
+  /// Before it was gathered, the host had to wait for the GPU's queue to shrink.
+  bool far_ahead = false;
   bool is_wait = false;
 
   Duration ended{};      ///< On the steady clock. Zero if the clock wasn't read.

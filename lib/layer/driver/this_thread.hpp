@@ -10,11 +10,10 @@ struct ThisThread {
   ThreadState* state;  ///< Null until the thread defers, and again once it is ending.
   bool is_first;       ///< Of the process.
   bool ending;
-  bool inside_layer;   ///< A driver call that comes back to the layer now has been seen already.
-  bool handling;       ///< It is in the layer's code, and may hold the layer's locks.
-  bool capturing;      ///< The library has a capture open.
-  bool binds_deeply;   ///< Its latest call of dlopen had RTLD_DEEPBIND.
-  int begun_captures;  ///< Less those that it has ended.
+  bool inside_layer;  ///< A driver call that comes back to the layer now has been seen already.
+  bool handling;      ///< It is in the layer's code, and may hold the layer's locks.
+  bool capturing;     ///< The library has a capture open.
+  bool binds_deeply;  ///< Its latest call of dlopen had RTLD_DEEPBIND.
   int fork_guards;
   int exemptions;  ///< See `LayerInterface::exempt`.
 };

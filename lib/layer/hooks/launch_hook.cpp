@@ -148,7 +148,7 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
     may_hold(*state);
     return call.pass();
   }
-  return defer(call, read_launch(), *state);
+  return defer(call, read_launch(stream), *state);
 }
 
 }  // namespace
@@ -156,9 +156,9 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
 Outcome handle_launch(const DriverCall& call, CUfunction function, unsigned grid_x, unsigned grid_y,
                       unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                       unsigned shared_bytes, CUstream stream, void** arguments, void** extra) {
-  return handle_any_launch(call, call.resolve(stream), function, [&] {
+  return handle_any_launch(call, call.resolve(stream), function, [&](CUstream resolved) {
     LaunchCall asked{
-        call.resolve(stream),
+        resolved,
         {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
         arguments};
     read_extra(extra, asked);
@@ -170,9 +170,9 @@ Outcome handle_cooperative_launch(const DriverCall& call, CUfunction function, u
                                   unsigned grid_y, unsigned grid_z, unsigned block_x,
                                   unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                   CUstream stream, void** arguments) {
-  return handle_any_launch(call, call.resolve(stream), function, [&] {
+  return handle_any_launch(call, call.resolve(stream), function, [&](CUstream resolved) {
     LaunchCall asked{
-        call.resolve(stream),
+        resolved,
         {{function}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
         arguments};
     asked.launch.attributes = LaunchAttributes(LaunchConfig(1, 1).cooperative());
@@ -182,9 +182,9 @@ Outcome handle_cooperative_launch(const DriverCall& call, CUfunction function, u
 
 Outcome handle_extended_launch(const DriverCall& call, const CUlaunchConfig* config,
                                CUfunction function, void** arguments, void** extra) {
-  return handle_any_launch(call, call.stream_of(config), function, [&] {
+  return handle_any_launch(call, call.stream_of(config), function, [&](CUstream resolved) {
     const CUlaunchConfig c = config != nullptr ? *config : CUlaunchConfig{};
-    LaunchCall asked{call.stream_of(config),
+    LaunchCall asked{resolved,
                      {{function},
                       {c.gridDimX, c.gridDimY, c.gridDimZ},
                       {c.blockDimX, c.blockDimY, c.blockDimZ},

@@ -49,10 +49,10 @@ CUresult submit(const DriverCall& call) {
 }
 
 Outcome handle_submission(const DriverCall& call) {
-  // Nothing is built before some thread has deferred, or while a capture is open.
-  if ((this_thread.begun_captures > 0 && has_open_capture()) || first_state() == nullptr) {
+  // Only another thread that defers could be building now.
+  const ThreadState* const first = first_state();
+  if (first == nullptr || (first == this_thread.state && first->next == nullptr))
     return call.pass();
-  }
   return DriverCall::answer(submit(call));
 }
 
@@ -61,7 +61,6 @@ Outcome handle_capture_begin(const DriverCall& call) {
   const CUresult status = call.forward();
   if (status != CUDA_SUCCESS) return DriverCall::answer(status);
   note_capture_begun();
-  ++this_thread.begun_captures;
   try {
     origins().add(call.stream());
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it counts as open for good.
@@ -75,10 +74,7 @@ Outcome handle_capture_end(const DriverCall& call) {
   const bool ended = status == CUDA_SUCCESS || status == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
                      status == CUDA_ERROR_STREAM_CAPTURE_UNJOINED ||
                      (driver_is_usable() && runs_work(call.stream()));
-  if (ended && origins().remove(call.stream())) {
-    note_capture_ended();
-    this_thread.begun_captures = std::max(this_thread.begun_captures - 1, 0);
-  }
+  if (ended && origins().remove(call.stream())) note_capture_ended();
   return DriverCall::answer(status);
 }
 

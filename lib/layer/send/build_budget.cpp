@@ -25,9 +25,14 @@ bool BuildBudget::allows(bool known_loop, Duration now) noexcept {
   return credit_ > (known_loop ? -most_credit : 0);
 }
 
-void BuildBudget::pay_for_build(std::size_t steps, bool spare) noexcept {
+BuildBudget::Duration BuildBudget::pay_for_build(std::size_t steps, bool spare) noexcept {
   const std::int64_t cost = build_cost + (build_cost_per_step * static_cast<std::int64_t>(steps));
   credit_ -= spare ? cost * 3 / 2 : cost;
+  return Duration(cost);
+}
+
+void BuildBudget::pay_for_stall(Duration stall) noexcept {
+  credit_ -= std::clamp<std::int64_t>(stall.count(), 0, most_credit / 10);
 }
 
 void BuildBudget::add_savings(const Record& record, bool known_loop) noexcept {

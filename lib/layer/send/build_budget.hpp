@@ -10,7 +10,8 @@ namespace capgraph::detail {
 /// The time that the process may spend on building graphs. What graphs save fills it, and so does a
 /// small share of all time, so that graphs which never pay waste little. Thread-safe.
 ///
-/// It counts typical costs and not measured ones, which one preemption would spoil.
+/// It counts typical costs, and only so much of a stall, since one preemption could spoil a
+/// measured one.
 class BuildBudget {
  public:
   using Duration = Record::Duration;
@@ -19,10 +20,12 @@ class BuildBudget {
   [[nodiscard]] bool allows(bool known_loop, Duration now) noexcept;
 
   /// @param spare it only saves patches of another graph, which is a smaller gain.
-  void pay_for_build(std::size_t steps, bool spare) noexcept;
+  /// @returns what such a build usually takes.
+  Duration pay_for_build(std::size_t steps, bool spare) noexcept;
 
-  /// Beyond that: waiting for an idle GPU keeps every thread from launching, whatever comes of it.
-  void pay_for_stall(Duration stall) noexcept { credit_ -= stall.count(); }
+  /// For time beyond that, in waiting for an idle GPU or for the driver's locks. It holds up every
+  /// thread, whatever comes of it.
+  void pay_for_stall(Duration stall) noexcept;
 
   void add_savings(const Record& record, bool known_loop) noexcept;
 

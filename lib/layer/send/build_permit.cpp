@@ -58,7 +58,6 @@ Submission::~Submission() { --submissions; }
 
 void note_capture_begun() noexcept { ++captures; }
 void note_capture_ended() noexcept { --captures; }
-bool has_open_capture() noexcept { return captures.load(std::memory_order_relaxed) > 0; }
 void note_foreign_executable() noexcept { executables_with_room = 0; }
 void note_hidden_work() noexcept { has_hidden_work = true; }
 
@@ -69,10 +68,7 @@ bool BuildPermit::acquire(std::size_t nodes, std::size_t argument_bytes, bool ma
     granted_ = true;
     return true;
   }
-  const Clock::time_point start = Clock::now();
-  const bool idle = acquire_once_idle(may_wait);
-  waited_ = Clock::now() - start;
-  return idle;
+  return acquire_once_idle(may_wait);
 }
 
 bool BuildPermit::acquire_if_idle() noexcept { return acquire_once_idle(false); }

@@ -2,7 +2,6 @@
 
 #include <cuda.h>
 
-#include <chrono>
 #include <cstddef>
 #include <optional>
 
@@ -25,7 +24,6 @@ class Submission {
 /// Asking whether a context is idle would break a capture, so those are counted.
 void note_capture_begun() noexcept;
 void note_capture_ended() noexcept;
-[[nodiscard]] bool has_open_capture() noexcept;
 
 /// The program has made an executable, which takes an unknown part of the pools.
 void note_foreign_executable() noexcept;
@@ -54,9 +52,6 @@ class BuildPermit {
 
   void release() noexcept;
 
-  /// How long `acquire` waited.
-  [[nodiscard]] std::chrono::nanoseconds waited() const noexcept { return waited_; }
-
   [[nodiscard]] bool was_refused() const noexcept { return granted_ == false; }
 
  private:
@@ -66,7 +61,6 @@ class BuildPermit {
   CUcontext context_;
   CUevent& probe_;
   std::optional<bool> granted_;
-  std::chrono::nanoseconds waited_{};
   bool keeps_others_out_ = false;
 };
 

@@ -53,8 +53,9 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   if (record.patched > 0) record.patching = watch.lap();
   if (forms_.empty() && request.known_loop) build_budget().begin_loop(watch.last());
   record.is_new = !has_form && !has_recurred(request);
+  Record::Duration paid{};
   if (graph == nullptr && !record.is_new && may_build(request)) {
-    build_budget().pay_for_build(record.steps, has_form);
+    paid = build_budget().pay_for_build(record.steps, has_form);
     graph = build(request.tape, request.form, request.context, request.inherited);
     record.built = graph != nullptr;
     record.building = watch.lap();
@@ -65,8 +66,8 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
     record.building = watch.lap();
   }
   request.permit.release();
-  if (!request.known_loop && request.permit.waited() > Record::Duration::zero()) {
-    build_budget().pay_for_stall(request.permit.waited());
+  if (!request.known_loop && record.building > 3 * paid) {
+    build_budget().pay_for_stall(record.building - (3 * paid));
   }
   record.in_graph = graph != nullptr && graph->launch(request.stream);
   if (graph != nullptr && !record.in_graph) drop(request.form, graph);

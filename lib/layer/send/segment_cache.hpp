@@ -24,8 +24,8 @@ class SegmentCache {
     CUstream stream;
     std::size_t memory_limit;
     BuildPermit& permit;
-    bool
-        known_loop;  ///< The program has marked a loop, so a segment needn't recur to earn a graph.
+    /// The program has marked a loop, so a segment needn't recur to earn a graph.
+    bool known_loop;
   };
 
   /// Launches the tape as a graph, if it can make one and that is likely to pay.

@@ -67,14 +67,24 @@ bool StreamState::wait_for_room() noexcept {
   return waited;
 }
 
+CUresult StreamState::make_substitute() noexcept {
+  if (substitute_ != nullptr) return CUDA_SUCCESS;
+  // Blocking like the stream that it stands for, so that the legacy stream waits for it.
+  CUstream stream = nullptr;
+  const CUresult status = real_driver().stream_create(&stream, CU_STREAM_DEFAULT);
+  if (status == CUDA_SUCCESS) substitute_ = stream;
+  return status;
+}
+
 void StreamState::read_attributes() noexcept {
   const std::uint64_t changes = attribute_changes;
   if (attributes_read_at_ == changes) return;
   CUresult status =
       read_stream_attributes(real_driver(), handle, attributes_.emplace(), has_nvlink_hint);
   // For launches that go one by one.
-  if (status == CUDA_SUCCESS && substitute_ != nullptr && changes > 1) {
-    status = real_driver().stream_copy_attributes(substitute_, handle);
+  if (status == CUDA_SUCCESS && handle == CU_STREAM_PER_THREAD && changes > 1) {
+    status = make_substitute();
+    if (status == CUDA_SUCCESS) status = real_driver().stream_copy_attributes(substitute_, handle);
   }
   if (status == CUDA_SUCCESS) {
     attributes_read_at_ = changes;
@@ -89,12 +99,6 @@ bool StreamState::prepare_to_hold() noexcept {
   const std::lock_guard lock(mutex_);
   if (released_) return false;
   const DriverAccess access(context);
-  if (per_thread && substitute_ == nullptr) {
-    // Blocking like the stream that it stands for, so that the legacy stream waits for it.
-    CUstream stream = nullptr;
-    if (real_driver().stream_create(&stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS) return false;
-    substitute_ = stream;
-  }
   read_attributes();
   return !per_thread || mark(handle);
 }
@@ -132,14 +136,16 @@ CUresult StreamState::send(Steps& steps, bool on_own_thread, std::size_t memory_
   record.kernels = count_kernels(tape);
   const std::lock_guard lock(mutex_);
   const DriverAccess access(context);
-  const bool substituted = handle == CU_STREAM_PER_THREAD && !on_own_thread;
-  CUstream stream = substituted ? substitute_ : handle;
+  CUstream stream = handle;
   CUresult status = CUDA_SUCCESS;
-  if (substituted) {
-    status = released_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED
-                       : real_driver().stream_wait_event(stream, marker_, 0);
-    if (status != CUDA_SUCCESS) return status;
-    awaits_rejoin_ = true;
+  if (handle == CU_STREAM_PER_THREAD && !on_own_thread) {
+    if (released_) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    const bool substituted =
+        make_substitute() == CUDA_SUCCESS &&
+        real_driver().stream_wait_event(substitute_, marker_, 0) == CUDA_SUCCESS;
+    awaits_rejoin_ |= substituted;
+    // The legacy stream keeps the order too, but waits for other streams.
+    stream = substituted ? substitute_ : CU_STREAM_LEGACY;
   }
 
   if (record.kernels > 0 && !is_closed()) {
@@ -180,7 +186,7 @@ std::vector<Record> StreamState::build_postponed(std::size_t memory_limit) noexc
 
 CUresult StreamState::rejoin() noexcept {
   const std::lock_guard lock(mutex_);
-  if (released_) return CUDA_SUCCESS;
+  if (released_ || !awaits_rejoin_) return CUDA_SUCCESS;
   const DriverAccess access(context);
   awaits_rejoin_ = false;
   if (mark(substitute_) && real_driver().stream_wait_event(handle, marker_, 0) == CUDA_SUCCESS) {

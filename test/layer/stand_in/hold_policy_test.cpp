@@ -120,6 +120,24 @@ TEST_CASE("a host that is far ahead of the GPU goes on holding, whatever its sen
   }
 }
 
+TEST_CASE("what the first use of a stream costs doesn't make a thread give up") {
+  using namespace std::chrono_literals;
+  for (const bool is_new : {false, true}) {
+    capgraph::detail::HoldPolicy policy;
+    policy.end_warm_up();
+    capgraph::detail::Record record;
+    record.launches = record.steps = 4;
+    record.launching = 10us;
+    record.ended = 1s;
+    policy.add(record);
+    record.is_new = is_new;
+    record.preparing = 25ms;
+    record.ended += 26ms;
+    policy.add(record);
+    CHECK(policy.has_given_up() != is_new);
+  }
+}
+
 TEST_CASE("a program that launches little holds nothing") {
   LoopShape burst{170, 170};
   burst.passes = 1;

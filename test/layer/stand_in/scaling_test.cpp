@@ -47,6 +47,13 @@ TEST_CASE("graphs that never pay get a small share of the time, and savings buy 
   CHECK(count_builds(true, 1h) == 300);
   budget.begin_loop(1h + 100ms);
   CHECK(count_builds(true, 1h) == 0);
+
+  budget.refill();
+  budget.pay_for_stall(1ms);
+  CHECK(count_builds(false, 1h) == 5);
+  budget.refill();
+  budget.pay_for_stall(10s);
+  CHECK(count_builds(true, 1h) == 285);
 }
 
 LAYER_TEST("setting a device's limit drops the graphs only if that changes it") {

@@ -24,6 +24,7 @@ constexpr Duration gap_between_kernels = 1us;
 constexpr std::size_t launches_to_warm_up = 192;
 constexpr std::size_t waits_to_warm_up = 3;
 
+constexpr Duration long_rest = 250us;
 constexpr Duration shortest_window = 300us;
 constexpr Duration long_window = 1ms;
 constexpr std::size_t waits_in_short_window = 3;
@@ -61,7 +62,7 @@ void HoldPolicy::begin_pass(const Record& record) noexcept {
   // A long rest after a wait is the same in both ways, and would drown the difference between them.
   const Duration rest =
       record.ended - record.sending() - record.gathering - record.preparing - last_wait_;
-  if (record.ended == 0ns || record.is_wait || last_wait_ == 0ns || rest < long_window) return;
+  if (record.ended == 0ns || record.is_wait || last_wait_ == 0ns || rest < long_rest) return;
   last_wait_ += rest;
   if (window_.start != 0ns) window_.start += rest;
 }
@@ -97,8 +98,11 @@ void HoldPolicy::add_send(const Record& record) noexcept {
       record.patching +
       (may_block ? std::min(record.launching, longest_graph_launch) : record.launching);
   const Duration plain = plain_cost_of(record);
-  const Duration before_sending = record.preparing + record.gathering;
-  const Duration saved = plain - record.preparing - (steps * held_launch) - held_segment -
+  // What a stream's first use costs says nothing of the loop.
+  const Duration preparing =
+      record.is_new ? std::min(record.preparing, longest_graph_launch) : record.preparing;
+  const Duration before_sending = preparing + record.gathering;
+  const Duration saved = plain - preparing - (steps * held_launch) - held_segment -
                          std::max(sending - record.spared, 0ns);
   const Duration late =
       before_sending + (record.in_graph ? sending - (plain / steps) : held_segment);
@@ -163,7 +167,7 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
   // The GPU has work to spare, so nothing is late, and the host's pace says nothing.
   if (ended.far_ahead && holds()) return settle(true, 0ns, now);
   // Nor does a gain that is certain need a comparison.
-  if (holds() && !prefers_holding_ && -ended.loss * 10 > ended.length) {
+  if (holds() && !prefers_holding_ && !ended.learning && -ended.loss * 10 > ended.length) {
     return settle(true, 0ns, now);
   }
   // Only graphs can gain. Launches that go one by one lose more than their records show.
@@ -171,7 +175,7 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
   if (holds()) {
     const bool may_gain =
         !lacks_graphs || (ended.learning && learning_windows_ < most_learning_windows);
-    const Duration loss = !may_gain ? std::max(ended.loss, ended.length / 20) : ended.loss;
+    const Duration loss = !may_gain ? std::max(ended.loss, ended.length / 6) : ended.loss;
     doubt_ = std::clamp(doubt_ + loss - (ended.length / negligible_share), 0ns, most_doubt);
   }
   learning_windows_ = ended.learning ? std::min(learning_windows_ + 1, most_learning_windows) : 0;
@@ -223,12 +227,16 @@ void HoldPolicy::judge(const Window& probe, Duration now) noexcept {
   // A tie goes to holding, whose first window after a rest is its worst.
   const bool probe_wins =
       probe_pace < usual_pace * (prefers_holding_ ? 1 - (1.0 / negligible_share) : 1);
-  stage_ = Stage::settled;
-  if (probe_wins && !std::exchange(contradicted_, true)) return;
+  if (probe_wins && !std::exchange(contradicted_, true)) {
+    stage_ = Stage::settled;
+    return;
+  }
   // The next probe is likely to cost what the loser's window did.
   const Duration cost(
       std::lround(std::abs(probe_pace - usual_pace) * work_of(probe_wins ? reference_ : probe)));
-  settle(prefers_holding_ != probe_wins, std::min(cost, 4 * reference_.length), now);
+  // Noise can win twice, so a comparison is soon made again until it has been confirmed.
+  const int haste = probe_wins ? 16 : (confirmations_ == 0 ? 4 : 1);
+  settle(prefers_holding_ != probe_wins, std::min(cost, 4 * reference_.length) / haste, now);
 }
 
 void HoldPolicy::settle(bool holding, Duration probe_cost, Duration now) noexcept {
