@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """usage: python_models.py CAPGRAPH_RUN
 
-Times two PyTorch models with random weights, alone and under capgraph-run. The two processes take
+Times PyTorch models with random weights, alone and under capgraph-run. The two processes take
 turns on the same processors, so that differences in the machine's speed don't move the ratio."""
 
 import os
@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 
-LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90}
+LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90, "ViT-B at batch 64": 1.02}
 WARM_UP_ROUNDS = 2
 ROUNDS = 15
 
@@ -26,6 +26,8 @@ def serve() -> None:
     with torch.device("cuda"):
         gpt2 = GPT2LMHeadModel(GPT2Config()).eval()
         resnet = torchvision.models.resnet18().eval()
+        vit = torchvision.models.vit_b_16().half().eval()
+        images = torch.randn(64, 3, 224, 224).half()
         prompt, image = torch.randint(50000, (1, 8)), torch.randn(1, 3, 224, 224)
 
     def generate() -> None:
@@ -35,7 +37,12 @@ def serve() -> None:
         for _ in range(50):
             resnet(image).argmax().item()
 
-    loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, (generate, classify), strict=True))
+    def classify_batches() -> None:
+        for _ in range(10):
+            vit(images).argmax(1).cpu()
+
+    functions = (generate, classify, classify_batches)
+    loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, functions, strict=True))
     with torch.inference_mode():
         processors = sorted(os.sched_getaffinity(0))
         for turn, line in enumerate(sys.stdin):
@@ -60,7 +67,7 @@ def start(prefix: list[str]) -> subprocess.Popen[str]:
 
 
 def compare(capgraph_run: str) -> None:
-    with start([]) as alone, start([capgraph_run, "--report"]) as deferred:
+    with start([]) as alone, start([capgraph_run]) as deferred:
         for name, limit in LIMITS.items():
             turns = [(take_turn(alone, name), take_turn(deferred, name))
                      for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]

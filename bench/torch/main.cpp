@@ -106,7 +106,8 @@ void judge(const Way& way, const Way& baseline, double target) {
               measured <= target ? "met" : "MISSED");
 }
 
-void measure(const char* title, at::ScalarType type, const Model& model, const Inputs& inputs) {
+void measure(const char* title, at::ScalarType type, const Model& model, const Inputs& inputs,
+             double deferred_target = 0.75) {
   HandWrittenGraphs by_hand(model, inputs);
   const capgraph::TorchFunction function(model);
   capgraph::CapturedRegion region;
@@ -139,7 +140,7 @@ void measure(const char* title, at::ScalarType type, const Model& model, const I
                 ratio(way, ways[0]));
   }
   judge(ways[2], ways[1], 1.05);
-  judge(ways[3], ways[0], 0.75);
+  judge(ways[3], ways[0], deferred_target);
   std::printf("%s\n", capgraph::report().c_str());
 }
 
@@ -172,10 +173,12 @@ void measure_encoder(at::ScalarType type) {
       inputs.emplace_back(ids, ids.remainder(8) != 0);
     }
   }
-  measure(
-      "An encoder of six layers over twelve shapes", type,
-      [&](const at::Tensor& ids, const at::Tensor& mask) { return model.encode(ids, mask); },
-      inputs);
+  const Model encode = [&](const at::Tensor& ids, const at::Tensor& mask) {
+    return model.encode(ids, mask);
+  };
+  measure("An encoder of six layers over twelve shapes", type, encode, inputs);
+  // This shape keeps the GPU busy, so holding can gain little.
+  measure("The encoder at 4 x 128", type, encode, {inputs.back()}, 1.02);
 }
 
 void measure_all() {

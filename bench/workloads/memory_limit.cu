@@ -69,10 +69,13 @@ void measure_growth(Workload& w,
     const double device = device_megabytes();
     const double host = host_megabytes();
     for (unsigned i = 1; i < calls; ++i) call(region, chain, i);
-    return std::vector<Figure>{{"device memory", device_megabytes() - device, "MB", most_megabytes},
-                               {"host memory", host_megabytes() - host, "MB", most_megabytes},
-                               {"counted for cached graphs",
-                                static_cast<double>(region.stats().cached_bytes) / 1e6, "MB"}};
+    std::vector<Figure> figures = {
+        {"device memory", device_megabytes() - device, "MB", most_megabytes},
+        {"host memory", host_megabytes() - host, "MB", most_megabytes}};
+    if (const auto counted = static_cast<double>(region.stats().cached_bytes); counted > 0) {
+      figures.push_back({"counted for cached graphs", counted / 1e6, "MB"});
+    }
+    return figures;
   };
 }
 
@@ -102,6 +105,20 @@ void memory_of_tapes(Workload& w) {
     region.run(chain.stream, [&] { Chain{chain.stream, chain.data, 2000 + (i / 4)}.launch(i); });
   };
   measure_growth(w, call, 160);
+}
+
+void memory_of_streams(Workload& w) {
+  // Each stream has graphs of its own, for bursts of every length.
+  const auto call = [streams = std::make_shared<std::vector<example::Stream>>(64)](
+                        CapturedRegion& /*recording*/, const Chain& chain, unsigned i) {
+    const example::Stream& stream = (*streams)[i % streams->size()];
+    const capgraph::Deferred scope;
+    for (int pass = 0; pass < 30; ++pass) {
+      Chain{stream, chain.data, 1 + (i / 64 % 60)}.plain(0);
+      stream.wait();
+    }
+  };
+  measure_growth(w, call, 64 * 60);
 }
 
 void memory_of_results(Workload& w) {
@@ -145,6 +162,7 @@ const Registration large("too-large", too_large);
 const Registration arguments("memory-of-arguments", memory_of_arguments, false);
 const Registration nodes("memory-of-nodes", memory_of_nodes, false);
 const Registration tapes("memory-of-tapes", memory_of_tapes, false);
+const Registration streams("memory-of-streams", memory_of_streams, false);
 const Registration results("memory-of-results", memory_of_results, false);
 const Registration upload("memory-of-upload", memory_of_upload, false);
 
