@@ -8,10 +8,11 @@
 
 namespace bench {
 
-std::map<std::string, Loop> run_program(const std::string& command, bool deferred) {
+std::map<std::string, Loop> run_program(const std::string& command, Start start) {
   const std::string folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::string line_of_shell =
-      (deferred ? "'" + folder + "/../bin/capgraph-run' '" : "'") + folder + "'/" + command;
+  std::string line_of_shell = start != Start::alone ? "'" + folder + "/../bin/capgraph-run' " : "";
+  if (start == Start::skipping_waits) line_of_shell += "--skip-waits ";
+  line_of_shell += "'" + folder + "'/" + command;
   std::FILE* const pipe = popen(line_of_shell.c_str(), "r");  // NOLINT(bugprone-command-processor)
   example::expect(pipe != nullptr, "to start " + command);
   std::map<std::string, Loop> loops;

@@ -7,18 +7,18 @@ namespace bench {
 namespace {
 
 /// From before the process exists until its first kernel has run.
-double start_up_milliseconds(bool deferred) {
+double start_up_milliseconds(Start start) {
   const std::chrono::duration<double, std::micro> before =
       std::chrono::steady_clock::now().time_since_epoch();
-  return (run_program("ordinary start", deferred).at("started").microseconds - before.count()) /
+  return (run_program("ordinary start", start).at("started").microseconds - before.count()) /
          1000;
 }
 
 std::vector<Figure> compare() {
   std::map<std::string, std::vector<double>> ratios;
   for (int round = 0; round < 3; ++round) {
-    const std::map<std::string, Loop> alone = run_program("ordinary", false);
-    for (const auto& [name, loop] : run_program("ordinary", true)) {
+    const std::map<std::string, Loop> alone = run_program("ordinary", Start::alone);
+    for (const auto& [name, loop] : run_program("ordinary", Start::deferred)) {
       example::expect(loop.result == alone.at(name).result, "the same result from " + name);
       ratios[name].push_back(loop.microseconds / alone.at(name).microseconds);
     }
@@ -26,7 +26,7 @@ std::vector<Figure> compare() {
   // The quickest of each, since starting CUDA takes far longer, and varies by more.
   std::array<std::vector<double>, 2> starts;
   for (std::size_t run = 0; run < 10; ++run) {
-    starts.at(run % 2).push_back(start_up_milliseconds(run % 2 == 1));
+    starts.at(run % 2).push_back(start_up_milliseconds(run % 2 == 1 ? Start::deferred : Start::alone));
   }
   return {
       {"one kernel and a pointer swap / alone", median(ratios.at("swapping")), "x", 0.40},

@@ -13,7 +13,7 @@
 // or to `Count`, needs a new `layer_interface_version`.
 namespace capgraph::detail {
 
-inline constexpr std::uint32_t layer_interface_version = 3;
+inline constexpr std::uint32_t layer_interface_version = 4;
 
 /// A stretch of one thread's life in which its launches are deferred. The layer fills it in, and
 /// it may be read after `end`. Its strings live as long as the process.

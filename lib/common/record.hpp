@@ -8,6 +8,17 @@
 
 namespace capgraph::detail {
 
+/// Calls that needed no trip to the GPU of their own.
+struct Savings {
+  std::size_t joined_transfers = 0;  ///< Done by the layer's kernels.
+  std::size_t polled_waits = 0;      ///< Known to be over without asking the driver.
+  std::size_t skipped_waits = 0;
+
+  [[nodiscard]] bool is_empty() const noexcept {
+    return joined_transfers + polled_waits + skipped_waits == 0;
+  }
+};
+
 /// One thing that the layer did for a thread: mostly a send, but also a wait, or a launch that it
 /// didn't hold. Every count and report is made from these. Its strings live as long as the process.
 struct Record {
@@ -17,8 +28,9 @@ struct Record {
   const char* reason = nullptr;  ///< Why launches weren't held or sent in a graph, in sentences.
 
   std::size_t launches = 0;  ///< Of kernels, held or not, since the thread's last record.
+  Savings savings;           ///< Since then too.
   std::size_t steps = 0;     ///< That were sent.
-  std::size_t kernels = 0;   ///< The steps, less memsets and copies.
+  std::size_t kernels = 0;   ///< The steps, less transfers.
   std::size_t patched = 0;
   bool in_graph = false;
   bool built = false;
@@ -53,6 +65,9 @@ enum class Count : unsigned char {
   building_ns,
   launching_ns,
   blocked_ns,
+  joined_transfers,
+  polled_waits,
+  skipped_waits,
   none,  ///< Stays last.
 };
 
@@ -75,6 +90,9 @@ class BasicTally {
     add(Count::building_ns, static_cast<std::uint64_t>(record.building.count()));
     add(Count::launching_ns, static_cast<std::uint64_t>(record.launching.count()));
     add(Count::blocked_ns, static_cast<std::uint64_t>(record.blocked.count()));
+    add(Count::joined_transfers, record.savings.joined_transfers);
+    add(Count::polled_waits, record.savings.polled_waits);
+    add(Count::skipped_waits, record.savings.skipped_waits);
   }
 
   template <class Other>

@@ -13,6 +13,7 @@ add_library(capgraph_layer SHARED
   entry/symbol_search.cpp
   hooks/call_devices.cpp
   hooks/capture_checks.cpp
+  hooks/exposure_hook.cpp
   hooks/hooks.cpp
   hooks/launch_hook.cpp
   hooks/lazy_loading.cpp
@@ -22,6 +23,14 @@ add_library(capgraph_layer SHARED
   hooks/submission_hook.cpp
   hooks/transfer_hook.cpp
   hooks/wait_hook.cpp
+  trip/clock_readings.cpp
+  trip/copies.cpp
+  trip/operands.cpp
+  trip/read_habits.cpp
+  trip/skipping.cpp
+  trip/sole_stream.cpp
+  trip/trip.cpp
+  trip/waits.cpp
   hold/delivery.cpp
   hold/gatherer.cpp
   hold/handover.cpp
@@ -33,6 +42,7 @@ add_library(capgraph_layer SHARED
   hold/segment.cpp
   hold/sender.cpp
   hold/sending.cpp
+  hold/sole_use.cpp
   hold/thread_state.cpp
   hold/threads.cpp
   hold/timer.cpp
@@ -41,12 +51,16 @@ add_library(capgraph_layer SHARED
   hold/policy/segment_sizer.cpp
   send/build_budget.cpp
   send/build_permit.cpp
+  send/owed_wait.cpp
   send/segment_cache.cpp
   send/segment_graph.cpp
+  send/staging.cpp
   send/stream_state.cpp
   send/streams.cpp
+  send/transfer_image.S
   process/availability.cpp
   process/background_thread.cpp
+  process/exposure.cpp
   process/library_checks.cpp
   process/messages.cpp
   process/records.cpp
@@ -60,6 +74,21 @@ add_library(capgraph_layer SHARED
   driver/this_thread.cpp
   $<TARGET_OBJECTS:capgraph_common>)
 add_library(capgraph::layer ALIAS capgraph_layer)
+
+# Its own kernels, for every card that the toolkit knows: it is loaded into any program.
+set(image "${CMAKE_CURRENT_BINARY_DIR}/transfer_kernels.fatbin")
+set(host_compiler "")
+if(CMAKE_CUDA_HOST_COMPILER)
+  set(host_compiler -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
+endif()
+add_custom_command(OUTPUT "${image}"
+  COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" ${host_compiler} -fatbin -arch=all-major -std=c++17
+          -Wno-deprecated-gpu-targets -I "${CMAKE_CURRENT_SOURCE_DIR}/.." -o "${image}"
+          "${CMAKE_CURRENT_SOURCE_DIR}/send/transfer_kernels.cu"
+  DEPENDS send/transfer_kernels.cu send/transfer_kernels.hpp VERBATIM)
+target_sources(capgraph_layer PRIVATE "${image}")
+set_source_files_properties(send/transfer_image.S PROPERTIES
+  OBJECT_DEPENDS "${image}" COMPILE_DEFINITIONS "CAPGRAPH_IMAGE=\"${image}\"")
 
 target_compile_features(capgraph_layer PRIVATE cxx_std_17)
 target_include_directories(capgraph_layer PRIVATE .. ../../include)

@@ -64,6 +64,20 @@ void Tape::add(Kind kind, const KernelLaunch& launch, const Arguments& arguments
   steps_.emplace_back(kind, launch, arguments.sizes, arguments.count, begin, end);
 }
 
+void Tape::move_last_to(std::size_t index) noexcept {
+  const auto place = steps_.begin() + static_cast<std::ptrdiff_t>(index);
+  Step& last = steps_.back();
+  const std::size_t size = last.end - last.begin;
+  std::rotate(bytes_.data() + place->begin, bytes_.data() + last.begin, bytes_.data() + last.end);
+  last.begin = place->begin;
+  last.end = last.begin + size;
+  std::rotate(place, steps_.end() - 1, steps_.end());
+  for (auto step = place + 1; step != steps_.end(); ++step) {
+    step->begin += size;
+    step->end += size;
+  }
+}
+
 Tape::Transfer Tape::transfer(const Step& step) const noexcept {
   Transfer operands{};
   std::memcpy(&operands, &bytes_[step.begin], sizeof operands);

@@ -53,6 +53,9 @@ class Tape {
   void add_packed_kernel(const KernelLaunch& launch, const void* arguments, std::size_t bytes);
   void add_transfer(Kind kind, const Transfer& transfer);
 
+  /// Moves the last step ahead of the one at `index`.
+  void move_last_to(std::size_t index) noexcept;
+
   [[nodiscard]] const std::vector<Step>& steps() const noexcept { return steps_; }
   [[nodiscard]] std::size_t argument_bytes() const noexcept {
     return steps_.empty() ? 0 : steps_.back().end;

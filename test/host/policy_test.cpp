@@ -1,4 +1,4 @@
-#include "base/backoff.hpp"
+#include "common/backoff.hpp"
 #include "base/lru_cache.hpp"
 #include "support/rig.hpp"
 

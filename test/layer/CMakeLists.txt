@@ -1,10 +1,14 @@
 # Every file that these tests open is found relative to their program.
 
 capgraph_test_objects(layer_support
-  ../support/allocations.cpp ../support/main.cpp ../support/rig.cpp support/layer_rig.cpp)
+  ../support/allocations.cpp ../support/main.cpp ../support/rig.cpp support/layer_rig.cpp
+  support/trip_rig.cpp)
+target_compile_definitions(layer_support PRIVATE CAPGRAPH_CLOCK_FILE="$<TARGET_FILE_NAME:capgraph_clock>")
+add_dependencies(layer_support capgraph_clock)
 capgraph_test_objects(layer_contract_tests
   contract/deferral_test.cpp contract/property_test.cpp contract/scopes_test.cpp
-  contract/threads_test.cpp contract/transfers_test.cpp)
+  contract/threads_test.cpp contract/transfers_test.cpp contract/trips_test.cpp
+  contract/trips_property_test.cpp)
 
 function(layer_test_library name file folder)
   add_library(${name} SHARED ${ARGN})
@@ -63,6 +67,7 @@ capgraph_test_objects(layer_stand_in_tests
   stand_in/loader_test.cpp
   stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/scaling_test.cpp
   stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
+  stand_in/trips_test.cpp
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/hold_policy.cpp
   ../../lib/layer/hold/policy/segment_sizer.cpp ../../lib/layer/send/build_budget.cpp)
@@ -112,7 +117,7 @@ if(CAPGRAPH_TEST_STAND_IN_ONLY)
 endif()
 
 set(gpu gpu/building_test.cpp gpu/constructor_test.cpp gpu/kernels.cu gpu/launches_test.cpp gpu/memory_test.cpp
-  gpu/process_test.cpp gpu/registers_test.cpp gpu/two_processes_test.cpp
+  gpu/process_test.cpp gpu/registers_test.cpp gpu/trip_kernels.cu gpu/trips_test.cpp gpu/two_processes_test.cpp
   ../support/gpu_kernels.cu ../support/kernels.cu ../support/registers.cu)
 set(libraries "")
 if(capgraph_has_libraries AND TARGET CUDA::cusolver AND TARGET CUDA::curand AND TARGET CUDA::nvrtc)
@@ -135,6 +140,10 @@ set_target_properties(launches_kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 target_link_libraries(launches_kernels PRIVATE capgraph::capgraph capgraph::layer)
 capgraph_warnings(launches_kernels)
 add_dependencies(capgraph_layer_gpu_tests launches_kernels)
+
+add_executable(managed_variable gpu/managed_variable.cu)
+capgraph_warnings(managed_variable)
+add_dependencies(capgraph_layer_gpu_tests managed_variable capgraph_run)
 
 if(TARGET CUDA::cuda_driver)
   layer_test_library(links_driver_plugin links_driver_plugin . gpu/links_driver_plugin.cpp)

@@ -2,7 +2,7 @@
 # the driver. As with CUDA, the runtime is part of the program, and the driver is a libcuda.so.1.
 
 add_library(stand_in_driver_objects OBJECT
-  graphs.cpp libcuda.cpp memory.cpp model.cpp queue.cpp streams.cpp work.cpp)
+  graphs.cpp layer_kernels.cpp libcuda.cpp memory.cpp model.cpp queue.cpp streams.cpp work.cpp)
 set_target_properties(stand_in_driver_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_library(stand_in_libcuda SHARED $<TARGET_OBJECTS:stand_in_driver_objects>)

@@ -2,6 +2,8 @@
 
 #include "stand_in/model.hpp"
 
+#include <algorithm>
+
 namespace stand_in {
 namespace {
 
@@ -40,8 +42,36 @@ CUresult wait_for_device() {
       false);
 }
 
+bool is_pinned(CUdeviceptr address) {
+  return std::any_of(world().allocations.begin(), world().allocations.end(), [&](const auto& one) {
+    return one.second.is_pinned &&
+           address - reinterpret_cast<CUdeviceptr>(one.first) < one.second.bytes;
+  });
+}
+
 CUresult copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
-  return call("cuMemcpy", [&] { return enqueue(nullptr, Work::copy(to, from, bytes)); }, false);
+  return call(
+      "cuMemcpy",
+      [&] {
+        const CUresult status = enqueue(nullptr, Work::copy(to, from, bytes));
+        if (status == CUDA_SUCCESS && (is_pinned(to) || is_pinned(from))) {
+          finish(submit({legacy_id, true}, {}));
+        }
+        return status;
+      },
+      false);
+}
+
+CUresult fill(CUdeviceptr to, unsigned char value, std::size_t bytes) {
+  return call("cuMemsetD8", [&] { return enqueue(nullptr, Work::fill(to, value, bytes)); });
+}
+
+CUresult pin(void* memory, std::size_t bytes) {
+  return call("cuMemHostRegister", [&] {
+    world().allocations[static_cast<std::byte*>(memory)] = {bytes, ++world().last_id, own_device(),
+                                                            true};
+    return CUDA_SUCCESS;
+  });
 }
 
 }  // namespace
@@ -50,7 +80,16 @@ void list_memory_functions(Functions& functions) {
   functions["cuMemAlloc"] = erased(allocate);
   functions["cuMemFree"] = erased(release);
   functions["cuCtxSynchronize"] = erased(wait_for_device);
-  functions["cuMemcpy"] = erased(copy);
+  functions["cuMemcpy"] = functions["cuMemcpyHtoD"] = functions["cuMemcpyDtoH"] = erased(copy);
+  functions["cuMemsetD8"] = erased(fill);
+  functions["cuMemHostRegister"] = erased(pin);
+  functions["cuMemHostAlloc"] = erased([](void** memory, std::size_t bytes) {
+    return pin(*memory = new std::byte[bytes], bytes);
+  });
+  functions["cuMemHostGetDevicePointer"] = erased([](void** on_device, void* memory) {
+    *on_device = memory;
+    return CUDA_SUCCESS;
+  });
 }
 
 }  // namespace stand_in

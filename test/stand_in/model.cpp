@@ -51,12 +51,23 @@ Functions all_functions() {
   });
   functions["cuDeviceGetAttribute"] =
       erased([](int* value, CUdevice_attribute attribute, CUdevice) {
-        if (attribute != CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT) missing();
-        *value = 4;
+        const std::lock_guard lock(world().mutex);
+        const std::map<CUdevice_attribute, int> values = {
+            {CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT, 4},
+            {CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 1},
+            {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, world().traits.reaches_pageable_memory}};
+        if (values.count(attribute) == 0) missing();
+        *value = values.at(attribute);
         return CUDA_SUCCESS;
       });
+  functions["cuCtxGetFlags"] = erased([](unsigned* flags) {
+    return call("cuCtxGetFlags", [&] {
+      *flags = world().traits.sleeps_in_waits ? CU_CTX_SCHED_BLOCKING_SYNC : CU_CTX_SCHED_AUTO;
+      return CUDA_SUCCESS;
+    });
+  });
   for (const char* name :
-       {"cuFlushGPUDirectRDMAWrites", "cuStreamAttachMemAsync", "cuMemRelease"}) {
+       {"cuFlushGPUDirectRDMAWrites", "cuStreamAttachMemAsync", "cuMemRelease", "cuIpcGetMemHandle"}) {
     functions[name] = erased([] { return CUDA_SUCCESS; });
   }
   functions["cuStreamGetCtx"] =
@@ -74,6 +85,9 @@ Functions all_functions() {
   });
   functions["cuCtxSetLimit"] = erased([](CUlimit limit, std::size_t value) {
     return call("cuCtxSetLimit", [&] {
+      if (limit == CU_LIMIT_PRINTF_FIFO_SIZE && world().traits.has_printed) {
+        return CUDA_ERROR_INVALID_VALUE;
+      }
       world().limits[limit] = value;
       return CUDA_SUCCESS;
     });
@@ -88,6 +102,7 @@ Functions all_functions() {
   list_graph_functions(functions);
   list_kernel_functions(functions);
   list_memory_functions(functions);
+  list_module_functions(functions);
   return functions;
 }
 
@@ -150,6 +165,9 @@ void before_stream_wait(void (*hook)()) { world().before_stream_wait = hook; }
 void use_device(int device) { current_device = static_cast<std::size_t>(device); }
 void keep_busy(bool busy) {
   locked([&](World& state) { state.busy = busy; });
+}
+void set_traits(const Traits& traits) {
+  locked([&](World& state) { state.traits = traits; });
 }
 std::size_t blocked_instantiations() {
   return locked([](World& state) { return state.blocked_instantiations; });

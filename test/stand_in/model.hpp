@@ -1,5 +1,7 @@
 #pragma once
 
+#include "stand_in/stand_in.hpp"
+
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
@@ -25,6 +27,7 @@ struct Kernel {
   void (*run)(const Work& work);
 };
 const Kernel* find_kernel(const void* symbol);
+const std::vector<Kernel>& layer_kernels();
 void empty_kernel();
 
 struct Work {
@@ -48,6 +51,8 @@ struct Work {
   [[nodiscard]] unsigned cluster_count() const;
   [[nodiscard]] CUresult validate() const;
   [[nodiscard]] bool touches_pageable_memory() const;
+  /// The host watches for its result without a call, so it runs at once.
+  [[nodiscard]] bool is_polled_for() const;
   void run() const;
 };
 
@@ -74,6 +79,7 @@ struct Allocation {
   std::size_t bytes;
   unsigned long long id;
   std::size_t device;
+  bool is_pinned = false;
 };
 
 struct World {
@@ -92,6 +98,9 @@ struct World {
   std::atomic<void (*)()> before_graph_launch{nullptr};
   std::atomic<void (*)()> before_stream_wait{nullptr};
   bool busy = false;
+  Traits traits;
+  /// Streams whose last kernel has delivered its result, and isn't yet known to have ended.
+  std::set<unsigned long long> lingering;
   std::size_t pool_size = 32;  ///< In executables.
   std::size_t blocked_instantiations = 0;
   std::map<std::pair<unsigned long long, int>, CUstreamAttrValue>
@@ -139,6 +148,7 @@ void list_stream_functions(Functions& functions);
 void list_graph_functions(Functions& functions);
 void list_kernel_functions(Functions& functions);
 void list_memory_functions(Functions& functions);
+void list_module_functions(Functions& functions);
 
 /// `cuGetProcAddress`.
 CUresult find_function(const char* name, void** function, int version, cuuint64_t flags,

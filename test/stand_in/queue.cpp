@@ -12,9 +12,11 @@ std::shared_ptr<Operation> submit(const CUstream_st& stream, const Work& work) {
     if (id == stream.id || (stream.id == legacy_id && blocking) ||
         (stream.blocking && id == legacy_id)) {
       operation->after.push_back(it->second);
+      world().lingering.erase(id);
     }
     it = it->second->done ? tails.erase(it) : std::next(it);
   }
+  world().lingering.erase(stream.id);
   if (work.type == CU_GRAPH_NODE_TYPE_KERNEL) ++world().kernels_launched;
   return tails[{stream.blocking, stream.id}] = operation;
 }
@@ -29,7 +31,7 @@ void finish(const std::shared_ptr<Operation>& operation) {
       continue;
     }
     if (last != nullptr && !last->done) {
-      last->work.run();
+      if (!world().traits.has_faulted) last->work.run();
       last->done = true;
     }
     path.pop_back();
@@ -39,6 +41,7 @@ void finish(const std::shared_ptr<Operation>& operation) {
 void finish_all() {
   for (const auto& tail : world().tails) finish(tail.second);
   world().tails.clear();
+  world().lingering.clear();
 }
 
 }  // namespace stand_in

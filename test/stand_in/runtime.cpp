@@ -136,17 +136,37 @@ cudaError_t cudaGetDriverEntryPoint(const char*, void** function, unsigned long 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
   return DRIVER(cuMemAlloc, reinterpret_cast<CUdeviceptr*>(memory), bytes);
 }
+cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned flags) {
+  return DRIVER(cuMemHostAlloc, memory, bytes, flags);
+}
+cudaError_t cudaHostRegister(void* memory, size_t bytes, unsigned flags) {
+  return DRIVER(cuMemHostRegister, memory, bytes, flags);
+}
+cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* memory) {
+  return DRIVER(cuIpcGetMemHandle, reinterpret_cast<CUipcMemHandle*>(handle), address(memory));
+}
 cudaError_t cudaFree(void* memory) { return DRIVER(cuMemFree, address(memory)); }
 cudaError_t cudaDeviceSynchronize() {
   return remember(reinterpret_cast<CUresult (*)(CUcontext)>(find("cuCtxSynchronize"))(nullptr));
 }
-cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+  if (kind == cudaMemcpyHostToDevice) return DRIVER(cuMemcpyHtoD, address(to), from, bytes);
+  if (kind == cudaMemcpyDeviceToHost) return DRIVER(cuMemcpyDtoH, to, address(from), bytes);
   return DRIVER(cuMemcpy, address(to), address(from), bytes);
 }
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   if (kind > cudaMemcpyDefault) return last_error = cudaErrorInvalidMemcpyDirection;
+  if (kind == cudaMemcpyHostToDevice) {
+    return DRIVER(cuMemcpyHtoDAsync, address(to), from, bytes, stream);
+  }
+  if (kind == cudaMemcpyDeviceToHost) {
+    return DRIVER(cuMemcpyDtoHAsync, to, address(from), bytes, stream);
+  }
   return DRIVER(cuMemcpyAsync, address(to), address(from), bytes, stream);
+}
+cudaError_t cudaMemset(void* to, int value, size_t bytes) {
+  return DRIVER(cuMemsetD8, address(to), static_cast<unsigned char>(value), bytes);
 }
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
   return DRIVER(cuMemsetD8Async, address(to), static_cast<unsigned char>(value), bytes, stream);

@@ -33,6 +33,14 @@ void use_device(int device);
 /// While it is set, a kernel that never ends is running on a stream that nothing waits for.
 void keep_busy(bool busy);
 
+struct Traits {
+  bool has_printed = false;  ///< A kernel that can print has been launched.
+  bool sleeps_in_waits = false;
+  bool reaches_pageable_memory = false;
+  bool has_faulted = false;  ///< No more work runs, and waits fail.
+};
+void set_traits(const Traits& traits);
+
 /// Instantiations that would have waited for that kernel, since they made the driver's pool grow.
 [[nodiscard]] std::size_t blocked_instantiations();
 

@@ -103,15 +103,22 @@ CUresult destroy(Handle handle) {
   return CUDA_SUCCESS;
 }
 
-/// Only the endless kernel keeps it from being done. Other work runs no sooner for being asked
-/// about.
+CUresult query(CUstream stream) {
+  std::unique_lock lock(world().mutex);
+  if (world().lingering.erase(resolve(stream).id) != 0) return CUDA_ERROR_NOT_READY;
+  lock.unlock();
+  return synchronize(stream);
+}
+
+/// Only the endless kernel keeps it from being done.
 CUresult record_context_event(CUcontext /*context*/, CUevent event) {
   return call("cuCtxRecordEvent", [&] {
     CUresult status = CUDA_SUCCESS;
     for (const auto& capture : world().captures) {
       status = refuse(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
-    *event = {nullptr, {}, nullptr, world().busy};
+    *event = {nullptr, {}, std::make_shared<Operation>(), world().busy};
+    for (const auto& tail : world().tails) event->recorded->after.push_back(tail.second);
     return status;
   });
 }
@@ -170,7 +177,8 @@ CUresult enqueue(CUstream handle, const Work& work) {
     if (status == CUDA_SUCCESS) status = work.validate();
     if (status != CUDA_SUCCESS) return status;
     const std::shared_ptr<Operation> operation = submit(stream, work);
-    if (work.touches_pageable_memory()) finish(operation);
+    if (work.touches_pageable_memory() || work.is_polled_for()) finish(operation);
+    if (work.is_polled_for()) world().lingering.insert(stream.id);
     return status;
   }
   if (stream.capture->invalidated) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
@@ -187,7 +195,8 @@ CUresult synchronize(CUstream stream) {
     CUresult status = outside_capture(stream);
     if (status == CUDA_SUCCESS) status = unsafe_call();
     if (status == CUDA_SUCCESS) finish(submit(resolve(stream), {}));
-    return status;
+    return status == CUDA_SUCCESS && world().traits.has_faulted ? CUDA_ERROR_ILLEGAL_ADDRESS
+                                                                : status;
   });
 }
 
@@ -263,7 +272,13 @@ CUresult end_capture(CUstream handle, CUgraph* graph) {
 
 void list_stream_functions(Functions& functions) {
   functions["cuStreamCreate"] = erased(create_stream);
-  functions["cuStreamQuery"] = erased(synchronize);
+  functions["cuStreamQuery"] = erased(query);
+  functions["cuStreamGetFlags"] = erased([](CUstream stream, unsigned* flags) {
+    return call("cuStreamGetFlags", [&] {
+      *flags = resolve(stream).blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+      return CUDA_SUCCESS;
+    });
+  });
   functions["cuStreamWaitEvent"] = erased(wait_event);
   functions["cuStreamIsCapturing"] = erased(is_capturing);
   functions["cuStreamGetCaptureInfo"] = erased(capture_info);
@@ -276,6 +291,7 @@ void list_stream_functions(Functions& functions) {
   functions["cuEventSynchronize"] = functions["cuEventQuery"] = erased([](CUevent event) {
     return call("cuEventQuery", [&] {
       const CUresult status = unsafe_call();
+      if (world().traits.has_faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
       if (event->follows_endless_kernel && world().busy) return CUDA_ERROR_NOT_READY;
       if (status == CUDA_SUCCESS) finish(event->recorded);
       return status;

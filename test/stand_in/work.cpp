@@ -4,6 +4,7 @@
 #include "support/kernels.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 namespace test {
@@ -70,8 +71,10 @@ CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** v
     for (const auto& [begin, allocation] : world().allocations) {
       if (address - reinterpret_cast<CUdeviceptr>(begin) >= allocation.bytes) continue;
       const std::map<CUpointer_attribute, std::pair<std::uint64_t, std::size_t>> known = {
-          {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, {CU_MEMORYTYPE_DEVICE, 4}},
-          {CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, {1, 4}},
+          {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, {allocation.is_pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, 4}},
+          {CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, {!allocation.is_pinned, 4}},
+          {CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, {CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE, 4}},
+          {CU_POINTER_ATTRIBUTE_DEVICE_POINTER, {address, 8}},
           {CU_POINTER_ATTRIBUTE_BUFFER_ID, {allocation.id, 8}},
           {CU_POINTER_ATTRIBUTE_CONTEXT,
            {reinterpret_cast<std::uintptr_t>(context_of(allocation.device)), 8}},
@@ -132,8 +135,12 @@ const Kernel* find_kernel(const void* symbol) {
       {erased(test::absorb_kernel), "_ZN4test13absorb_kernelEPjPKj", {8, 8}, [](const Work& work) {
          test::absorb_kernel(argument<unsigned*>(work, 0), argument<unsigned*>(work, 1));
        }}};
-  return &*std::find_if(kernels.begin(), kernels.end(),
-                        [&](const Kernel& kernel) { return kernel.symbol == symbol; });
+  for (const std::vector<Kernel>* list : {&kernels, &layer_kernels()}) {
+    for (const Kernel& kernel : *list) {
+      if (kernel.symbol == symbol) return &kernel;
+    }
+  }
+  std::abort();
 }
 
 Work Work::launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments,
@@ -177,6 +184,12 @@ unsigned Work::cluster_count() const {
 CUresult Work::validate() const {
   if (kernel != nullptr && world().refuses_launches) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
   if (type == CU_GRAPH_NODE_TYPE_MEMSET && bytes > 0 && !is_allocated(to, bytes)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  const auto is_bad = [&](const void* operand) {
+    return operand == nullptr || (is_allocated(operand) && !is_allocated(operand, bytes));
+  };
+  if (type == CU_GRAPH_NODE_TYPE_MEMCPY && bytes > 0 && (is_bad(to) || is_bad(from))) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024 ||
@@ -233,7 +246,7 @@ void list_kernel_functions(Functions& functions) {
           return CUDA_SUCCESS;
         });
       });
-  functions["cuMemcpyAsync"] =
+  functions["cuMemcpyAsync"] = functions["cuMemcpyHtoDAsync"] = functions["cuMemcpyDtoHAsync"] =
       erased([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
         return call("cuMemcpyAsync", [&] { return enqueue(stream, Work::copy(to, from, bytes)); });
       });

@@ -24,15 +24,18 @@ constexpr int not_executable = 126;
 constexpr int not_found = 127;
 
 constexpr const char* help =
-    "usage: capgraph-run [--report] [--] COMMAND [ARGUMENT...]\n\n"
+    "usage: capgraph-run [--report] [--skip-waits] [--] COMMAND [ARGUMENT...]\n\n"
     "Runs a dynamically linked program, and those that it starts, with their CUDA kernel launches\n"
     "gathered into graphs. A launch-bound program gets the same results sooner, unless its "
     "kernels\n"
     "rely on the register %gridid, which repeats. With CAPGRAPH_DISABLE=1, nothing is "
     "preloaded.\n\n"
-    "  --report   at the end, print to stderr how many launches went in graphs, and what cut them\n"
-    "  --help     print this\n"
-    "  --version  print capgraph's version\n\n"
+    "  --report      at the end, print to stderr how many launches went in graphs, and what cut "
+    "them\n"
+    "  --skip-waits  postpone each wait for the GPU until the program could tell. Values stay the\n"
+    "                same, but a kernel's error is then reported by a later call\n"
+    "  --help        print this\n"
+    "  --version     print capgraph's version\n\n"
     "The exit status is the command's; or 125 if capgraph-run fails, 126 if the command can't be\n"
     "run, and 127 if it isn't found.\n";
 
@@ -44,7 +47,7 @@ int execute(char** command) {
   return error == ENOENT ? not_found : not_executable;
 }
 
-int run_with_report(char** command) {
+int run_with_report(char** command, bool skip_waits) {
   int status = 0;
   {
     const CountsFile counts;
@@ -52,7 +55,7 @@ int run_with_report(char** command) {
     status = supervise([&] { return execute(command); });
     const bool never_ran = WIFEXITED(status) && (WEXITSTATUS(status) == not_found ||
                                                  WEXITSTATUS(status) == not_executable);
-    if (!never_ran || counts.saw_driver()) std::fputs(counts.report().c_str(), stderr);
+    if (!never_ran || counts.saw_driver()) std::fputs(counts.report(skip_waits).c_str(), stderr);
   }
   end_like(status);
 }
@@ -69,6 +72,7 @@ int run_untouched(char** command, bool report) {
 
 int run(char** words) {
   bool report = false;
+  bool skip_waits = false;
   for (; *words != nullptr && **words == '-'; ++words) {
     const std::string option = *words;
     if (option == "--") {
@@ -81,15 +85,15 @@ int run(char** words) {
                   CAPGRAPH_VERSION_PATCH);
       return 0;
     }
-    if (option != "--report") {
+    if (option != "--report" && option != "--skip-waits") {
       throw std::runtime_error("unknown option " + option + ". See capgraph-run --help.");
     }
-    report = true;
+    (option == "--report" ? report : skip_waits) = true;
   }
   if (*words == nullptr) throw std::runtime_error("no command was given. See capgraph-run --help.");
   if (environment::disable()) return run_untouched(words, report);
-  preload_layer();
-  return report ? run_with_report(words) : execute(words);
+  preload_layer(skip_waits);
+  return report ? run_with_report(words, skip_waits) : execute(words);
 }
 
 }  // namespace

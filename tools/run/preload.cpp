@@ -38,21 +38,27 @@ void remove_from(const char* name, const char* separators,
   list.empty() ? unsetenv(name) : setenv(name, list.c_str(), 1);
 }
 
-fs::path find_layer() {
+fs::path find_library(const char* file, const std::string& what) {
   const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
   const fs::path installed =
-      (own_folder / CAPGRAPH_LAYER_FOLDER / CAPGRAPH_LAYER_FILE).lexically_normal();
-  for (const fs::path& path : {installed, own_folder / CAPGRAPH_LAYER_FILE}) {
+      (own_folder / CAPGRAPH_LAYER_FOLDER / file).lexically_normal();
+  for (const fs::path& path : {installed, own_folder / file}) {
     if (fs::exists(path)) return path;
   }
-  throw std::runtime_error("the layer isn't at " + installed.string() +
+  throw std::runtime_error(what + " isn't at " + installed.string() +
                            ". Move capgraph-run only together with the rest of its installation.");
+}
+
+void remove_clock_library() {
+  remove_from("LD_PRELOAD", ": ", [](const std::string& library) {
+    return fs::path(library).filename() == CAPGRAPH_CLOCK_FILE;
+  });
 }
 
 }  // namespace
 
-void preload_layer() {
-  const fs::path layer = find_layer();
+void preload_layer(bool skip_waits) {
+  const fs::path layer = find_library(CAPGRAPH_LAYER_FILE, "the layer");
   if (layer.string().find_first_of(":;") != std::string::npos) {
     throw std::runtime_error("the dynamic loader can't preload " + layer.string() +
                              ", whose path has a colon or a semicolon. Move it.");
@@ -60,6 +66,11 @@ void preload_layer() {
   // LD_PRELOAD splits at spaces, and the search path doesn't.
   const bool has_space = layer.string().find(' ') != std::string::npos;
   if (has_space) prepend("LD_LIBRARY_PATH", layer.parent_path());
+  remove_clock_library();
+  if (skip_waits) {
+    const fs::path clock = find_library(CAPGRAPH_CLOCK_FILE, "the clock library");
+    prepend("LD_PRELOAD", has_space ? clock.filename() : clock);
+  }
   prepend("LD_PRELOAD", has_space ? layer.filename() : layer);
   // The layer's default options for AddressSanitizer say this too, but a program's own replace
   // them.
@@ -70,6 +81,7 @@ void preload_layer() {
 void remove_preloaded_layer() {
   // Otherwise the user has preloaded it, for a program that may call its functions.
   if (!environment::defer_all()) return;
+  remove_clock_library();
   int bare_names = 0;
   remove_from("LD_PRELOAD", ": ", [&](const std::string& library) {
     bare_names += static_cast<int>(library == CAPGRAPH_LAYER_FILE);

@@ -20,6 +20,23 @@ std::string read(const RunCounts::Text<Capacity>& text) {
 
 std::string line(const std::string& words) { return "capgraph: " + words + "\n"; }
 
+std::string describe_savings(const SharedTally& tally, bool skip_waits, const std::string& reasons) {
+  using std::to_string;
+  std::string lines;
+  if (tally[Count::joined_transfers] + tally[Count::polled_waits] > 0) {
+    lines += line(to_string(tally[Count::joined_transfers]) +
+                  " small transfers went with the launches, and " +
+                  to_string(tally[Count::polled_waits]) + " waits didn't need the driver");
+  }
+  if (!skip_waits) return lines;
+  lines += line(to_string(tally[Count::skipped_waits]) + " waits were skipped");
+  if (tally[Count::skipped_waits] > 0 || reasons.find("skipped") != std::string::npos) return lines;
+  return lines + line(
+                     "waits are skipped only in a loop that has made dozens of them, while one "
+                     "thread gives the GPU all its work, on one stream other than the per-thread "
+                     "one.");
+}
+
 }  // namespace
 
 CountsFile::CountsFile()
@@ -41,7 +58,7 @@ CountsFile::CountsFile()
 
 CountsFile::~CountsFile() { unlink(path_.c_str()); }
 
-std::string CountsFile::report() const {
+std::string CountsFile::report(bool skip_waits) const {
   if (!saw_driver()) {
     return line(
         "the layer saw no call of the CUDA driver. The command doesn't use CUDA, or it is "
@@ -61,7 +78,8 @@ std::string CountsFile::report() const {
   }
   std::string lines = line(summarize_segments(stats));
   if (!stats.cuts.empty()) lines += line("segments cut by " + summarize_cuts(stats.cuts));
-  return lines + line(summarize_times(counts_->tally)) + reasons;
+  lines += line(summarize_times(counts_->tally));
+  return lines + describe_savings(counts_->tally, skip_waits, reasons) + reasons;
 }
 
 }  // namespace capgraph::detail

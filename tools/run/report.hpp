@@ -20,7 +20,7 @@ class CountsFile {
   [[nodiscard]] bool saw_driver() const noexcept { return counts_->processes > 0; }
 
   /// The counts so far, in lines for the user.
-  [[nodiscard]] std::string report() const;
+  [[nodiscard]] std::string report(bool skip_waits) const;
 
  private:
   std::string path_;

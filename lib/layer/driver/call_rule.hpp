@@ -4,6 +4,8 @@
 
 #include <cuda.h>
 
+#include <optional>
+
 namespace capgraph::detail {
 
 class DriverCall;
@@ -12,6 +14,13 @@ class DriverCall;
 struct Outcome {
   void* target;
   CUresult status;
+};
+
+/// How a call lets the GPU's work be seen, or its memory be changed, without any later call.
+enum class Exposure : unsigned char {
+  none,
+  host_memory,  ///< The host and the GPU can both use some memory.
+  sharing,      ///< Another process, context, device or API may use the GPU's memory or events.
 };
 
 /// What the layer must do about one function of the driver.
@@ -28,6 +37,16 @@ struct CallRule {
     all,
   };
 
+  /// What it means for a thread that has sole use of the GPU; see hold/sole_use.hpp. On any other
+  /// thread, all but the first end that.
+  enum class Effect : unsigned char {
+    none,     ///< It gives the GPU no work, and can't tell whether any has finished.
+    looks,    ///< It can tell.
+    frees,
+    works,    ///< It ends sole use.
+    decided,  ///< By its shortcut or its handler.
+  };
+
   static constexpr int no_argument = -1;
 
   Sends sends = Sends::nothing;
@@ -40,6 +59,12 @@ struct CallRule {
 
   /// The devices that it concerns, if they may be others than the current one.
   DeviceSet (*devices)(const DriverCall&) = nullptr;
+
+  /// Runs before anything is sent. If it gives a status, that is the call's answer.
+  std::optional<CUresult> (*shortcut)(const DriverCall&) = nullptr;
+
+  Effect effect = Effect::works;
+  Exposure exposure = Exposure::none;
 
   // These come from the function's type.
   int arity = 0;
@@ -55,7 +80,20 @@ struct CallRule {
   /// The layer needn't see it at all.
   [[nodiscard]] constexpr bool is_query() const noexcept {
     return sends == Sends::nothing && handler == nullptr && check == nullptr &&
-           loaded == no_argument && !looks_up;
+           loaded == no_argument && !looks_up && effect == Effect::none;
+  }
+
+  [[nodiscard]] constexpr CallRule with(Effect its_effect) const noexcept {
+    CallRule rule = *this;
+    rule.effect = its_effect;
+    return rule;
+  }
+
+  /// Sole use then ends, so that the next begins knowing of it.
+  [[nodiscard]] constexpr CallRule with(Exposure its_exposure) const noexcept {
+    CallRule rule = with(Effect::works);
+    rule.exposure = its_exposure;
+    return rule;
   }
 };
 

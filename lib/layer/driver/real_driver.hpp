@@ -16,6 +16,14 @@ namespace capgraph::detail {
   X(ctx_push_current, cuCtxPushCurrent, 4000) \
   X(ctx_pop_current, cuCtxPopCurrent, 4000) \
   X(ctx_get_limit, cuCtxGetLimit, 3010) \
+  X(ctx_set_limit, cuCtxSetLimit, 3010) \
+  X(ctx_get_flags, cuCtxGetFlags, 7000) \
+  X(event_synchronize, cuEventSynchronize, 2000) \
+  X(host_register, cuMemHostRegister, 6050) \
+  X(host_get_device_pointer, cuMemHostGetDevicePointer, 3020) \
+  X(module_load_data, cuModuleLoadData, 2000) \
+  X(module_get_function, cuModuleGetFunction, 2000) \
+  X(stream_get_flags, cuStreamGetFlags, 5050) \
   X(ctx_get_cache_config, cuCtxGetCacheConfig, 3020) \
   X(stream_destroy, cuStreamDestroy, 4000) \
   X(kernel_get_attribute, cuKernelGetAttribute, 12000)

@@ -14,6 +14,7 @@ struct ThisThread {
   bool handling;      ///< It is in the layer's code, and may hold the layer's locks.
   bool capturing;     ///< The library has a capture open.
   bool binds_deeply;  ///< Its latest call of dlopen had RTLD_DEEPBIND.
+  bool working;       ///< See hold/sole_use.hpp.
   int fork_guards;
   int exemptions;  ///< See `LayerInterface::exempt`.
 };

@@ -35,8 +35,14 @@ template <class Held>
 bool Gatherer::append(const Held& held) noexcept {
   if (!status_.is_holding_on(held.stream)) return false;
   const std::lock_guard lock(mutex_);
-  if (segment_.empty() || delivery_.stream()->context != held.context || !add(held)) return false;
+  if (segment_.empty() || delivery_.stream()->context != held.context) return false;
+  // An upload that waits for its kernels keeps nothing from starting.
+  if (std::is_same_v<Held, HeldLaunch> && segment_.has_only_own_kernels()) {
+    gathering_since_ = read_clock();
+  }
+  if (!add(held)) return false;
   if (segment_.size() >= limit_) send_full();
+  note_step_time();
   return true;
 }
 
@@ -72,15 +78,19 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
     status_.set(*stream);
     if (!stream->is_closed() && why_stood_aside() == nullptr && !is_exiting()) {
       wake_timer();
+      note_step_time();
       return true;
     }
   }
   send_segment(end_gathering(gathering_since_), true);
+  note_step_time();
   return true;
 }
 
 template bool Gatherer::append(const HeldLaunch&) noexcept;
 template bool Gatherer::append(const HeldTransfer&) noexcept;
+template bool Gatherer::append(const HeldOwnLaunch&) noexcept;
+template bool Gatherer::begin_segment(const HeldOwnLaunch&) noexcept;
 template bool Gatherer::begin_segment(const HeldLaunch&) noexcept;
 template bool Gatherer::begin_segment(const HeldTransfer&) noexcept;
 
@@ -88,8 +98,52 @@ template <class Held>
 bool Gatherer::add(const Held& held) noexcept {
   if (!segment_.add(held)) return false;
   bump(launches_);
-  if (std::is_same_v<Held, HeldLaunch>) scopes_.count_held_launch();
+  owed_.note_work();
+  if constexpr (std::is_same_v<Held, HeldLaunch>) {
+    scopes_.count_held_launch();
+    last_kernel_ = held.known.function;
+  } else {
+    owed_.note_transfer(segment_.size());
+  }
   return true;
+}
+
+bool Gatherer::is_near_limit() const noexcept {
+  constexpr std::size_t most_steps_of_transfer = 2;
+  return segment_.empty() || segment_.size() + most_steps_of_transfer >= limit_;
+}
+
+void Gatherer::note_step_time() noexcept {
+  if (step_time_ != Record::Duration::zero() && is_near_limit()) step_time_ = read_clock();
+}
+
+bool Gatherer::may_join() noexcept {
+  // About what a transfer saves by joining.
+  constexpr std::chrono::microseconds longest_gap{5};
+  const std::lock_guard lock(mutex_);
+  if (!sizer_.in_burst()) return false;
+  if (step_time_ == Record::Duration::zero()) step_time_ = read_clock();
+  return !is_near_limit() || !scopes_.is_timed() || read_clock() - step_time_ < longest_gap;
+}
+
+void Gatherer::publish_debt() noexcept {
+  if (owed_.exists() != (debtor_ == this)) debtor_ = owed_.exists() ? this : nullptr;
+}
+
+void Gatherer::mark_owed_steps() noexcept {
+  if (debtor_ != this || segment_.empty()) return;
+  const std::optional<OwedWait::Insertion> signal = owed_.before_send(segment_.size());
+  if (signal && !segment_.insert(signal->step, owed_.staging().move(signal->arguments))) {
+    owed_.postpone(0);
+  }
+  publish_debt();
+}
+
+void Gatherer::pay(const char* cause, bool on_own_thread) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (owed_.is_for_work()) cut(cause, on_own_thread);
+  if (owed_.exists()) owed_.pay();
+  publish_debt();
 }
 
 Record Gatherer::end_gathering(Record::Duration now) noexcept {
@@ -100,6 +154,7 @@ Record Gatherer::end_gathering(Record::Duration now) noexcept {
   record.preparing = preparing_;
   record.gathering = record.ended - gathering_since_;
   sizer_.sent(segment_.size(), segment_.size() > 2 ? record.gathering : Record::Duration());
+  mark_owed_steps();
   return record;
 }
 
@@ -115,9 +170,10 @@ void Gatherer::send_full() noexcept {
 }
 
 void Gatherer::cut(const char* cause, bool on_own_thread) noexcept {
+  const bool holds_launches = segment_.empty() || !segment_.has_only_own_kernels();
   Record record = end_gathering();
   if (sizer_.in_burst()) record.cause = cause;
-  record.overdue = cause == host_pause;
+  record.overdue = cause == host_pause && holds_launches;
   send_segment(record, on_own_thread);
   sizer_.end_burst();
   if (!on_own_thread) return;

@@ -4,9 +4,11 @@
 #include "layer/hold/delivery.hpp"
 #include "layer/hold/hold_status.hpp"
 #include "layer/hold/policy/segment_sizer.hpp"
+#include "layer/send/owed_wait.hpp"
 
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 namespace capgraph::detail {
 
@@ -22,10 +24,13 @@ class Gatherer final : SenderJob {
   /// All that hold launches, and some that did a moment ago.
   [[nodiscard]] static ActiveSet<Gatherer>& active() noexcept;
 
+  /// The one that may owe a wait, or null.
+  [[nodiscard]] static Gatherer* debtor() noexcept { return debtor_; }
+
   // For its own thread.
 
   /// Adds to the segment that is being gathered. False if there is none for this stream.
-  /// @param held a `HeldLaunch` or a `HeldTransfer`.
+  /// @param held a `HeldLaunch`, a `HeldTransfer` or a `HeldOwnLaunch`.
   template <class Held>
   [[nodiscard]] bool append(const Held& held) noexcept;
 
@@ -46,6 +51,28 @@ class Gatherer final : SenderJob {
   [[nodiscard]] bool was_on_other_stream(CUstream stream, CUcontext context) const noexcept;
 
   void send_own(const char* cause) noexcept;
+
+  /// Whether a step may join the burst now. The burst's earlier steps would wait for it on later
+  /// passes, so it may not if the host has done other work since the last one.
+  [[nodiscard]] bool may_join() noexcept;
+
+  /// How many steps it has ever held.
+  [[nodiscard]] std::uint64_t count_steps() const noexcept {
+    return launches_.load(std::memory_order_relaxed);
+  }
+
+  /// The latest of the program's kernels that it has held, once. Null if there was none since.
+  [[nodiscard]] const void* take_last_kernel() noexcept {
+    return std::exchange(last_kernel_, nullptr);
+  }
+
+  /// Gives `action` the wait that it owes, and the number of steps that it is gathering.
+  template <class Action>
+  void change_owed_wait(Action action) noexcept {
+    const std::lock_guard lock(mutex_);
+    action(owed_, segment_.size());
+    publish_debt();
+  }
 
   void note_wait() noexcept { has_waited_.store(true, std::memory_order_relaxed); }
 
@@ -68,6 +95,9 @@ class Gatherer final : SenderJob {
   [[nodiscard]] const HoldStatus& status() const noexcept { return status_; }
 
   void send_from_elsewhere(const char* cause) noexcept;
+
+  /// Pays the wait that it owes. For its own thread too.
+  void pay(const char* cause, bool on_own_thread) noexcept;
 
   /// Has a sender do that, and waits a while for it. For a caller that can't observe the launches,
   /// and so must not be stuck with them on a full queue.
@@ -92,10 +122,18 @@ class Gatherer final : SenderJob {
   [[nodiscard]] Record end_gathering(Record::Duration now = {}) noexcept;
   void send_segment(const Record& record, bool on_own_thread) noexcept;
   void send_full() noexcept;
+  /// Keeps an owed wait from having to wait for the steps after it.
+  void mark_owed_steps() noexcept;
+  void publish_debt() noexcept;
+  /// Whether the burst is expected to end after a transfer's steps, or was expected to end here.
+  [[nodiscard]] bool is_near_limit() const noexcept;
+  void note_step_time() noexcept;
   void request_send() noexcept;
   /// Makes the send that the timer or `hurry` has asked for.
   void send() noexcept override;
   void cut(const char* cause, bool on_own_thread) noexcept;
+
+  alignas(64) static inline std::atomic<Gatherer*> debtor_{nullptr};
 
   HoldStatus status_;
   /// In `active()`. It is changed there only under the lock.
@@ -112,6 +150,10 @@ class Gatherer final : SenderJob {
   bool far_ahead_ = false;
   Record::Duration preparing_{};
   Record::Duration gathering_since_{};
+  /// Of the last step, if `is_near_limit`. Zero until a step has asked to join.
+  Record::Duration step_time_{};
+  const void* last_kernel_ = nullptr;
+  OwedWait owed_;
   SegmentSizer sizer_;
   Delivery delivery_{scopes_};
 

@@ -1,6 +1,7 @@
 #include "layer/hold/holding.hpp"
 
 #include "layer/hold/sending.hpp"
+#include "layer/hold/sole_use.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hold/timer.hpp"
 #include "layer/process/availability.hpp"
@@ -53,6 +54,7 @@ bool may_hold(ThreadState& state) {
 void before_dlopen() noexcept {
   if (this_thread.handling || this_thread.inside_layer) return;
   const Handling handling;
+  if (has_sole_use()) end_sole_use("dlopen");
   send_own("dlopen");
 }
 

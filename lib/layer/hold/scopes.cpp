@@ -33,7 +33,7 @@ void count_cut(LayerScope& scope, const char* cause) {
 }  // namespace
 
 void Scopes::open(LayerScope& scope, bool whole_thread) noexcept {
-  if (unrecorded_launches_ > 0) add({});
+  add_unrecorded();
   scope.outer = innermost_;
   innermost_ = &scope;
   if (whole_thread) {
@@ -49,14 +49,14 @@ void Scopes::end_warm_up() noexcept {
 }
 
 void Scopes::close(LayerScope& scope) noexcept {
-  if (unrecorded_launches_ > 0) add({});
+  add_unrecorded();
   LayerScope** link = &innermost_;
   while (*link != nullptr && *link != &scope) link = &(*link)->outer;
   if (*link != nullptr) *link = scope.outer;
 }
 
 void Scopes::close_all() noexcept {
-  if (unrecorded_launches_ > 0) add({});
+  add_unrecorded();
   innermost_ = nullptr;
   whole_thread_ = nullptr;
 }
@@ -65,6 +65,7 @@ bool Scopes::is_known_loop() const noexcept { return innermost_ != whole_thread_
 
 void Scopes::add(Record record) noexcept {
   record.launches += std::exchange(unrecorded_launches_, 0);
+  record.savings = std::exchange(unrecorded_savings_, {});
   if (forgets_policy_.load(std::memory_order_relaxed)) {
     forgets_policy_ = false;
     policy_ = {};
@@ -82,6 +83,10 @@ void Scopes::add(Record record) noexcept {
     if (record.reason != nullptr) scope->reason = record.reason;
   }
   publish(record);
+}
+
+void Scopes::add_unrecorded() noexcept {
+  if (unrecorded_launches_ > 0 || !unrecorded_savings_.is_empty()) add({});
 }
 
 void Scopes::add_plain_launches() noexcept {

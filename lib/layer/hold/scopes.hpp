@@ -27,6 +27,11 @@ class Scopes {
   /// Whether the innermost scope is the program's own, or no decision may depend on time.
   [[nodiscard]] bool is_known_loop() const noexcept;
 
+  /// Whether its decisions may depend on time.
+  [[nodiscard]] bool is_timed() const noexcept {
+    return self_timing_ && (innermost_ == nullptr || innermost_->self_timing);
+  }
+
   /// Whether its next launch may be held. For its own thread, which needs no lock.
   [[nodiscard]] bool holds() const noexcept {
     return holds_.load(std::memory_order_relaxed) || !is_timed();
@@ -43,18 +48,20 @@ class Scopes {
   /// It goes in the next record. One is made early for a scope that opens or closes before then.
   void count_held_launch() noexcept { ++unrecorded_launches_; }
 
+  /// So does this.
+  void count(std::size_t Savings::* saving) noexcept { ++(unrecorded_savings_.*saving); }
+
   /// For any thread. The policy starts afresh at the next record.
   void forget_policy() noexcept { forgets_policy_ = holds_ = true; }
 
  private:
-  [[nodiscard]] bool is_timed() const noexcept {
-    return self_timing_ && (innermost_ == nullptr || innermost_->self_timing);
-  }
   void add_plain_launches() noexcept;
+  void add_unrecorded() noexcept;
 
   LayerScope* innermost_ = nullptr;
   const LayerScope* whole_thread_ = nullptr;
   std::size_t unrecorded_launches_ = 0;
+  Savings unrecorded_savings_;
   const bool self_timing_ = environment::self_timing();
   HoldPolicy policy_;
   std::atomic<bool> holds_{false};

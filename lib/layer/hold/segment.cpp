@@ -33,4 +33,20 @@ bool Segment::add(const HeldTransfer& held) noexcept {
   return true;
 }
 
+bool Segment::insert(std::size_t index, const OwnLaunch& launch) noexcept {
+  void* argument = const_cast<void*>(launch.arguments);
+  try {
+    steps_.tape.add_kernel(
+        {{launch.function, KernelRef::Kind::watched}, launch.blocks, launch.threads},
+        {&argument, launch.argument_bytes, 1});
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  if (index + 1 < size()) steps_.tape.move_last_to(index);
+  // A graph's launches are slower for good once one of its kernels has been patched to another.
+  steps_.form = mix(mix(steps_.form, index), reinterpret_cast<std::uintptr_t>(launch.function));
+  ++steps_.own_kernels;
+  return true;
+}
+
 }  // namespace capgraph::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layer/hold/known_launches.hpp"
+#include "layer/send/staging.hpp"
 #include "layer/send/stream_state.hpp"
 
 namespace capgraph::detail {
@@ -23,21 +24,32 @@ struct HeldTransfer {
   Tape::Transfer operands{};
 };
 
+/// One of the layer's own kernels, in place of a transfer.
+struct HeldOwnLaunch {
+  CUstream stream;
+  CUcontext context;
+  OwnLaunch launch;
+};
+
 /// Turns launches and transfers into steps that are sent together.
 class Segment {
  public:
   /// These return false if memory has run out.
   [[nodiscard]] bool add(const HeldLaunch& held) noexcept;
   [[nodiscard]] bool add(const HeldTransfer& held) noexcept;
+  [[nodiscard]] bool add(const HeldOwnLaunch& held) noexcept { return insert(size(), held.launch); }
+  [[nodiscard]] bool insert(std::size_t index, const OwnLaunch& launch) noexcept;
 
   /// Keeps its memory.
   void clear() noexcept {
     steps_.tape.clear();
     steps_.form = 0;
+    steps_.own_kernels = 0;
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return steps_.tape.steps().size(); }
   [[nodiscard]] bool empty() const noexcept { return steps_.tape.steps().empty(); }
+  [[nodiscard]] bool has_only_own_kernels() const noexcept { return steps_.own_kernels == size(); }
   [[nodiscard]] Steps& steps() noexcept { return steps_; }
 
  private:

@@ -1,6 +1,7 @@
 #include "layer/hold/sender.hpp"
 
 #include "common/wait_until.hpp"
+#include "layer/driver/this_thread.hpp"
 #include "layer/process/background_thread.hpp"
 
 #include <semaphore.h>
@@ -53,6 +54,7 @@ sem_t& queued_jobs() {
 }
 
 void* run(void* /*unused*/) {
+  const Handling handling;
   for (;;) {
     if (sem_wait(&queued_jobs()) != 0) continue;
     SenderJob& job = queue.pop();

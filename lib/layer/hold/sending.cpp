@@ -1,5 +1,6 @@
 #include "layer/hold/sending.hpp"
 
+#include "layer/hold/sole_use.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/process/availability.hpp"
 
@@ -79,7 +80,9 @@ void send_before_loading(const DriverCall& call, const char* cause) noexcept {
 void stand_aside(const char* cause) noexcept {
   if (why_stood_aside() != nullptr) return;
   note_stood_aside(cause);
-  if (!this_thread.inside_layer) send_for_devices(nullptr, DeviceSet::all());
+  if (this_thread.inside_layer) return;
+  end_sole_use(nullptr);
+  send_for_devices(nullptr, DeviceSet::all());
 }
 
 }  // namespace capgraph::detail

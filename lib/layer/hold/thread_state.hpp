@@ -24,6 +24,7 @@ class ThreadState {
   /// Whether holding has been paying, or hasn't been measured.
   [[nodiscard]] bool holds() const noexcept { return scopes_.holds(); }
 
+  [[nodiscard]] bool is_timed() const noexcept { return scopes_.is_timed(); }
   [[nodiscard]] bool is_known_loop() const noexcept { return scopes_.is_known_loop(); }
 
   /// Sends what is held, and counts a launch that isn't, because `holds` was false.
@@ -35,6 +36,10 @@ class ThreadState {
   /// For what happened without the gatherer: a wait, or a launch that wasn't held.
   void add(const Record& record) noexcept {
     gatherer.undisturbed([&] { scopes_.add(record); });
+  }
+
+  void count(std::size_t Savings::* saving) noexcept {
+    gatherer.undisturbed([&] { scopes_.count(saving); });
   }
 
   /// It has waited for the GPU, since `watch` began. That is when the GPU is likeliest to be idle.

@@ -2,6 +2,7 @@
 
 #include "common/environment.hpp"
 #include "layer/hold/sender.hpp"
+#include "layer/hold/sole_use.hpp"
 #include "layer/process/availability.hpp"
 #include "layer/process/records.hpp"
 #include "layer/send/streams.hpp"
@@ -27,15 +28,18 @@ void abandon_layer() noexcept {
 
 void end_thread() noexcept {
   this_thread.ending = true;
-  ThreadState* const state = std::exchange(this_thread.state, nullptr);
-  if (state == nullptr) return;
+  if (this_thread.state == nullptr) return note_resting();
   if (this_thread.handling) {
     // A signal handler has called `exit` in the middle of the layer's code.
     stop_senders();
     abandon_layer();
     return;
   }
+  const Handling handling;
+  if (has_sole_use()) end_sole_use(nullptr);
+  ThreadState* const state = std::exchange(this_thread.state, nullptr);
   state->retire();
+  note_resting();
   try {
     note_stream_destroyed(CU_STREAM_PER_THREAD);
   } catch (const std::bad_alloc&) {
@@ -56,7 +60,7 @@ pthread_key_t end_key() noexcept {
 }
 
 /// Returns whether the thread's end will be seen.
-bool watch_thread_end(ThreadState& state) noexcept {
+bool watch_end_of(ThreadState& state) noexcept {
   // A thread-local object is destroyed before any exit handler. But making one takes the loader's
   // lock, and a constructor that holds that may be waiting for any thread but the first.
   struct AtExit {
@@ -86,7 +90,7 @@ ThreadState* own_state() noexcept {
   if (this_thread.state != nullptr || this_thread.ending) return this_thread.state;
   ThreadState* const state = claim_state();
   if (state == nullptr) return nullptr;
-  if (!watch_thread_end(*state)) {
+  if (!watch_end_of(*state)) {
     state->in_use = false;
     return nullptr;
   }
@@ -107,6 +111,8 @@ void prepare_for_threads() noexcept {
   [[maybe_unused]] static const bool first_call = this_thread.is_first = true;
   end_key();
 }
+
+void watch_thread_end() noexcept { pthread_setspecific(end_key(), &this_thread); }
 
 ThreadState* first_state() noexcept { return first; }
 

@@ -14,6 +14,9 @@ void prepare_for_threads() noexcept;
 /// The same, but null unless this thread is in a scope, or the whole program is deferred.
 [[nodiscard]] ThreadState* deferring_state() noexcept;
 
+/// Sees to it that this thread stops working when it ends, even if it has no state.
+void watch_thread_end() noexcept;
+
 /// Null until some thread has deferred. States are only ever added, at the front.
 [[nodiscard]] ThreadState* first_state() noexcept;
 

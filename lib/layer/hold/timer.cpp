@@ -25,6 +25,7 @@ bool is_held() {
 }
 
 void* run(void* /*unused*/) {
+  const Handling handling;
   const std::chrono::nanoseconds tick =
       std::chrono::nanoseconds(environment::hold_limit()) / ticks_per_hold_limit;
   for (int quiet = 0;;) {

@@ -1,13 +1,30 @@
 #include "layer/hooks/hooks.hpp"
 
 #include "layer/hold/sending.hpp"
+#include "layer/hold/sole_use.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
+#include "layer/process/exposure.hpp"
+#include "layer/trip/sole_stream.hpp"
 
 namespace capgraph::detail {
 namespace {
 
+using Effect = CallRule::Effect;
 using Sends = CallRule::Sends;
+
+void note_effect(const DriverCall& call) {
+  const CallRule& rule = call.rule();
+  if (rule.effect == Effect::none) return;
+  if (note_working()) watch_thread_end();
+  if (rule.effect == Effect::works || !has_sole_use()) {
+    end_sole_use(call.name());
+  } else if (rule.effect != Effect::decided) {
+    if (rule.effect == Effect::looks || OwedWait::has_postponed()) pay_owed_wait(call.name());
+    sole_stream().forget_fetched();
+  }
+  if (rule.exposure != Exposure::none) note_exposure(rule.exposure);
+}
 
 void send_before(const DriverCall& call) {
   const CallRule& rule = call.rule();
@@ -34,6 +51,12 @@ Outcome handle(const DriverCall& call) {
   try {
     if (rule.check != nullptr && this_thread.state != nullptr && this_thread.state->check) {
       rule.check(call);
+    }
+    note_effect(call);
+    if (rule.shortcut != nullptr) {
+      if (const std::optional<CUresult> status = rule.shortcut(call)) {
+        return DriverCall::answer(*status);
+      }
     }
     send_before(call);
     return rule.handler != nullptr ? rule.handler(call) : call.pass();

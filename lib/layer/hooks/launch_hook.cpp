@@ -5,9 +5,11 @@
 #include "layer/driver/loaded_objects.hpp"
 #include "layer/hold/holding.hpp"
 #include "layer/hold/sending.hpp"
+#include "layer/hold/sole_use.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
 #include "layer/hooks/submission_hook.hpp"
+#include "layer/trip/skipping.hpp"
 
 #include <algorithm>
 
@@ -96,13 +98,17 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
     return HeldLaunch{asked.stream, kind.context,    launch,
                       *known,       asked.arguments, asked.packed_bytes};
   };
+  if (known != nullptr && must_check_arguments()) check_arguments(held());
   if (known != nullptr && gatherer.append(held())) return DriverCall::answer(CUDA_SUCCESS);
 
   if (fits && gatherer.was_on_other_stream(asked.stream, kind.context)) {
-    gatherer.send_own("a launch on another stream");
+    constexpr const char* cause = "a launch on another stream";
+    end_sole_use(cause);
+    gatherer.send_own(cause);
   }
   if (known == nullptr) send_before_first_use(call, kind.handle);
   if (!runs_work(asked.stream)) {
+    end_sole_use(nullptr);
     gatherer.send_own(nullptr);
     return handle_submission(call);
   }
@@ -111,6 +117,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
     return DriverCall::answer(CUDA_SUCCESS);
   }
 
+  end_sole_use(not_held);
   gatherer.send_own(not_held);
   Record record;
   record.launches = 1;
@@ -139,6 +146,7 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
   // The first launch takes long in any case, so it bears the cost of getting ready.
   if (is_first && state != nullptr && driver_is_usable()) may_hold(*state);
   if (state == nullptr || !state->holds()) {
+    end_sole_use(nullptr);
     if (state != nullptr) state->add_plain_launch();
     if (others_hold) send_before_first_use(call, function);
     return handle_submission(call);

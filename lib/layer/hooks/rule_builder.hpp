@@ -52,6 +52,19 @@ class RuleBuilder {
     return *this;
   }
 
+  template <auto Shortcut>
+  constexpr RuleBuilder& shortcut(By<Shortcut> /*shortcut*/) noexcept {
+    rule_.shortcut = Arguments::template unpack<Shortcut>;
+    return with(CallRule::Effect::decided);
+  }
+
+  /// @param trait an effect or an exposure.
+  template <class Trait>
+  constexpr RuleBuilder& with(Trait trait) noexcept {
+    rule_ = rule_.with(trait);
+    return *this;
+  }
+
   template <auto Check>
   constexpr RuleBuilder& checked(By<Check> /*check*/) noexcept {
     rule_.check = Arguments::template unpack<Check>;
@@ -73,7 +86,7 @@ class RuleBuilder {
 
   constexpr RuleBuilder& looks_up() noexcept {
     rule_.looks_up = true;
-    return essential();
+    return essential().with(CallRule::Effect::none);
   }
 
   constexpr operator CallRule() const noexcept {

@@ -2,6 +2,7 @@
 
 #include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
+#include "layer/hooks/exposure_hook.hpp"
 #include "layer/hooks/lazy_loading.hpp"
 #include "layer/send/streams.hpp"
 
@@ -177,6 +178,7 @@ Outcome handle_library_unload(const DriverCall& call, CUlibrary library) {
 }
 
 Outcome handle_context_retain(const DriverCall& call, CUcontext* /*context*/, CUdevice device) {
+  note_primary_context(device);
   const CUresult status = call.forward();
   std::atomic<int>* const retains = retains_of(device);
   if (status == CUDA_SUCCESS && retains != nullptr) ++*retains;

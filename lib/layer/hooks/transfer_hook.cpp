@@ -3,7 +3,10 @@
 #include "common/pointers.hpp"
 #include "layer/hold/holding.hpp"
 #include "layer/hold/sending.hpp"
+#include "layer/hold/sole_use.hpp"
 #include "layer/hold/threads.hpp"
+#include "layer/trip/copies.hpp"
+#include "layer/trip/operands.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -46,9 +49,17 @@ bool hold(HeldTransfer& held) {
 Outcome hold_or_pass(const DriverCall& call, Tape::Kind kind, const Tape::Transfer& operands) {
   HeldTransfer held{call.stream(), nullptr, kind, operands};
   send_others_before(call, held.stream);
-  if (hold(held)) return DriverCall::answer(CUDA_SUCCESS);
+  if (join_device_transfer(call, kind, operands) || hold(held)) return DriverCall::answer(CUDA_SUCCESS);
+  before_direct_transfer(call);
   send_own(call.name());
-  return call.pass();
+  return handle_transfer(call);
+}
+
+std::optional<CUresult> join_blocking(const DriverCall& call, Tape::Kind kind,
+                                      const Tape::Transfer& operands) {
+  if (join_device_transfer(call, kind, operands)) return CUDA_SUCCESS;
+  before_direct_transfer(call);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -60,6 +71,46 @@ Outcome handle_memset(const DriverCall& call, CUdeviceptr to, unsigned char valu
 
 Outcome handle_copy(const DriverCall& call, CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
   return hold_or_pass(call, Tape::Kind::copy, {to, from, bytes, 0, 0});
+}
+
+std::optional<CUresult> join_blocking_memset(const DriverCall& call, CUdeviceptr to,
+                                             unsigned char value, std::size_t bytes) {
+  return join_blocking(call, Tape::Kind::memset, {to, value, bytes, 0, 0});
+}
+
+std::optional<CUresult> join_blocking_device_copy(const DriverCall& call, CUdeviceptr to,
+                                                  CUdeviceptr from, std::size_t bytes) {
+  return join_blocking(call, Tape::Kind::copy, {to, from, bytes, 0, 0});
+}
+
+std::optional<CUresult> join_upload(const DriverCall& call, CUdeviceptr to, const void* from,
+                                    std::size_t bytes) {
+  return join_host_copy(call, {to, to_address(from), bytes, CopyCall::Direction::upload});
+}
+
+std::optional<CUresult> join_download(const DriverCall& call, void* to, CUdeviceptr from,
+                                      std::size_t bytes) {
+  return join_host_copy(call, {to_address(to), from, bytes, CopyCall::Direction::download});
+}
+
+std::optional<CUresult> join_copy(const DriverCall& call, CUdeviceptr to, CUdeviceptr from,
+                                  std::size_t bytes) {
+  return join_host_copy(call, {to, from, bytes, CopyCall::Direction::either});
+}
+
+Outcome handle_transfer(const DriverCall& call) {
+  if (!has_copy_on_trial()) return call.pass();
+  const CUresult status = call.forward();
+  end_trial(status);
+  return DriverCall::answer(status);
+}
+
+Outcome handle_blocking_upload(const DriverCall& call) {
+  const CUresult status = call.forward();
+  end_trial(status);
+  // A thread often uploads what another then works on.
+  note_resting();
+  return DriverCall::answer(status);
 }
 
 }  // namespace capgraph::detail

@@ -1,7 +1,10 @@
 #include "layer/hooks/wait_hook.hpp"
 
 #include "common/capture_gate.hpp"
-#include "layer/hold/thread_state.hpp"
+#include "layer/hold/sole_use.hpp"
+#include "layer/trip/operands.hpp"
+#include "layer/trip/trip.hpp"
+#include "layer/trip/waits.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -12,11 +15,13 @@ CaptureGate gate;
 
 Outcome handle_wait(const DriverCall& call) {
   ThreadState* const state = this_thread.state;
-  if (state == nullptr) return DriverCall::answer(call.forward());
-  const CUresult earlier = state->gatherer.take_error();
+  const CUresult earlier = state != nullptr ? state->gatherer.take_error() : CUDA_SUCCESS;
   Stopwatch watch;
   const CUresult status = call.forward();
-  state->note_wait(watch);
+  end_trial(status);
+  note_driver_wait(status);
+  if (state != nullptr) state->note_wait(watch);
+  end_wait();
   return DriverCall::answer(status != CUDA_SUCCESS ? status : earlier);
 }
 
@@ -25,9 +30,24 @@ Outcome handle_device_wait(const DriverCall& call) {
   return handle_wait(call);
 }
 
-Outcome handle_event_record(const DriverCall& call) {
+std::optional<CUresult> answer_stream_wait(const DriverCall& call) {
+  return answer_wait(call, call.stream());
+}
+
+std::optional<CUresult> answer_device_wait(const DriverCall& call) {
+  return answer_wait(call, std::nullopt);
+}
+
+std::optional<CUresult> answer_context_wait(const DriverCall& call, CUcontext context) {
+  if (has_sole_use() && context != nullptr && context != sole_stream().context()) {
+    end_sole_use(call.name());
+  }
+  return answer_device_wait(call);
+}
+
+Outcome handle_event_record(const DriverCall& call, CUevent event) {
   if (this_thread.state != nullptr) this_thread.state->note_event();
-  return call.pass();
+  return record_event(call, event);
 }
 
 bool enter_capture() noexcept { return this_thread.capturing = gate.enter_capture(); }

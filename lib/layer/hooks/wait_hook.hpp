@@ -8,7 +8,13 @@ namespace capgraph::detail {
 [[nodiscard]] Outcome handle_wait(const DriverCall& call);
 [[nodiscard]] Outcome handle_device_wait(const DriverCall& call);
 
-[[nodiscard]] Outcome handle_event_record(const DriverCall& call);
+/// See trip/waits.hpp.
+[[nodiscard]] std::optional<CUresult> answer_stream_wait(const DriverCall& call);
+[[nodiscard]] std::optional<CUresult> answer_device_wait(const DriverCall& call);
+[[nodiscard]] std::optional<CUresult> answer_context_wait(const DriverCall& call,
+                                                          CUcontext context);
+
+[[nodiscard]] Outcome handle_event_record(const DriverCall& call, CUevent event);
 
 /// Keyed regions open captures, which other threads' device-wide waits must not meet. The first
 /// fails during such a wait.

@@ -5,7 +5,10 @@
 #include "layer/driver/load_history.hpp"
 #include "layer/driver/next_loader.hpp"
 #include "layer/driver/real_driver.hpp"
+#include "layer/process/exposure.hpp"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <set>
@@ -22,6 +25,15 @@ bool has_private_way_in(std::string_view file) {
   return (starts_with(file, "libnvoptix.so") && !is_loaded("libcuda-injection.so")) ||
          starts_with(file, "libnvcuvid.so") || starts_with(file, "libnvidia-encode.so") ||
          starts_with(file, "libnvidia-opticalflow.so");
+}
+
+/// These let other processes, or other hardware, read and write the GPU's memory.
+bool shares_memory(std::string_view file) {
+  constexpr std::array<std::string_view, 9> names = {"libmpi",     "libibverbs", "libfabric",
+                                                     "libucp",     "libuct",     "libgdrapi",
+                                                     "libnvshmem", "libcufile",  "libnccl"};
+  return std::any_of(names.begin(), names.end(),
+                     [&](std::string_view name) { return starts_with(file, name); });
 }
 
 /// The layer redirects a library's references when the library calls `__gmon_start__`. One that
@@ -48,6 +60,7 @@ LibraryVerdict look_at_libraries() {
       return texts.insert(std::string(object.file_name()) + rest).first->c_str();
     };
     if (starts_with(object.file_name(), "libnccl.so")) note_nccl();
+    if (shares_memory(object.file_name())) note_exposure(Exposure::sharing);
     if (has_private_way_in(object.file_name())) {
       verdict.stop = about(" uses streams in a way that it can't see.");
     } else if (may_run_unredirected(object)) {

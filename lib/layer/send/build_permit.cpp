@@ -58,6 +58,7 @@ Submission::~Submission() { --submissions; }
 
 void note_capture_begun() noexcept { ++captures; }
 void note_capture_ended() noexcept { --captures; }
+bool has_open_capture() noexcept { return captures > 0 || has_hidden_work; }
 void note_foreign_executable() noexcept { executables_with_room = 0; }
 void note_hidden_work() noexcept { has_hidden_work = true; }
 
@@ -88,13 +89,12 @@ bool BuildPermit::acquire_once_idle(bool may_wait) noexcept {
 
 bool BuildPermit::drain(bool may_wait) noexcept {
   const LayerDriver& cuda = real_driver();
-  const auto may_ask = [] { return captures == 0 && !has_hidden_work; };
-  if (!may_ask()) return false;
+  if (has_open_capture()) return false;
   const Clock::time_point start = Clock::now();
   const bool resting = !may_wait || start < rest_until;
   if (!resting) wait_until([] { return submissions == 0; }, longest_submission);
   const Clock::time_point deadline = Clock::now() + (resting ? microseconds(0) : longest_drain);
-  CUresult status = submissions > 0 || !may_ask() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  CUresult status = submissions > 0 || has_open_capture() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
   if (status == CUDA_SUCCESS && probe_ == nullptr) {
     status = cuda.event_create(&probe_, CU_EVENT_DISABLE_TIMING);
   }

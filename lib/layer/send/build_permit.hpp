@@ -24,6 +24,7 @@ class Submission {
 /// Asking whether a context is idle would break a capture, so those are counted.
 void note_capture_begun() noexcept;
 void note_capture_ended() noexcept;
+[[nodiscard]] bool has_open_capture() noexcept;
 
 /// The program has made an executable, which takes an unknown part of the pools.
 void note_foreign_executable() noexcept;

@@ -120,7 +120,7 @@ std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& reque
     best = index;
     patches = differences;
   }
-  constexpr std::size_t least_gain = 3;
+  const std::size_t least_gain = request.is_whole_trip ? 1 : 3;
   if (patches < least_gain || form.graphs.size() >= most_of_one_form) return best;
 
   for (std::size_t at = 0; at < form.displaced.size(); at += length) {

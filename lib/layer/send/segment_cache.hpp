@@ -26,6 +26,8 @@ class SegmentCache {
     BuildPermit& permit;
     /// The program has marked a loop, so a segment needn't recur to earn a graph.
     bool known_loop;
+    /// It is all that the GPU has to do before the host goes on, so every patch delays both.
+    bool is_whole_trip;
   };
 
   /// Launches the tape as a graph, if it can make one and that is likely to pay.

@@ -119,9 +119,10 @@ void StreamState::launch_as_graph(Steps& steps, CUstream stream, std::size_t mem
   }
   try {
     BuildPermit permit(context, probe_);
-    cache_.launch(
-        {tape, form, context, *attributes_, stream, memory_limit, permit, steps.known_loop}, record,
-        watch);
+    constexpr std::size_t most_steps_of_trip = 8;
+    cache_.launch({tape, form, context, *attributes_, stream, memory_limit, permit,
+                   steps.known_loop, steps.own_kernels > 0 && record.steps <= most_steps_of_trip},
+                  record, watch);
     has_postponed_.store(cache_.has_postponed(), std::memory_order_relaxed);
   } catch (const std::bad_alloc&) {
     cache_ = {};  // One may be half patched.
@@ -133,7 +134,7 @@ CUresult StreamState::send(Steps& steps, bool on_own_thread, std::size_t memory_
   Stopwatch watch(record.ended);
   Tape& tape = steps.tape;
   record.steps = tape.steps().size();
-  record.kernels = count_kernels(tape);
+  record.kernels = count_kernels(tape) - steps.own_kernels;
   const std::lock_guard lock(mutex_);
   const DriverAccess access(context);
   CUstream stream = handle;
@@ -166,18 +167,16 @@ CUresult StreamState::send(Steps& steps, bool on_own_thread, std::size_t memory_
 
 std::vector<Record> StreamState::build_postponed(std::size_t memory_limit) noexcept {
   std::vector<Record> records;
-  if (!has_postponed_.load(std::memory_order_relaxed)) return records;
-  with_free_cache([&](SegmentCache& cache) {
-    BuildPermit permit(context, probe_);
-    if (!permit.acquire_if_idle()) return;
+  if (!has_postponed()) return records;
+  if_idle([&] {
     try {
-      for (Stopwatch watch; cache.has_postponed() && SegmentGraph::total_bytes() < memory_limit;) {
+      for (Stopwatch watch; cache_.has_postponed() && SegmentGraph::total_bytes() < memory_limit;) {
         Record& record = records.emplace_back();
-        record.built = cache.build_postponed(context);
+        record.built = cache_.build_postponed(context);
         record.building = watch.lap();
       }
     } catch (const std::bad_alloc&) {
-      cache = {};
+      cache_ = {};
     }
     has_postponed_ = false;
   });

@@ -18,6 +18,7 @@ struct Steps {
   Tape tape;
   std::size_t form = 0;     ///< A hash of all that a patch can't change.
   bool known_loop = false;  ///< See `SegmentCache::Request`.
+  std::size_t own_kernels = 0;  ///< The layer's, which do transfers.
 };
 
 /// What the layer keeps for one stream that it has held launches for. Thread-safe.
@@ -55,6 +56,19 @@ class StreamState {
   /// Builds what couldn't be built while the GPU was busy, if it is idle now. Returns a record of
   /// each build, for a caller that has just waited for the GPU.
   [[nodiscard]] std::vector<Record> build_postponed(std::size_t memory_limit) noexcept;
+
+  [[nodiscard]] bool has_postponed() const noexcept {
+    return has_postponed_.load(std::memory_order_relaxed);
+  }
+
+  /// Runs `action`, with a `DriverAccess`, if the context is idle. No work is submitted meanwhile.
+  template <class Action>
+  void if_idle(Action action) {
+    with_free_cache([&](const SegmentCache&) {
+      BuildPermit permit(context, probe_);
+      if (permit.acquire_if_idle()) action();
+    });
+  }
 
   /// The driver makes a host wait once about a thousand launches are queued, but counts a graph as
   /// one. This waits, for a second at most, while over two thousand are. Call it with no lock held.

@@ -2,6 +2,7 @@
 
 #include "common/environment.hpp"
 #include "layer/send/build_budget.hpp"
+#include "layer/send/staging.hpp"
 
 #include <algorithm>
 #include <map>
@@ -159,7 +160,11 @@ void drop_all_executables() {
   }
 }
 
-std::size_t memory_limit() noexcept { return byte_limit().load(std::memory_order_relaxed); }
+std::size_t memory_limit() noexcept {
+  const std::size_t limit = byte_limit().load(std::memory_order_relaxed);
+  // That memory is more than a quarter only if the limit has been lowered since, and it must stay.
+  return limit - std::min(limit / 4, Staging::total_bytes());
+}
 
 void set_memory_limit(std::size_t bytes) noexcept {
   byte_limit() = bytes;

@@ -31,6 +31,7 @@ void drop_executables_if(DeviceSet devices,
 /// Also forgives what their building has cost.
 void drop_all_executables();
 
+/// What the layer's pinned memory leaves of the limit.
 [[nodiscard]] std::size_t memory_limit() noexcept;
 void set_memory_limit(std::size_t bytes) noexcept;
 

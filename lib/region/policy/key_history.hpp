@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/backoff.hpp"
+#include "common/backoff.hpp"
 #include "base/lru_cache.hpp"
 
 #include <memory>

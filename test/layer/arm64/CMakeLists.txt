@@ -1,4 +1,4 @@
-# The layer's own CMake file in a project that needs no CUDA compiler, so that it can be cross-compiled.
+# The layer's own CMake file in a project that doesn't enable CUDA, so that it can be cross-compiled.
 cmake_minimum_required(VERSION 3.25)
 project(layer_for_arm64 VERSION 0 LANGUAGES CXX)
 
@@ -13,6 +13,7 @@ function(capgraph_warnings target)
 endfunction()
 add_subdirectory("${root}/lib/common" common)
 add_subdirectory("${root}/lib/layer" layer)
+add_subdirectory("${root}/lib/clock" clock)
 add_subdirectory("${root}/test/stand_in" stand_in)
 
 add_executable(smoke smoke.cpp)

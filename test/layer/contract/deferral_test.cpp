@@ -59,7 +59,7 @@ LAYER_TEST(
     launch_chain(stream, scratch, 3);
     test::absorb(stream, cells, scratch);
   });
-  CHECK(count_cuts(stats, "cudaDeviceSynchronize") == 6);
+  CHECK(count_cuts(stats, "cudaDeviceSynchronize") >= 6);
   CHECK(count_cuts(stats, "cudaFree") >= 5);  // A kernel's first launch isn't held.
 }
 

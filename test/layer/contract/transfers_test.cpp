@@ -38,7 +38,7 @@ LAYER_TEST("copies within the device join segments, and can change") {
   CHECK(stats.launches <= 30 * 6);
 }
 
-LAYER_TEST("a copy to or from the host is done at once") {
+LAYER_TEST("a copy to or from the host has its bytes at once") {
   const Stats stats = compare_deferred(5, [&](unsigned* cells, unsigned call) {
     launch_chain(stream, cells, 4, call);
     unsigned value = 0;
@@ -47,7 +47,8 @@ LAYER_TEST("a copy to or from the host is done at once") {
     MUST(cudaMemcpyAsync(cells + 1, &value, sizeof value, cudaMemcpyDefault, stream));
     value = 0;
   });
-  CHECK(count_cuts(stats, "cudaMemcpyAsync") == 10);
+  // An upload may join instead, with its value.
+  CHECK(count_cuts(stats, "cudaMemcpyAsync") >= 5);
 }
 
 LAYER_TEST("a long run of memsets keeps its order") {

@@ -46,6 +46,22 @@ TEST_CASE("capgraph-run defers a program that has no region, and reports only wh
   CHECK_CONTAINS(output, "\ncapgraph: sending took ");
 }
 
+TEST_CASE("capgraph-run --skip-waits skips them, and its report says how many or why none") {
+  test::skip_without_sender();
+  const auto report_of = [](const std::string& options, const std::string& mode) {
+    const std::string output = run("--report " + options + " " + program + " " + mode).output;
+    CHECK(output.find("wrong") == std::string::npos);
+    return output;
+  };
+  CHECK_CONTAINS(report_of("--skip-waits", "waits"), "capgraph: 99 waits were skipped\n");
+  CHECK(report_of("", "waits").find("skipped") == std::string::npos);
+  CHECK(report_of("--skip-waits " RUN_PATH, "waits").find("capgraph: 0 waits") != std::string::npos);
+  CHECK_CONTAINS(report_of("--skip-waits", "plain"), "0 waits were skipped\ncapgraph: waits are ");
+  CHECK_CONTAINS(report_of("--skip-waits", "pinned"), "pinned, registered or managed memory");
+  CHECK(run("--skip-waits " RUN_PATH " env CAPGRAPH_DISABLE=1 " RUN_PATH " printenv LD_PRELOAD")
+            .output.find("capgraph") == std::string::npos);
+}
+
 TEST_CASE("capgraph-run holds nothing until it has seen a loop, unless it may not decide by time") {
   CHECK(run(test::path_of("fixed_address"), "ASAN_OPTIONS=detect_leaks=0 CAPGRAPH_SELF_TIMING=1")
             .output == "5, then 5\n");

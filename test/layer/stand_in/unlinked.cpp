@@ -1,5 +1,6 @@
 // A program that isn't linked with the layer. Its argument says what it does: "plain" uses no
-// region, "late" opens the layer itself, and "exit" and "abort" end it so.
+// region, "late" opens the layer itself, and "exit" and "abort" end it so. "waits" waits after each
+// launch, and "pinned" does so with pinned memory.
 
 #include "stand_in/stand_in.hpp"
 #include "support/kernels.hpp"
@@ -59,7 +60,21 @@ int main(int argc, char** argv) {
       }).join();
     }).join();
   }
+  static void* pinned = nullptr;
+  if (mode == "pinned") cudaHostAlloc(&pinned, 4, cudaHostAllocDefault);
   capgraph::CapturedRegion region;
+  if (mode == "waits" || mode == "pinned") {
+    for (int call = 0; call < 10; ++call) {
+      launch(2);
+      check_result();
+    }
+    for (int call = 0; call < 99; ++call) {
+      launch(1);
+      cudaDeviceSynchronize();
+    }
+    check_result();
+    return 0;
+  }
   for (int call = 0; call < 10; ++call) {
     mode == "plain" ? launch(10) : region.run(nullptr, [] { launch(10); });
     check_result();
