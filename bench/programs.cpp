@@ -8,11 +8,12 @@
 
 namespace bench {
 
-std::map<std::string, Loop> run_program(const std::string& command, Start start) {
+std::map<std::string, Loop> run_program(const std::string& command, Start start,
+                                        const std::string& options) {
   const std::string folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   std::string line_of_shell = start != Start::alone ? "'" + folder + "/../bin/capgraph-run' " : "";
   if (start == Start::skipping_waits) line_of_shell += "--skip-waits ";
-  line_of_shell += "'" + folder + "'/" + command;
+  line_of_shell += options + " '" + folder + "'/" + command;
   std::FILE* const pipe = popen(line_of_shell.c_str(), "r");  // NOLINT(bugprone-command-processor)
   example::expect(pipe != nullptr, "to start " + command);
   std::map<std::string, Loop> loops;
@@ -21,7 +22,7 @@ std::map<std::string, Loop> run_program(const std::string& command, Start start)
     std::istringstream words(line.data());
     std::string name;
     words >> name;
-    words >> loops[name].microseconds >> loops[name].result;
+    words >> loops[name].microseconds >> loops[name].result >> loops[name].passes;
   }
   example::expect(pclose(pipe) == 0, "success from " + command);
   return loops;

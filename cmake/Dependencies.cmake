@@ -1,5 +1,5 @@
-# fmt (headers, to build the library) and Catch2 (tests). Each is taken from the system if that is
-# new enough, else from conda-forge if that is allowed and a conda tool is on PATH, else from GitHub.
+# fmt (headers, for the library), nlohmann_json (headers, for capgraph-run) and Catch2 (tests). Each
+# is taken from the system if that is new enough, else from conda-forge if that is allowed and a conda tool is on PATH, else from GitHub.
 
 include(FetchContent)
 set(CAPGRAPH_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where conda-forge packages go")
@@ -33,6 +33,20 @@ else()
                        GIT_TAG 10.2.1 GIT_SHALLOW ON SOURCE_SUBDIR include)
   FetchContent_MakeAvailable(capgraph_fmt)
   set(capgraph_fmt_headers "${capgraph_fmt_SOURCE_DIR}/include")
+endif()
+
+if(CAPGRAPH_BUILD_LAYER AND NOT TARGET nlohmann_json::nlohmann_json)
+  capgraph_find_package(nlohmann_json 3.10 nlohmann_json=3.12.0)
+endif()
+if(TARGET nlohmann_json::nlohmann_json)
+  set(capgraph_json_headers "$<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>")
+elseif(CAPGRAPH_BUILD_LAYER)
+  # It is downloaded when capgraph-run is built, which a project that only links the library never does.
+  include(ExternalProject)
+  ExternalProject_Add(capgraph_json GIT_REPOSITORY https://github.com/nlohmann/json.git GIT_TAG v3.12.0
+                      GIT_SHALLOW ON SOURCE_DIR "${PROJECT_BINARY_DIR}/json" UPDATE_COMMAND ""
+                      CONFIGURE_COMMAND "" BUILD_COMMAND "" INSTALL_COMMAND "" EXCLUDE_FROM_ALL ON)
+  set(capgraph_json_headers "${PROJECT_BINARY_DIR}/json/include")
 endif()
 
 if(CAPGRAPH_BUILD_TESTS AND NOT TARGET Catch2::Catch2)

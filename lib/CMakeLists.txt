@@ -6,6 +6,7 @@ if(BUILD_SHARED_LIBS AND runtime STREQUAL "STATIC")
 endif()
 
 add_subdirectory(common)
+add_subdirectory(places)
 
 # The host code, apart so that the tests can also link it to a stand-in for CUDA.
 add_library(capgraph_host OBJECT
@@ -85,6 +86,7 @@ add_library(capgraph_host OBJECT
   region/report/dump.cpp
   region/report/region_diagnostics.cpp
   region/report/report_table.cpp
+  region/report/scope_places.cpp
   region/policy/idle_watch.cpp
   region/policy/recording_policy.cpp
   region/policy/timing_policy.cpp
@@ -100,13 +102,15 @@ add_library(capgraph_host OBJECT
   region/region.cpp
   region/region_state.cpp
   region/registry.cpp
+  region/report.cpp
   region/stream_lock.cpp
   adapter/adapter.cpp
   adapter/adapter_keys.cpp
   adapter/adapter_run.cpp
 )
-add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host> $<TARGET_OBJECTS:capgraph_common>)
-target_sources(capgraph_host INTERFACE $<TARGET_OBJECTS:capgraph_common>)
+set(shared_objects $<TARGET_OBJECTS:capgraph_common> $<TARGET_OBJECTS:capgraph_places>)
+add_library(capgraph cuda/kernels.cu $<TARGET_OBJECTS:capgraph_host> ${shared_objects})
+target_sources(capgraph_host INTERFACE ${shared_objects})
 add_library(capgraph_intercept STATIC shim/intercept.cpp)
 add_library(capgraph::capgraph ALIAS capgraph)
 add_library(capgraph::intercept ALIAS capgraph_intercept)

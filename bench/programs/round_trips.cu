@@ -1,7 +1,9 @@
 // Loops that exchange small values with the GPU on every pass, and know nothing of capgraph. Prints
-// each one's name, its microseconds for a pass, and its result.
+// each one's name, its microseconds for a pass, its result, and its passes.
 //
-// usage: round_trips [NAME...]
+// usage: round_trips [NAME | LINE]...
+//
+// A number is a line of this file whose call is then left out, to see what removing it saves.
 
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
@@ -10,6 +12,7 @@
 #include <thrust/transform.h>
 
 #include <algorithm>
+#include <bitset>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -32,9 +35,20 @@ void check(int status) {
   std::_Exit(1);
 }
 
+std::bitset<1024> removed_lines;
+
+#define REMOVABLE(call) (removed_lines[__LINE__] ? void() : void(call))
+
 __global__ void advance(float* values, const float* step) {
   const unsigned i = (blockIdx.x * blockDim.x) + threadIdx.x;
   values[i] = (0.999F * values[i]) + *step;
+}
+
+__global__ void advance_slowly(float* values) {
+  float& value = values[(blockIdx.x * blockDim.x) + threadIdx.x];
+  float next = value;
+  for (int i = 0; i < 8000; ++i) next = (0.999F * next) + 1;
+  value = next;
 }
 
 __global__ void flag_if_large(const float* values, int* flag) {
@@ -62,13 +76,13 @@ T* allocate(std::size_t count) {
 template <class T>
 T read(const T* from) {
   T value{};
-  check(cudaMemcpy(&value, from, sizeof value, cudaMemcpyDeviceToHost));
+  REMOVABLE(check(cudaMemcpy(&value, from, sizeof value, cudaMemcpyDeviceToHost)));
   return value;
 }
 
 template <class T>
 void write(T* to, T value) {
-  check(cudaMemcpy(to, &value, sizeof value, cudaMemcpyHostToDevice));
+  REMOVABLE(check(cudaMemcpy(to, &value, sizeof value, cudaMemcpyHostToDevice)));
 }
 
 struct Field {
@@ -90,15 +104,22 @@ Pass read_back(const Field& field, std::size_t bytes) {
       [&field, from = allocate<float>(bytes / 4), to = std::vector<float>(bytes / 4)](int) mutable {
         field.run(3);
         advance<<<1, 1>>>(from, field.values);
-        check(cudaMemcpy(to.data(), from, to.size() * 4, cudaMemcpyDeviceToHost));
+        REMOVABLE(check(cudaMemcpy(to.data(), from, to.size() * 4, cudaMemcpyDeviceToHost)));
         return to[0];
       };
+}
+
+Pass read_after_long_kernels(const Field& field) {
+  return [&field](int) {
+    for (int i = 0; i < 4; ++i) advance_slowly<<<size / 256, 256>>>(field.values);
+    return read(field.values);
+  };
 }
 
 Pass wait_and_read(const Field& field) {
   return [&field](int) {
     field.run(4);
-    check(cudaDeviceSynchronize());
+    REMOVABLE(check(cudaDeviceSynchronize()));
     const float first = read(field.values);
     return first + read(field.values + 500);
   };
@@ -142,7 +163,7 @@ Pass dot_products(const Field& field) {
     for (int i = 0; i < 2; ++i) {
       float dot = 0;
       field.run(2);
-      check(cublasSdot(blas, size, field.values, 1, field.values, 1, &dot));
+      REMOVABLE(check(cublasSdot(blas, size, field.values, 1, field.values, 1, &dot)));
       sum += dot;
     }
     return sum;
@@ -152,8 +173,11 @@ Pass dot_products(const Field& field) {
 Pass thrust_calls(const Field& field) {
   return [&field, halves = allocate<float>(size)](int) {
     field.run(2);
-    thrust::transform(thrust::device, field.values, field.values + size, halves, Halve());
-    return thrust::reduce(thrust::device, halves, halves + size);
+    float* const values = field.values;
+    float sum = 0;
+    REMOVABLE(thrust::transform(thrust::device, values, values + size, halves, Halve()));
+    REMOVABLE(sum = thrust::reduce(thrust::device, halves, halves + size));
+    return sum;
   };
 }
 
@@ -161,7 +185,7 @@ Pass wait_after_each(const Field& field) {
   return [&field](int) {
     for (int i = 0; i < 10; ++i) {
       field.run(1);
-      check(cudaDeviceSynchronize());
+      REMOVABLE(check(cudaDeviceSynchronize()));
     }
     return read(field.values);
   };
@@ -226,8 +250,8 @@ Pass pinned_transfer(const Field& field, bool upload) {
   return [&field, pinned, upload](int) {
     if (upload) check(cudaMemcpyAsync(field.step, pinned, 4, cudaMemcpyHostToDevice));
     field.run(4);
-    if (!upload) check(cudaMemcpyAsync(pinned, field.values, 4, cudaMemcpyDeviceToHost));
-    check(cudaStreamSynchronize(nullptr));
+    if (!upload) REMOVABLE(check(cudaMemcpyAsync(pinned, field.values, 4, cudaMemcpyDeviceToHost)));
+    REMOVABLE(check(cudaStreamSynchronize(nullptr)));
     return *pinned;
   };
 }
@@ -248,13 +272,15 @@ void time(const Loop& loop) {
   for (int i = 0; i < loop.passes; ++i) result += pass(i);
   check(cudaDeviceSynchronize());
   const std::chrono::duration<double, std::micro> spent = Clock::now() - start;
-  std::printf("%s %f %a\n", loop.name, spent.count() / loop.passes, result + read(field.values));
+  std::printf("%s %f %a %d\n", loop.name, spent.count() / loop.passes, result + read(field.values),
+              loop.passes);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::vector<std::string> names(argv + 1, argv + argc);
+  for (const std::string& name : names) removed_lines.set(std::strtoul(name.c_str(), nullptr, 10));
   const auto reading = [](std::size_t bytes) {
     return [bytes](const Field& field) { return read_back(field, bytes); };
   };
@@ -264,6 +290,7 @@ int main(int argc, char** argv) {
       {"read-1k", 4000, reading(1024)},
       {"read-4k", 4000, reading(4096)},
       {"read-64k", 2000, reading(65536)},
+      {"long-kernels", 1000, read_after_long_kernels},
       {"wait-read", 3000, wait_and_read},
       {"flag", 4000, reset_flag},
       {"symbol", 3000, write_symbol},

@@ -16,7 +16,8 @@ std::map<std::string, double> shares(const std::string& command, int turns) {
   std::map<std::string, std::string> results;
   for (int turn = 0; turn < 2 * turns; ++turn) {
     const bool deferred = turn % 2 == 1;
-    for (const auto& [name, loop] : run_program(command, deferred ? Start::deferred : Start::alone)) {
+    for (const auto& [name, loop] :
+         run_program(command, deferred ? Start::deferred : Start::alone)) {
       example::expect(results.try_emplace(name, loop.result).first->second == loop.result,
                       "the same result from loop " + name);
       double& time =

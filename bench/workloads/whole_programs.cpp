@@ -10,8 +10,7 @@ namespace {
 double start_up_milliseconds(Start start) {
   const std::chrono::duration<double, std::micro> before =
       std::chrono::steady_clock::now().time_since_epoch();
-  return (run_program("ordinary start", start).at("started").microseconds - before.count()) /
-         1000;
+  return (run_program("ordinary start", start).at("started").microseconds - before.count()) / 1000;
 }
 
 std::vector<Figure> compare() {
@@ -26,7 +25,8 @@ std::vector<Figure> compare() {
   // The quickest of each, since starting CUDA takes far longer, and varies by more.
   std::array<std::vector<double>, 2> starts;
   for (std::size_t run = 0; run < 10; ++run) {
-    starts.at(run % 2).push_back(start_up_milliseconds(run % 2 == 1 ? Start::deferred : Start::alone));
+    starts.at(run % 2).push_back(
+        start_up_milliseconds(run % 2 == 1 ? Start::deferred : Start::alone));
   }
   return {
       {"one kernel and a pointer swap / alone", median(ratios.at("swapping")), "x", 0.40},

@@ -29,11 +29,11 @@ void capgraph_watch_clock(void (*before_reading)(const void* caller) noexcept) n
   watcher = before_reading;
 }
 
-#define CAPGRAPH_WATCH(name)                                                         \
-  [[gnu::visibility("default")]] Word watched_##name(Word, Word) __asm__(#name);     \
-  Word watched_##name(Word first, Word second) {                                     \
-    static std::atomic<Function*> next{nullptr};                                     \
-    return call(next, #name, __builtin_return_address(0), first, second);            \
+#define CAPGRAPH_WATCH(name)                                                     \
+  [[gnu::visibility("default")]] Word watched_##name(Word, Word) __asm__(#name); \
+  Word watched_##name(Word first, Word second) {                                 \
+    static std::atomic<Function*> next{nullptr};                                 \
+    return call(next, #name, __builtin_return_address(0), first, second);        \
   }
 
 CAPGRAPH_WATCH(clock)

@@ -121,6 +121,16 @@ bool defer_all() {
   return on;
 }
 
-const char* run_counts_file() { return std::getenv(run_counts_variable); }
+const char* run_log_file() { return std::getenv(run_log_variable); }
+
+const char* rank() {
+  // torchrun may itself be one of another launcher's ranks.
+  for (const char* const name :
+       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const char* const value = std::getenv(name); value != nullptr && *value != '\0')
+      return value;
+  }
+  return nullptr;
+}
 
 }  // namespace capgraph::detail::environment

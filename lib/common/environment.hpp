@@ -31,9 +31,12 @@ namespace capgraph::detail::environment {
 
 // These two are how capgraph-run speaks to the layer.
 inline constexpr const char* defer_all_variable = "CAPGRAPH_DEFER_ALL";
-inline constexpr const char* run_counts_variable = "CAPGRAPH_RUN_COUNTS";
+inline constexpr const char* run_log_variable = "CAPGRAPH_RUN_COUNTS";
 [[nodiscard]] bool defer_all();
-[[nodiscard]] const char* run_counts_file();
+[[nodiscard]] const char* run_log_file();
+
+/// What an MPI launcher, torchrun or Slurm calls this process. Null for none.
+[[nodiscard]] const char* rank();
 
 /// A value that isn't understood is warned about on stderr, or through this from now on.
 void redirect_warnings(void (*warn)(const std::string& line)) noexcept;

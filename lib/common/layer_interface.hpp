@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/call_sites.hpp"
 #include "common/record.hpp"
 
 #include <cuda.h>
@@ -10,7 +11,7 @@
 
 // All that the library and the layer know of each other. They are separate binaries, perhaps of
 // different releases and C++ runtimes, so this is plain data and C functions. Any change to it,
-// or to `Count`, needs a new `layer_interface_version`.
+// to `Count` or to `CallSites`, needs a new `layer_interface_version`.
 namespace capgraph::detail {
 
 inline constexpr std::uint32_t layer_interface_version = 4;
@@ -63,6 +64,9 @@ struct LayerInterface {
   void (*set_memory_limit)(std::size_t bytes);
   void (*drop_executables)();
   void (*count_executables)(std::size_t* count, std::size_t* bytes);
+
+  /// Has the layer note where the calls in scopes come from, from now on. Null if it has none yet.
+  const CallSites* (*keep_sites)();
 };
 
 /// Null for a version that the layer doesn't have.

@@ -26,6 +26,8 @@ struct Record {
 
   const char* cause = nullptr;   ///< What cut a burst of launches short, if it is worth counting.
   const char* reason = nullptr;  ///< Why launches weren't held or sent in a graph, in sentences.
+  /// What a launch has that keeps it from being held, if that is worth saying.
+  const char* not_held = nullptr;
 
   std::size_t launches = 0;  ///< Of kernels, held or not, since the thread's last record.
   Savings savings;           ///< Since then too.
@@ -64,7 +66,6 @@ enum class Count : unsigned char {
   patching_ns,
   building_ns,
   launching_ns,
-  blocked_ns,
   joined_transfers,
   polled_waits,
   skipped_waits,
@@ -89,7 +90,6 @@ class BasicTally {
     add(Count::patching_ns, static_cast<std::uint64_t>(record.patching.count()));
     add(Count::building_ns, static_cast<std::uint64_t>(record.building.count()));
     add(Count::launching_ns, static_cast<std::uint64_t>(record.launching.count()));
-    add(Count::blocked_ns, static_cast<std::uint64_t>(record.blocked.count()));
     add(Count::joined_transfers, record.savings.joined_transfers);
     add(Count::polled_waits, record.savings.polled_waits);
     add(Count::skipped_waits, record.savings.skipped_waits);

@@ -50,16 +50,18 @@ std::string summarize_cuts(const std::vector<Stats::Cut>& cuts) {
   return list;
 }
 
+std::string time_in_words(std::uint64_t nanoseconds) {
+  if (nanoseconds >= 10'000'000'000) return in_tenths(nanoseconds / 100'000'000) + " s";
+  if (nanoseconds >= 100'000 || nanoseconds == 0) return in_tenths(nanoseconds / 100'000) + " ms";
+  return "0." + std::to_string(1000 + (nanoseconds / 1000)).substr(1) + " ms";
+}
+
 std::string summarize_times(const SharedTally& tally) {
-  const auto milliseconds = [](std::uint64_t nanoseconds) {
-    return in_tenths(nanoseconds / 100'000);
-  };
   const std::uint64_t building = tally[Count::building_ns];
   const std::uint64_t patching = tally[Count::patching_ns];
-  return "sending took " + milliseconds(building + patching + tally[Count::launching_ns]) +
-         " ms, of which building " + milliseconds(building) + " and patching " +
-         milliseconds(patching) + "; the program waited for " +
-         milliseconds(tally[Count::blocked_ns]) + " ms";
+  return "sending took " + time_in_words(building + patching + tally[Count::launching_ns]) +
+         ", of which building " + time_in_words(building) + " and patching " +
+         time_in_words(patching);
 }
 
 }  // namespace capgraph::detail

@@ -22,7 +22,10 @@ std::string summarize_segments(const Stats& stats);
 /// "cudaMemcpy (100), cudaFree (2)": the first few.
 std::string summarize_cuts(const std::vector<Stats::Cut>& cuts);
 
-/// "sending took 3.1 ms, of which building 1.2 and patching 0.4; the program waited for 20.5 ms"
+/// "0.034 ms", "3.1 ms" or "12.0 s"
+std::string time_in_words(std::uint64_t nanoseconds);
+
+/// "sending took 3.1 ms, of which building 1.2 ms and patching 0.4 ms"
 std::string summarize_times(const SharedTally& tally);
 
 }  // namespace capgraph::detail

@@ -12,17 +12,20 @@ add_library(capgraph_layer SHARED
   entry/sanitizer_options.cpp
   entry/symbol_search.cpp
   hooks/call_devices.cpp
+  hooks/call_facts.cpp
   hooks/capture_checks.cpp
   hooks/exposure_hook.cpp
   hooks/hooks.cpp
   hooks/launch_hook.cpp
   hooks/lazy_loading.cpp
+  hooks/profiler_hook.cpp
   hooks/rule_table.cpp
   hooks/stale_handles.cpp
   hooks/stream_hook.cpp
   hooks/submission_hook.cpp
   hooks/transfer_hook.cpp
   hooks/wait_hook.cpp
+  hooks/watched_call.cpp
   trip/clock_readings.cpp
   trip/copies.cpp
   trip/operands.cpp
@@ -49,6 +52,10 @@ add_library(capgraph_layer SHARED
   hold/timer_signal.cpp
   hold/policy/hold_policy.cpp
   hold/policy/segment_sizer.cpp
+  watch/known_stacks.cpp
+  watch/saving_estimate.cpp
+  watch/site_table.cpp
+  watch/thread_log.cpp
   send/build_budget.cpp
   send/build_permit.cpp
   send/owed_wait.cpp

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cuda/layer_link.hpp"
+#include "region/report/scope_places.hpp"
 
 #include <utility>
 
@@ -14,6 +15,7 @@ DeferredRun::DeferredRun(RegionState& region, const Options& options, CUstream c
   scope_.checked_stream = checked_stream;
   scope_.trusts_host_memory = options.trust_host_memory;
   scope_.self_timing = options.self_timing;
+  keep_places_if_wanted();
   layer()->begin(&scope_);
 }
 

@@ -6,6 +6,7 @@
 #include "base/module.hpp"
 #include "common/environment.hpp"
 #include "cuda/layer_link.hpp"
+#include "region/report/scope_places.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -42,13 +43,17 @@ std::vector<ReportRow> rows(bool with_destroyed) {
 
 bool reports_at_exit() {
   static const bool on = environment::report() &&
-                         std::atexit([] { std::fputs(to_table(rows(true)).c_str(), stderr); }) == 0;
+                         std::atexit([] {
+                           std::fputs((to_table(rows(true)) + describe_places()).c_str(), stderr);
+                         }) == 0;
   return on;
 }
 
 std::atomic<bool> room_was_lacking{false};
 
 }  // namespace
+
+std::string describe_all_regions() { return to_table(rows(false)) + describe_places(); }
 
 void trim_all_caches(std::size_t bytes, std::uint64_t unused_since) {
   if (GraphCache::bytes_in_all() <= bytes) return;
@@ -97,8 +102,6 @@ void reset_all() {
   detail::destroy_freed_executables();
   if (detail::layer() != nullptr) detail::layer()->drop_executables();
 }
-
-std::string report() { return detail::to_table(detail::rows(false)); }
 
 std::size_t set_memory_limit(std::size_t bytes) {
   detail::room_was_lacking = false;

@@ -30,4 +30,7 @@ void make_room_in_all_caches(std::size_t bytes, std::uint64_t unused_since = UIN
 /// True once after each `set_memory_limit`, since thousands of regions may lack room at once.
 [[nodiscard]] bool first_to_lack_room() noexcept;
 
+/// What `report` returns.
+[[nodiscard]] std::string describe_all_regions();
+
 }  // namespace capgraph::detail

@@ -1,5 +1,5 @@
-#include "common/backoff.hpp"
 #include "base/lru_cache.hpp"
+#include "common/backoff.hpp"
 #include "support/rig.hpp"
 
 #include <cmath>

@@ -35,6 +35,5 @@ TEST_CASE("records add up to the same counts in a scope's tally and in a shared 
   CHECK(stats.instantiations == 2);
   CHECK(stats.patched_nodes == 2);
   CHECK(summarize_times(shared) ==
-        "sending took 3.4 ms, of which building 2.4 and patching 0.4; the program waited for 20.5 "
-        "ms");
+        "sending took 3.4 ms, of which building 2.4 ms and patching 0.4 ms");
 }

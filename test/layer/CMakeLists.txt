@@ -61,17 +61,40 @@ capgraph_test_objects(unlinked_program stand_in/unlinked.cpp)
 add_executable(unlinked)
 target_link_libraries(unlinked PRIVATE unlinked_program capgraph_host stand_in)
 
+# A program with places to find: as users debug it, as they optimise it, without lines, and stripped.
+layer_test_library(small_cublas cublas_small plugins stand_in/small_cublas.cpp)
+layer_test_library(small_cupti cupti plugins stand_in/small_cupti.cpp)
+target_link_libraries(small_cublas PRIVATE stand_in_libcuda)
+target_link_options(small_cublas PRIVATE -s)
+set(waiting_builds debug optimised lineless stripped)
+set(waiting_flags "-O0$<SEMICOLON>-g" "-O2$<SEMICOLON>-g" "-O0$<SEMICOLON>-g0" "-O0$<SEMICOLON>-g0")
+foreach(build flags IN ZIP_LISTS waiting_builds waiting_flags)
+  add_executable(waiting_${build} stand_in/waiting.cpp)
+  target_include_directories(waiting_${build} PRIVATE .. stand_in/include)
+  target_include_directories(waiting_${build} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ../../include)
+  target_compile_options(waiting_${build} PRIVATE "${flags}")
+  target_link_libraries(waiting_${build} PRIVATE stand_in small_cublas small_cupti)
+  set_target_properties(waiting_${build} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  capgraph_warnings(waiting_${build})
+  list(APPEND plugins waiting_${build})
+endforeach()
+target_link_options(waiting_stripped PRIVATE -s)
+
 capgraph_test_objects(layer_stand_in_tests
   stand_in/building_test.cpp stand_in/cancellation_test.cpp stand_in/devices_test.cpp
   stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/hold_policy_test.cpp stand_in/simulated_machine.cpp
   stand_in/loader_test.cpp
   stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/scaling_test.cpp
   stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
-  stand_in/trips_test.cpp
+  stand_in/trips_test.cpp stand_in/compare_test.cpp stand_in/places_test.cpp stand_in/report_test.cpp
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/hold_policy.cpp
-  ../../lib/layer/hold/policy/segment_sizer.cpp ../../lib/layer/send/build_budget.cpp)
-target_include_directories(layer_stand_in_tests PRIVATE ../../bench)
+  ../../lib/layer/hold/policy/segment_sizer.cpp ../../lib/layer/send/build_budget.cpp
+  ../../lib/layer/watch/saving_estimate.cpp ../../tools/run/ratio.cpp)
+target_include_directories(layer_stand_in_tests PRIVATE ../../bench ../../tools)
+target_include_directories(layer_stand_in_tests SYSTEM PRIVATE ${capgraph_json_headers})
+add_dependencies(layer_stand_in_tests capgraph_run)  # It may have to download those.
+set_source_files_properties(stand_in/places_test.cpp PROPERTIES COMPILE_OPTIONS -g1 SKIP_PRECOMPILE_HEADERS ON)
 # The simulation runs millions of launches.
 set_source_files_properties(stand_in/simulated_machine.cpp ../../lib/layer/hold/policy/hold_policy.cpp
   PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
@@ -144,6 +167,25 @@ add_dependencies(capgraph_layer_gpu_tests launches_kernels)
 add_executable(managed_variable gpu/managed_variable.cu)
 capgraph_warnings(managed_variable)
 add_dependencies(capgraph_layer_gpu_tests managed_variable capgraph_run)
+
+if(capgraph_has_libraries)
+  add_executable(costly_places gpu/costly_places.cu)
+  target_compile_options(costly_places PRIVATE -g)
+  target_link_libraries(costly_places PRIVATE CUDA::cublas)
+  capgraph_warnings(costly_places)
+  target_sources(layer_gpu_tests PRIVATE gpu/report_test.cpp)
+  add_dependencies(capgraph_layer_gpu_tests costly_places)
+else()
+  capgraph_leave_out(test/layer/gpu/report_test.cpp "cuBLAS, cuSPARSE or cuFFT")
+endif()
+find_path(CAPGRAPH_CUPTI_HEADERS cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
+if(TARGET CUDA::cupti AND CAPGRAPH_CUPTI_HEADERS)
+  target_sources(layer_gpu_tests PRIVATE gpu/profiler_test.cpp)
+  target_include_directories(layer_gpu_tests SYSTEM PRIVATE "${CAPGRAPH_CUPTI_HEADERS}")
+  target_link_libraries(capgraph_layer_gpu_tests PRIVATE CUDA::cupti)
+else()
+  capgraph_leave_out(test/layer/gpu/profiler_test.cpp CUPTI)
+endif()
 
 if(TARGET CUDA::cuda_driver)
   layer_test_library(links_driver_plugin links_driver_plugin . gpu/links_driver_plugin.cpp)

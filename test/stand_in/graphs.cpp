@@ -265,7 +265,8 @@ CUresult create_graph(CUgraph* graph, unsigned /*flags*/) {
 }
 
 CUresult add_node(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
-                  const CUgraphEdgeData* /*data*/, std::size_t count, CUgraphNodeParams* params) {
+                  const CUgraphEdgeData* data, std::size_t count, CUgraphNodeParams* params) {
+  if (data != nullptr && data->type != 0) ++world().early_starts;
   return call("cuGraphAddNode", [&] {
     const Work work = work_of(*params);
     if (const CUresult status = work.validate()) return status;

@@ -28,6 +28,13 @@ void fetch(const Work& work) {
   const auto arguments = arguments_of<FetchArguments>(work);
   for (unsigned read = 0; read < work.blocks; ++read) {
     const std::uint32_t bytes = std::min(arguments.bytes[read], 4 * work.threads);
+    const auto& allocations = world().allocations;
+    if (std::none_of(allocations.begin(), allocations.end(), [&](const auto& allocation) {
+          return arguments.from[read] - reinterpret_cast<CUdeviceptr>(allocation.first) <
+                 allocation.second.bytes;
+        })) {
+      ++world().uses_after_free;
+    }
     auto* const words = at<std::atomic<std::uint64_t>>(arguments.mailbox) +
                         (std::size_t{read} * FetchArguments::words_per_read);
     for (std::uint32_t offset = 0; offset < bytes; offset += 4) {
@@ -51,9 +58,9 @@ void move(const Work& work) {
 }  // namespace
 
 const std::vector<Kernel>& layer_kernels() {
-  static const auto& kernels = *new std::vector<Kernel>{
-      {erased(fetch), "capgraph_fetch", {sizeof(FetchArguments)}, fetch},
-      {erased(move), "capgraph_move", {sizeof(MoveArguments)}, move}};
+  static const auto& kernels =
+      *new std::vector<Kernel>{{erased(fetch), "capgraph_fetch", {sizeof(FetchArguments)}, fetch},
+                               {erased(move), "capgraph_move", {sizeof(MoveArguments)}, move}};
   return kernels;
 }
 

@@ -83,9 +83,8 @@ void list_memory_functions(Functions& functions) {
   functions["cuMemcpy"] = functions["cuMemcpyHtoD"] = functions["cuMemcpyDtoH"] = erased(copy);
   functions["cuMemsetD8"] = erased(fill);
   functions["cuMemHostRegister"] = erased(pin);
-  functions["cuMemHostAlloc"] = erased([](void** memory, std::size_t bytes) {
-    return pin(*memory = new std::byte[bytes], bytes);
-  });
+  functions["cuMemHostAlloc"] = erased(
+      [](void** memory, std::size_t bytes) { return pin(*memory = new std::byte[bytes], bytes); });
   functions["cuMemHostGetDevicePointer"] = erased([](void** on_device, void* memory) {
     *on_device = memory;
     return CUDA_SUCCESS;

@@ -54,7 +54,7 @@ Functions all_functions() {
         const std::lock_guard lock(world().mutex);
         const std::map<CUdevice_attribute, int> values = {
             {CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT, 4},
-            {CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 1},
+            {CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, world().traits.shares_managed_memory},
             {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, world().traits.reaches_pageable_memory}};
         if (values.count(attribute) == 0) missing();
         *value = values.at(attribute);
@@ -66,8 +66,8 @@ Functions all_functions() {
       return CUDA_SUCCESS;
     });
   });
-  for (const char* name :
-       {"cuFlushGPUDirectRDMAWrites", "cuStreamAttachMemAsync", "cuMemRelease", "cuIpcGetMemHandle"}) {
+  for (const char* name : {"cuFlushGPUDirectRDMAWrites", "cuStreamAttachMemAsync", "cuMemRelease",
+                           "cuIpcGetMemHandle"}) {
     functions[name] = erased([] { return CUDA_SUCCESS; });
   }
   functions["cuStreamGetCtx"] =
@@ -162,6 +162,12 @@ void limit_executables(std::size_t count) {
 }
 void before_graph_launch(void (*hook)()) { world().before_graph_launch = hook; }
 void before_stream_wait(void (*hook)()) { world().before_stream_wait = hook; }
+void after_pointer_query(void (*hook)(const void*)) { world().after_pointer_query = hook; }
+std::size_t early_starts() { return world().early_starts; }
+std::size_t uses_after_free() {
+  const std::lock_guard lock(world().mutex);
+  return world().uses_after_free;
+}
 void use_device(int device) { current_device = static_cast<std::size_t>(device); }
 void keep_busy(bool busy) {
   locked([&](World& state) { state.busy = busy; });

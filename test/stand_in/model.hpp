@@ -97,6 +97,10 @@ struct World {
   std::size_t kernels_launched = 0;
   std::atomic<void (*)()> before_graph_launch{nullptr};
   std::atomic<void (*)()> before_stream_wait{nullptr};
+  std::atomic<void (*)(const void*)> after_pointer_query{nullptr};
+  std::set<CUevent> destroyed_events;
+  std::size_t uses_after_free = 0;
+  std::atomic<std::size_t> early_starts{0};
   bool busy = false;
   Traits traits;
   /// Streams whose last kernel has delivered its result, and isn't yet known to have ended.

@@ -27,6 +27,9 @@ void before_graph_launch(void (*hook)());
 /// Calls `hook` on the waiting thread before each wait for a stream, with no lock held.
 void before_stream_wait(void (*hook)());
 
+/// Calls `hook` on the asking thread after each query about an address, with no lock held.
+void after_pointer_query(void (*hook)(const void* address));
+
 /// Makes the context of this device, 0 or 1, current on this thread.
 void use_device(int device);
 
@@ -37,9 +40,17 @@ struct Traits {
   bool has_printed = false;  ///< A kernel that can print has been launched.
   bool sleeps_in_waits = false;
   bool reaches_pageable_memory = false;
-  bool has_faulted = false;  ///< No more work runs, and waits fail.
+  bool shares_managed_memory = true;  ///< The host may touch it while kernels run.
+  bool queries_run_work = true;  ///< If not, an event is ready only once it has been waited for.
+  bool has_faulted = false;      ///< No more work runs, and waits fail.
 };
 void set_traits(const Traits& traits);
+
+/// Calls that named a destroyed event, and fetches by the layer of memory that was freed.
+[[nodiscard]] std::size_t uses_after_free();
+
+/// Edges that let a kernel start before the last one has ended.
+[[nodiscard]] std::size_t early_starts();
 
 /// Instantiations that would have waited for that kernel, since they made the driver's pool grow.
 [[nodiscard]] std::size_t blocked_instantiations();

@@ -103,6 +103,24 @@ CUresult destroy(Handle handle) {
   return CUDA_SUCCESS;
 }
 
+CUresult look_at(CUevent event, bool waits) {
+  return call("cuEventQuery", [&] {
+    if (world().destroyed_events.count(event) != 0) {
+      ++world().uses_after_free;
+      return CUDA_ERROR_INVALID_HANDLE;
+    }
+    const CUresult status = unsafe_call();
+    if (world().traits.has_faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
+    const bool may_run = waits || world().traits.queries_run_work;
+    if ((event->follows_endless_kernel && world().busy) ||
+        (!may_run && event->recorded && !event->recorded->done)) {
+      return CUDA_ERROR_NOT_READY;
+    }
+    if (status == CUDA_SUCCESS) finish(event->recorded);
+    return status;
+  });
+}
+
 CUresult query(CUstream stream) {
   std::unique_lock lock(world().mutex);
   if (world().lingering.erase(resolve(stream).id) != 0) return CUDA_ERROR_NOT_READY;
@@ -288,20 +306,18 @@ void list_stream_functions(Functions& functions) {
   functions["cuEventRecord"] =
       erased([](CUevent event, CUstream stream) { return record_event(event, stream, 0); });
   functions["cuStreamSynchronize"] = erased(synchronize);
-  functions["cuEventSynchronize"] = functions["cuEventQuery"] = erased([](CUevent event) {
-    return call("cuEventQuery", [&] {
-      const CUresult status = unsafe_call();
-      if (world().traits.has_faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
-      if (event->follows_endless_kernel && world().busy) return CUDA_ERROR_NOT_READY;
-      if (status == CUDA_SUCCESS) finish(event->recorded);
-      return status;
-    });
+  functions["cuEventSynchronize"] = erased([](CUevent event) { return look_at(event, true); });
+  functions["cuEventQuery"] = erased([](CUevent event) { return look_at(event, false); });
+  functions["cuEventDestroy"] = erased([](CUevent event) {
+    const std::lock_guard lock(world().mutex);
+    world().destroyed_events.insert(event);
+    return destroy(event);
   });
-  functions["cuEventDestroy"] = erased(destroy<CUevent>);
   functions["cuStreamDestroy"] = erased(destroy<CUstream>);
   functions["cuEventCreate"] = erased([](CUevent* event, unsigned) {
     return call("cuEventCreate", [&] {
       *event = new CUevent_st;
+      world().destroyed_events.erase(*event);
       return CUDA_SUCCESS;
     });
   });

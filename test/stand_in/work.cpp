@@ -67,11 +67,12 @@ CUresult launch_plainly(CUfunction function, unsigned blocks, unsigned /*y*/, un
 
 CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** values,
                             CUdeviceptr address) {
-  return call("cuPointerGetAttributes", [&] {
+  const CUresult status = call("cuPointerGetAttributes", [&] {
     for (const auto& [begin, allocation] : world().allocations) {
       if (address - reinterpret_cast<CUdeviceptr>(begin) >= allocation.bytes) continue;
       const std::map<CUpointer_attribute, std::pair<std::uint64_t, std::size_t>> known = {
-          {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, {allocation.is_pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, 4}},
+          {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+           {allocation.is_pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, 4}},
           {CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, {!allocation.is_pinned, 4}},
           {CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, {CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE, 4}},
           {CU_POINTER_ATTRIBUTE_DEVICE_POINTER, {address, 8}},
@@ -90,6 +91,8 @@ CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** v
     }
     return CUDA_SUCCESS;
   });
+  if (const auto hook = world().after_pointer_query.load()) hook(reinterpret_cast<void*>(address));
+  return status;
 }
 
 CUresult parameter_info(CUfunction function, std::size_t index, std::size_t* offset,

@@ -1,8 +1,15 @@
-add_executable(capgraph_run main.cpp preload.cpp report.cpp supervise.cpp $<TARGET_OBJECTS:capgraph_common>)
+add_executable(capgraph_run command.cpp comparison.cpp json.cpp log_file.cpp main.cpp options.cpp
+  output_file.cpp outputs.cpp preload.cpp ratio.cpp report.cpp supervise.cpp trace.cpp
+  $<TARGET_OBJECTS:capgraph_common> $<TARGET_OBJECTS:capgraph_places>)
 add_executable(capgraph::run ALIAS capgraph_run)
 add_dependencies(capgraph_run capgraph_layer capgraph_clock)
+if(TARGET capgraph_json)
+  add_dependencies(capgraph_run capgraph_json)
+endif()
 target_compile_features(capgraph_run PRIVATE cxx_std_17)
 target_include_directories(capgraph_run PRIVATE .. ../../lib ../../include)
+target_include_directories(capgraph_run SYSTEM PRIVATE ${capgraph_json_headers})
+target_link_libraries(capgraph_run PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(capgraph_run PRIVATE LINKER:--gc-sections)
 capgraph_warnings(capgraph_run)
 

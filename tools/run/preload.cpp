@@ -40,8 +40,7 @@ void remove_from(const char* name, const char* separators,
 
 fs::path find_library(const char* file, const std::string& what) {
   const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
-  const fs::path installed =
-      (own_folder / CAPGRAPH_LAYER_FOLDER / file).lexically_normal();
+  const fs::path installed = (own_folder / CAPGRAPH_LAYER_FOLDER / file).lexically_normal();
   for (const fs::path& path : {installed, own_folder / file}) {
     if (fs::exists(path)) return path;
   }
@@ -57,21 +56,22 @@ void remove_clock_library() {
 
 }  // namespace
 
-void preload_layer(bool skip_waits) {
-  const fs::path layer = find_library(CAPGRAPH_LAYER_FILE, "the layer");
-  if (layer.string().find_first_of(":;") != std::string::npos) {
-    throw std::runtime_error("the dynamic loader can't preload " + layer.string() +
+Preload::Preload(bool skip_waits)
+    : layer_(find_library(CAPGRAPH_LAYER_FILE, "the layer")),
+      clock_(skip_waits ? find_library(CAPGRAPH_CLOCK_FILE, "the clock library") : "") {
+  if (layer_.string().find_first_of(":;") != std::string::npos) {
+    throw std::runtime_error("the dynamic loader can't preload " + layer_.string() +
                              ", whose path has a colon or a semicolon. Move it.");
   }
+}
+
+void Preload::apply(bool with_clock) const {
   // LD_PRELOAD splits at spaces, and the search path doesn't.
-  const bool has_space = layer.string().find(' ') != std::string::npos;
-  if (has_space) prepend("LD_LIBRARY_PATH", layer.parent_path());
+  const bool has_space = layer_.string().find(' ') != std::string::npos;
+  if (has_space) prepend("LD_LIBRARY_PATH", layer_.parent_path());
   remove_clock_library();
-  if (skip_waits) {
-    const fs::path clock = find_library(CAPGRAPH_CLOCK_FILE, "the clock library");
-    prepend("LD_PRELOAD", has_space ? clock.filename() : clock);
-  }
-  prepend("LD_PRELOAD", has_space ? layer.filename() : layer);
+  if (with_clock && !clock_.empty()) prepend("LD_PRELOAD", has_space ? clock_.filename() : clock_);
+  prepend("LD_PRELOAD", has_space ? layer_.filename() : layer_);
   // The layer's default options for AddressSanitizer say this too, but a program's own replace
   // them.
   prepend("ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <filesystem>
+
 // The environment that the command starts in.
 namespace capgraph::detail {
 
 /// Has the command load the layer, and defer every thread.
-/// @param skip_waits it loads the clock library too, which switches that on.
-/// @throws std::runtime_error if the layer is missing, or can't be preloaded.
-void preload_layer(bool skip_waits);
+class Preload {
+ public:
+  /// @param skip_waits it loads the clock library too, which switches that on.
+  /// @throws std::runtime_error if a library is missing, or can't be preloaded.
+  explicit Preload(bool skip_waits);
+
+  /// Changes this process's environment.
+  /// @param with_clock if false, the clock library is left out after all.
+  void apply(bool with_clock) const;
+
+ private:
+  std::filesystem::path layer_;
+  std::filesystem::path clock_;  ///< Empty for none.
+};
 
 /// Takes back what an outer capgraph-run has preloaded, if there is one.
 void remove_preloaded_layer();

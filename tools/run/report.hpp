@@ -1,30 +1,29 @@
 #pragma once
 
-#include "layer/process/run_counts.hpp"
-
-#include <string>
+#include "places/places.hpp"
+#include "run/log_file.hpp"
 
 namespace capgraph::detail {
 
-/// A temporary file of zeroed `RunCounts`, which the command's processes add to.
-class CountsFile {
- public:
-  /// @throws std::system_error if it can't be made.
-  CountsFile();
-  CountsFile(const CountsFile&) = delete;
-  CountsFile& operator=(const CountsFile&) = delete;
-  ~CountsFile();
-
-  [[nodiscard]] const std::string& path() const noexcept { return path_; }
-
-  [[nodiscard]] bool saw_driver() const noexcept { return counts_->processes > 0; }
-
-  /// The counts so far, in lines for the user.
-  [[nodiscard]] std::string report(bool skip_waits) const;
-
- private:
-  std::string path_;
-  const RunCounts* counts_ = nullptr;
+struct ProcessReport {
+  const ProcessLog* log;
+  Places places;
+  bool suggests_skipping;
 };
+
+/// What one run of the command did. It points into the run's log.
+struct Report {
+  const LogFile& file;
+  bool skip_waits;
+  std::vector<ProcessReport> processes;  ///< Less those that have nothing to tell.
+  std::string why_empty;                 ///< A sentence, if no process called the driver.
+};
+
+[[nodiscard]] Report make_report(const LogFile& file, bool skip_waits);
+
+[[nodiscard]] std::string to_text(const Report& report);
+
+/// A sentence, for a command that has never called the driver.
+[[nodiscard]] std::string why_no_driver_call();
 
 }  // namespace capgraph::detail

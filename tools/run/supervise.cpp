@@ -1,10 +1,15 @@
 #include "run/supervise.hpp"
 
+#include "run/command.hpp"
+
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <system_error>
@@ -43,8 +48,17 @@ bool is_pending(int number) {
   return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
 }
 
-/// @returns the child's wait status.
-int pass_signals_on(const sigset_t& signals, pid_t child) {
+constexpr std::array<int, 4> requests_to_end = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+/// One that is ignored, as under nohup, asks for nothing.
+bool asks_to_end(int number) {
+  struct sigaction action{};
+  return std::count(requests_to_end.begin(), requests_to_end.end(), number) > 0 &&
+         sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
+Ending pass_signals_on(const sigset_t& signals, pid_t child) {
+  int asked_to_end = 0;
   // This process stops once the child has, which may handle the request or ignore it. It doesn't
   // follow a stop that was sent to the child alone, since nobody would continue it.
   bool asked_to_stop = false;
@@ -52,7 +66,12 @@ int pass_signals_on(const sigset_t& signals, pid_t child) {
   for (;;) {
     int status = 0;
     while (const pid_t changed = waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED)) {
-      if (changed < 0 || WIFEXITED(status) || WIFSIGNALED(status)) return status;
+      if (changed < 0 || WIFEXITED(status) || WIFSIGNALED(status)) {
+        for (const int number : requests_to_end) {
+          if (is_pending(number) && asks_to_end(number)) asked_to_end = number;
+        }
+        return {status, asked_to_end};
+      }
       stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     }
     if (asked_to_stop && stopped_by != 0 && !is_pending(SIGCONT)) {
@@ -62,19 +81,24 @@ int pass_signals_on(const sigset_t& signals, pid_t child) {
     const int number = sigwaitinfo(&signals, &info);
     if (number <= 0 || number == SIGCHLD) continue;
     if (number == SIGCONT || asks_to_stop(number)) asked_to_stop = number != SIGCONT;
+    if (asks_to_end(number)) asked_to_end = number;
     if (!child_knows(info, child)) kill(child, number);
   }
 }
 
 }  // namespace
 
-int supervise(const std::function<int()>& child) {
+Ending supervise(const std::function<int()>& child, Streams streams) {
   sigset_t signals;
   sigfillset(&signals);
-  sigset_t mask;
-  sigprocmask(SIG_BLOCK, &signals, &mask);
+  // Each child gets what this process began with.
+  static const sigset_t mask = [&] {
+    sigset_t old;
+    sigprocmask(SIG_BLOCK, &signals, &old);
+    return old;
+  }();
   // If it is ignored, there is no status to wait for.
-  const sighandler_t on_child = std::signal(SIGCHLD, SIG_DFL);
+  static const sighandler_t on_child = std::signal(SIGCHLD, SIG_DFL);
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid < 0) throw std::system_error(errno, std::generic_category(), "can't start the command");
@@ -87,9 +111,11 @@ int supervise(const std::function<int()>& child) {
     _exit(child());
   }
 
-  // So that the other end of a pipe sees it when the command closes these.
-  close(STDIN_FILENO);
-  close(STDOUT_FILENO);
+  if (streams == Streams::given_away) {
+    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+  }
   return pass_signals_on(signals, pid);
 }
 
@@ -99,7 +125,7 @@ void end_like(int status) {
     setrlimit(RLIMIT_CORE, &no_core);
     succumb_to(WTERMSIG(status));
   }
-  std::exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+  std::exit(shell_status(status));
 }
 
 }  // namespace capgraph::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/call_facts.hpp"
 #include "layer/driver/device_set.hpp"
 
 #include <cuda.h>
@@ -40,8 +41,8 @@ struct CallRule {
   /// What it means for a thread that has sole use of the GPU; see hold/sole_use.hpp. On any other
   /// thread, all but the first end that.
   enum class Effect : unsigned char {
-    none,     ///< It gives the GPU no work, and can't tell whether any has finished.
-    looks,    ///< It can tell.
+    none,   ///< It gives the GPU no work, and can't tell whether any has finished.
+    looks,  ///< It can tell.
     frees,
     works,    ///< It ends sole use.
     decided,  ///< By its shortcut or its handler.
@@ -62,6 +63,10 @@ struct CallRule {
 
   /// Runs before anything is sent. If it gives a status, that is the call's answer.
   std::optional<CUresult> (*shortcut)(const DriverCall&) = nullptr;
+
+  /// What it does, if reports give its time. Its rule must then be a typed one.
+  CallFacts (*facts)(const DriverCall&) = nullptr;
+  bool launches = false;  ///< A kernel or a graph.
 
   Effect effect = Effect::works;
   Exposure exposure = Exposure::none;

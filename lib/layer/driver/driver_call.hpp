@@ -18,6 +18,7 @@ struct EntryPoint {
   /// It was found with `cuGetProcAddress`, as the runtime finds all. Set only under
   /// compute-sanitizer, since otherwise a function has one stub however it is found.
   bool resolved = false;
+  const char* driver_name = nullptr;
 };
 
 /// A call of the driver that has reached the layer.
@@ -31,9 +32,12 @@ class DriverCall {
              const void* caller) noexcept
       : entry_(entry), registers_(registers), stack_(stack), caller_(caller) {}
 
+  [[nodiscard]] const EntryPoint& entry() const noexcept { return entry_; }
   [[nodiscard]] const CallRule& rule() const noexcept { return *entry_.rule; }
   [[nodiscard]] const char* name() const noexcept { return entry_.runtime_name; }
   [[nodiscard]] const void* caller() const noexcept { return caller_; }
+  /// The caller's stack pointer.
+  [[nodiscard]] const Word* top_of_stack() const noexcept { return stack_; }
 
   [[nodiscard]] bool was_resolved() const noexcept { return entry_.resolved; }
 

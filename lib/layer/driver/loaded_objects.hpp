@@ -34,6 +34,9 @@ class LoadedObject {
   [[nodiscard]] std::string_view file_name() const noexcept;
   [[nodiscard]] bool contains(const void* address) const noexcept;
 
+  /// What the loader has added to the addresses in its file.
+  [[nodiscard]] std::uintptr_t base() const noexcept { return base_; }
+
   [[nodiscard]] const void* identity() const noexcept { return segments_; }
 
   [[nodiscard]] bool is_program() const noexcept { return *path_ == '\0'; }

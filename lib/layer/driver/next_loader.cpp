@@ -64,6 +64,20 @@ bool is_named_like_driver(const char* symbol) noexcept {
   return symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] >= 'A' && symbol[2] <= 'Z';
 }
 
+bool is_profiler_switch(const char* symbol) noexcept {
+  return symbol[0] == 'c' &&
+         (equal(symbol, "cuptiActivityEnable") || equal(symbol, "cuptiActivityEnable_v2") ||
+          equal(symbol, "cuptiActivityEnableAndDump") ||
+          equal(symbol, "cuptiActivityEnableContext") || equal(symbol, "cuptiActivityDisable") ||
+          equal(symbol, "cuptiActivityDisable_v2") ||
+          equal(symbol, "cuptiActivityDisableContext") || equal(symbol, "cuptiFinalize"));
+}
+
+bool concerns_layer(const char* symbol) noexcept {
+  return symbol != nullptr &&
+         (is_named_like_driver(symbol) || finds_symbols(symbol) || is_profiler_switch(symbol));
+}
+
 bool finds_symbols(const char* symbol) noexcept {
   return equal(symbol, "dlsym") || equal(symbol, "dlvsym");
 }

@@ -26,6 +26,12 @@ void note_deep_binding() noexcept;
 /// cudnnCreate and cublasCreate aren't the driver's; cuFileRead isn't either, but looks it.
 bool is_named_like_driver(const char* symbol) noexcept;
 
+/// Whether it is a function of CUPTI that may start or stop the tracing of kernels.
+bool is_profiler_switch(const char* symbol) noexcept;
+
+/// Whether references to it, and look-ups of it, may need one of the layer's functions instead.
+bool concerns_layer(const char* symbol) noexcept;
+
 /// Whether it is dlsym or dlvsym.
 bool finds_symbols(const char* symbol) noexcept;
 

@@ -2,6 +2,7 @@
 #include "layer/entry/look_ups.hpp"
 #include "layer/entry/redirection.hpp"
 #include "layer/hooks/hooks.hpp"
+#include "layer/hooks/profiler_hook.hpp"
 
 namespace capgraph::detail {
 
@@ -12,6 +13,7 @@ extern "C" [[gnu::used]] Outcome capgraph_dispatch(unsigned index,
                                                    const void* caller) {
   const DriverCall call(entry_point(index), registers, stack, caller);
   if (entry_point(index).rule == nullptr) return bind_late(call);
+  if (&call.rule() == &profiler_switch) return handle_profiler_switch(call);
   return call.rule().looks_up ? answer_look_up(call) : handle(call);
 }
 

@@ -8,6 +8,7 @@
 #include "layer/driver/real_driver.hpp"
 #include "layer/entry/entry_layout.hpp"
 #include "layer/hold/sending.hpp"
+#include "layer/hooks/profiler_hook.hpp"
 #include "layer/hooks/rule_table.hpp"
 
 #include <dlfcn.h>
@@ -60,6 +61,7 @@ void* stub_for(std::string_view name, EntryPoint entry) noexcept {
     entry.runtime_name =
         all.names.insert(entry.rule != nullptr ? runtime_name(name) : std::string(name))
             .first->c_str();
+    entry.driver_name = all.names.emplace(name).first->c_str();
     const std::tuple key{entry.real, entry.rule, entry.runtime_name, entry.per_thread,
                          entry.resolved};
     auto stub = all.stubs.find(key);
@@ -97,6 +99,7 @@ void* stand_in_for_symbol(const char* symbol, void* found) noexcept {
                ? reinterpret_cast<void*>(capgraph_libc_dlsym)
                : found;
   }
+  if (is_profiler_switch(symbol)) return stub_for(symbol, {found, &profiler_switch});
   if (is_own_definition(symbol, found) ||
       (!line_of_symbol(symbol) && driver_export(symbol) == nullptr)) {
     return found;

@@ -8,6 +8,7 @@
 #include "layer/hooks/wait_hook.hpp"
 #include "layer/process/availability.hpp"
 #include "layer/process/messages.hpp"
+#include "layer/process/records.hpp"
 #include "layer/send/streams.hpp"
 
 namespace capgraph::detail {
@@ -63,6 +64,7 @@ constexpr LayerInterface functions = {
       *count = SegmentGraph::total_count();
       *bytes = SegmentGraph::total_bytes();
     },
+    keep_sites,
 };
 
 }  // namespace

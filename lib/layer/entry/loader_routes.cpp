@@ -12,13 +12,6 @@
 #include <dlfcn.h>
 
 namespace capgraph::detail {
-namespace {
-
-bool concerns_layer(const char* name) noexcept {
-  return name != nullptr && (is_named_like_driver(name) || finds_symbols(name));
-}
-
-}  // namespace
 
 extern "C" [[gnu::used]] Dlsym capgraph_route_dlsym(void* /*handle*/, const char* name,
                                                     void* /*unused*/, const void* caller) noexcept {

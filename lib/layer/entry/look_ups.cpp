@@ -75,7 +75,7 @@ bool may_replace(const char* symbol, const void* caller) noexcept {
   // Under WSL, libcuda is a wrapper that looks the real driver's functions up.
   const auto object = object_at(caller);
   return (!object || !object->is_driver()) &&
-         (finds_symbols(symbol) || driver_export(symbol) != nullptr);
+         (finds_symbols(symbol) || is_profiler_switch(symbol) || driver_export(symbol) != nullptr);
 }
 
 [[gnu::noinline]] void* find_with_next_dlsym(void* handle, const char* symbol) noexcept {

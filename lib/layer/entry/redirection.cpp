@@ -39,7 +39,7 @@ void* bind_early(const LoadedObject& object, const Reference& reference) {
 
 void redirect(const LoadedObject& program, const LoadedObject& object, const Reference& reference) {
   const char* const symbol = reference.symbol;
-  if (!is_named_like_driver(symbol) && !finds_symbols(symbol)) return;
+  if (!concerns_layer(symbol)) return;
   void* present = nullptr;
   std::memcpy(static_cast<void*>(&present), static_cast<void*>(reference.slot), sizeof present);
   void* wanted = present;

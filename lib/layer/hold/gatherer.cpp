@@ -4,6 +4,7 @@
 #include "common/wait_until.hpp"
 #include "layer/hold/timer_signal.hpp"
 #include "layer/process/availability.hpp"
+#include "layer/process/records.hpp"
 
 #include <algorithm>
 #include <type_traits>
@@ -18,7 +19,24 @@ void bump(std::atomic<std::uint64_t>& counter) {
   counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
+template <class Held>
+bool is_unasked(const Held& held) {
+  if constexpr (std::is_same_v<Held, HeldOwnLaunch>) return held.is_still_safe != nullptr;
+  return false;
+}
+
 }  // namespace
+
+template <class Held>
+bool Gatherer::is_still_safe(const Held& held) noexcept {
+  if constexpr (std::is_same_v<Held, HeldOwnLaunch>) {
+    // A thread that frees the memory from now on comes for the lock first, and finds the step held.
+    debtor_ = this;
+    if (held.is_still_safe()) return true;
+    publish_debt();
+  }
+  return false;
+}
 
 Gatherer::Gatherer(Scopes& scopes) : scopes_(scopes), sizer_(environment::hold_limit() / 4) {}
 
@@ -73,14 +91,12 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
                        has_waited_.exchange(false));
   }
   limit_ = sizer_.next_length();
-  if (limit_ > 1) {
-    // Published before the checks, so that whoever changes their answer finds it held.
-    status_.set(*stream);
-    if (!stream->is_closed() && why_stood_aside() == nullptr && !is_exiting()) {
-      wake_timer();
-      note_step_time();
-      return true;
-    }
+  // Published before the checks, so that whoever changes their answer finds it held.
+  if (limit_ > 1 || is_unasked(held)) status_.set(*stream);
+  if (limit_ > 1 && !stream->is_closed() && why_stood_aside() == nullptr && !is_exiting()) {
+    wake_timer();
+    note_step_time();
+    return true;
   }
   send_segment(end_gathering(gathering_since_), true);
   note_step_time();
@@ -96,7 +112,9 @@ template bool Gatherer::begin_segment(const HeldTransfer&) noexcept;
 
 template <class Held>
 bool Gatherer::add(const Held& held) noexcept {
+  if (is_unasked(held) && !is_still_safe(held)) return false;
   if (!segment_.add(held)) return false;
+  if (std::is_same_v<Held, HeldOwnLaunch>) note_barrier(held.stream);
   bump(launches_);
   owed_.note_work();
   if constexpr (std::is_same_v<Held, HeldLaunch>) {
@@ -142,7 +160,10 @@ void Gatherer::mark_owed_steps() noexcept {
 void Gatherer::pay(const char* cause, bool on_own_thread) noexcept {
   const std::lock_guard lock(mutex_);
   if (owed_.is_for_work()) cut(cause, on_own_thread);
+  const bool is_watched = owed_.is_for_work() && publishes();
+  const Record::Duration start = is_watched ? read_clock() : Record::Duration();
   if (owed_.exists()) owed_.pay();
+  if (is_watched) publish_wait(start, read_clock());
   publish_debt();
 }
 

@@ -66,6 +66,17 @@ class Gatherer final : SenderJob {
     return std::exchange(last_kernel_, nullptr);
   }
 
+  /// The program has put a wait or a transfer on the stream, which the driver sees as nothing, or
+  /// as a kernel.
+  void note_barrier(CUstream stream) noexcept { barrier_on_ = stream; }
+  /// Whether that comes just before the launch that is being made on the stream.
+  [[nodiscard]] bool follows_barrier(CUstream stream) const noexcept {
+    return barrier_on_ == stream;
+  }
+  void note_launch(CUstream stream) noexcept {
+    if (follows_barrier(stream)) barrier_on_ = nullptr;
+  }
+
   /// Gives `action` the wait that it owes, and the number of steps that it is gathering.
   template <class Action>
   void change_owed_wait(Action action) noexcept {
@@ -117,6 +128,8 @@ class Gatherer final : SenderJob {
  private:
   template <class Held>
   [[nodiscard]] bool add(const Held& held) noexcept;
+  template <class Held>
+  [[nodiscard]] bool is_still_safe(const Held& held) noexcept;
   /// Begins the segment's record.
   /// @param now zero if the clock has yet to be read.
   [[nodiscard]] Record end_gathering(Record::Duration now = {}) noexcept;
@@ -153,6 +166,7 @@ class Gatherer final : SenderJob {
   /// Of the last step, if `is_near_limit`. Zero until a step has asked to join.
   Record::Duration step_time_{};
   const void* last_kernel_ = nullptr;
+  CUstream barrier_on_ = nullptr;
   OwedWait owed_;
   SegmentSizer sizer_;
   Delivery delivery_{scopes_};

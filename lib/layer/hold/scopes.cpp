@@ -1,5 +1,6 @@
 #include "layer/hold/scopes.hpp"
 
+#include "layer/process/messages.hpp"
 #include "layer/process/records.hpp"
 
 #include <algorithm>
@@ -71,9 +72,13 @@ void Scopes::add(Record record) noexcept {
     policy_ = {};
     policy_.end_warm_up();
   }
-  if (is_timed()) {
+  if (is_profiled().load(std::memory_order_relaxed) && record.steps == 0) {
+    if (record.launches > 0) record.reason = warn_of_profiler();
+  } else if (is_timed()) {
     policy_.add(record);
-    if (policy_.has_given_up() && record.launches > 0) record.reason = holding_loses;
+    if (policy_.has_given_up() && record.launches > 0) {
+      record.reason = why_stood_aside() != nullptr ? why_stood_aside() : holding_loses;
+    }
   }
   holds_.store(policy_.holds(), std::memory_order_relaxed);
   if (innermost_ == nullptr) return;
@@ -83,6 +88,7 @@ void Scopes::add(Record record) noexcept {
     if (record.reason != nullptr) scope->reason = record.reason;
   }
   publish(record);
+  if (kept_sites() != nullptr) log_.add(record);
 }
 
 void Scopes::add_unrecorded() noexcept {

@@ -3,6 +3,8 @@
 #include "common/environment.hpp"
 #include "common/layer_interface.hpp"
 #include "layer/hold/policy/hold_policy.hpp"
+#include "layer/process/availability.hpp"
+#include "layer/watch/thread_log.hpp"
 
 #include <atomic>
 
@@ -34,15 +36,18 @@ class Scopes {
 
   /// Whether its next launch may be held. For its own thread, which needs no lock.
   [[nodiscard]] bool holds() const noexcept {
-    return holds_.load(std::memory_order_relaxed) || !is_timed();
+    return (holds_.load(std::memory_order_relaxed) || !is_timed()) &&
+           !is_profiled().load(std::memory_order_relaxed);
   }
 
-  /// Gives it to the policy, to every open scope, and to the counts of the process.
+  /// Gives it to the policy, to every open scope, and to the reports of the process.
   void add(Record record) noexcept;
 
   /// For a launch that wasn't held because `holds` was false.
   void count_plain_launch() noexcept {
-    if (policy_.wants_record(++unrecorded_launches_)) add_plain_launches();
+    if (policy_.wants_record(++unrecorded_launches_) ||
+        is_profiled().load(std::memory_order_relaxed))
+      add_plain_launches();
   }
 
   /// It goes in the next record. One is made early for a scope that opens or closes before then.
@@ -53,6 +58,8 @@ class Scopes {
 
   /// For any thread. The policy starts afresh at the next record.
   void forget_policy() noexcept { forgets_policy_ = holds_ = true; }
+
+  [[nodiscard]] ThreadLog& log() noexcept { return log_; }
 
  private:
   void add_plain_launches() noexcept;
@@ -66,6 +73,7 @@ class Scopes {
   HoldPolicy policy_;
   std::atomic<bool> holds_{false};
   std::atomic<bool> forgets_policy_{false};
+  ThreadLog log_;
 };
 
 }  // namespace capgraph::detail

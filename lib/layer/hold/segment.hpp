@@ -29,6 +29,9 @@ struct HeldOwnLaunch {
   CUstream stream;
   CUcontext context;
   OwnLaunch launch;
+  /// For one that reads what the program hasn't asked for: whether no other thread can have freed
+  /// that. A thread that makes it false then pays the debtor, and sends what is held.
+  bool (*is_still_safe)() noexcept = nullptr;
 };
 
 /// Turns launches and transfers into steps that are sent together.

@@ -3,12 +3,12 @@
 #include "layer/hold/gatherer.hpp"
 
 // A thread has *sole use* of the GPU if its context was idle at some moment, and since then only
-// that thread has given it work, on one stream. It then knows without asking the driver when the GPU
-// is idle, and that nothing else has written the GPU's memory.
+// that thread has given it work, on one stream. It then knows without asking the driver when the
+// GPU is idle, and that nothing else has written the GPU's memory.
 //
-// A thread is *working* from its first call that could give or observe work, until a wait of its has
-// returned. Sole use begins only while no other thread is working, and any other thread's call ends
-// it. So whatever belongs to sole use needs no lock.
+// A thread is *working* from its first call that could give or observe work, until a wait of its
+// has returned. Sole use begins only while no other thread is working, and any other thread's call
+// ends it. So whatever belongs to sole use needs no lock.
 namespace capgraph::detail {
 
 /// @returns whether this thread was resting.

@@ -27,6 +27,8 @@ class ThreadState {
   [[nodiscard]] bool is_timed() const noexcept { return scopes_.is_timed(); }
   [[nodiscard]] bool is_known_loop() const noexcept { return scopes_.is_known_loop(); }
 
+  [[nodiscard]] ThreadLog& log() noexcept { return scopes_.log(); }
+
   /// Sends what is held, and counts a launch that isn't, because `holds` was false.
   void add_plain_launch() noexcept {
     if (gatherer.needs_own_send()) gatherer.send_own(nullptr);

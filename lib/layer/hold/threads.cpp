@@ -94,6 +94,7 @@ ThreadState* own_state() noexcept {
     state->in_use = false;
     return nullptr;
   }
+  state->log().adopt();
   if (environment::defer_all()) state->open(state->whole_thread = {});
   return this_thread.state = state;
 }

@@ -4,7 +4,9 @@
 #include "layer/hold/sole_use.hpp"
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
+#include "layer/hooks/watched_call.hpp"
 #include "layer/process/exposure.hpp"
+#include "layer/process/records.hpp"
 #include "layer/trip/sole_stream.hpp"
 
 namespace capgraph::detail {
@@ -42,12 +44,8 @@ void send_before(const DriverCall& call) {
   }
 }
 
-}  // namespace
-
-Outcome handle(const DriverCall& call) {
+Outcome apply_rule(const DriverCall& call) {
   const CallRule& rule = call.rule();
-  if (this_thread.inside_layer || rule.is_query() || !note_driver_call()) return call.pass();
-  const Handling handling;
   try {
     if (rule.check != nullptr && this_thread.state != nullptr && this_thread.state->check) {
       rule.check(call);
@@ -64,6 +62,14 @@ Outcome handle(const DriverCall& call) {
     stand_aside("memory ran out.");
     return DriverCall::answer(CUDA_ERROR_OUT_OF_MEMORY);
   }
+}
+
+}  // namespace
+
+Outcome handle(const DriverCall& call) {
+  if (this_thread.inside_layer || call.rule().is_query() || !note_driver_call()) return call.pass();
+  const Handling handling;
+  return is_watching().load(std::memory_order_relaxed) ? watch(call, apply_rule) : apply_rule(call);
 }
 
 }  // namespace capgraph::detail

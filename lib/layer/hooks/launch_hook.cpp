@@ -12,6 +12,8 @@
 #include "layer/trip/skipping.hpp"
 
 #include <algorithm>
+#include <array>
+#include <vector>
 
 namespace capgraph::detail {
 namespace {
@@ -112,8 +114,8 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
     gatherer.send_own(nullptr);
     return handle_submission(call);
   }
-  if (known != nullptr && !may_be_timed(state) && may_hold(state) &&
-      gatherer.begin_segment(held())) {
+  const bool is_timed = known != nullptr && may_be_timed(state);
+  if (known != nullptr && !is_timed && may_hold(state) && gatherer.begin_segment(held())) {
     return DriverCall::answer(CUDA_SUCCESS);
   }
 
@@ -122,6 +124,8 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   Record record;
   record.launches = 1;
   record.is_new = is_new;
+  if (!is_new) record.not_held = is_timed ? "a new kernel that events may be timing" : not_held;
+  if (why_stood_aside() != nullptr) record.not_held = why_stood_aside();
   record.ended = read_clock();
   state.add(record);
   const CUresult status = submit(call);
@@ -137,6 +141,7 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
                           ReadLaunch read_launch) {
   const bool others_hold = send_others_before(call, stream);
   if (this_thread.state != nullptr) {
+    this_thread.state->gatherer.note_launch(stream);
     if (const CUresult error = this_thread.state->gatherer.take_error()) {
       return DriverCall::answer(error);
     }
@@ -157,6 +162,33 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
     return call.pass();
   }
   return defer(call, read_launch(stream), *state);
+}
+
+bool may_start_early(const CUlaunchAttribute& attribute) {
+  return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+         attribute.value.programmaticStreamSerializationAllowed != 0;
+}
+
+/// A programmatic launch may overlap the kernel before it, but not a wait or a transfer.
+bool would_overlap_barrier(const DriverCall& call, const CUlaunchConfig* config) {
+  return this_thread.state != nullptr && config != nullptr && config->attrs != nullptr &&
+         this_thread.state->gatherer.follows_barrier(call.stream_of(config)) &&
+         std::any_of(config->attrs, config->attrs + config->numAttrs, may_start_early);
+}
+
+Outcome launch_in_order(const DriverCall& call, CUlaunchConfig config, CUfunction function,
+                        void** arguments, void** extra) {
+  std::vector<CUlaunchAttribute> attributes(config.attrs, config.attrs + config.numAttrs);
+  attributes.erase(std::remove_if(attributes.begin(), attributes.end(), may_start_early),
+                   attributes.end());
+  config.attrs = attributes.data();
+  config.numAttrs = static_cast<unsigned>(attributes.size());
+  const std::array<DriverCall::Word, 4> words = {to_address(&config), to_address(function),
+                                                 to_address(static_cast<void*>(arguments)),
+                                                 to_address(static_cast<void*>(extra))};
+  const DriverCall changed(call.entry(), words.data(), call.top_of_stack(), call.caller());
+  const Outcome outcome = handle_extended_launch(changed, &config, function, arguments, extra);
+  return outcome.target != nullptr ? DriverCall::answer(changed.forward()) : outcome;
 }
 
 }  // namespace
@@ -190,6 +222,9 @@ Outcome handle_cooperative_launch(const DriverCall& call, CUfunction function, u
 
 Outcome handle_extended_launch(const DriverCall& call, const CUlaunchConfig* config,
                                CUfunction function, void** arguments, void** extra) {
+  if (would_overlap_barrier(call, config)) {
+    return launch_in_order(call, *config, function, arguments, extra);
+  }
   return handle_any_launch(call, call.stream_of(config), function, [&](CUstream resolved) {
     const CUlaunchConfig c = config != nullptr ? *config : CUlaunchConfig{};
     LaunchCall asked{resolved,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layer/driver/signature.hpp"
+#include "layer/hooks/call_facts.hpp"
 #include "layer/hooks/capture_checks.hpp"
 
 namespace capgraph::detail {
@@ -21,6 +22,10 @@ class RuleBuilder {
  public:
   constexpr explicit RuleBuilder(Sends sends = Sends::nothing) noexcept {
     rule_.sends = sends;
+    rule_.arity = Arguments::arity;
+  }
+
+  constexpr explicit RuleBuilder(const CallRule& plain) noexcept : rule_(plain) {
     rule_.arity = Arguments::arity;
   }
 
@@ -74,6 +79,17 @@ class RuleBuilder {
   template <auto Devices>
   constexpr RuleBuilder& on_devices(By<Devices> /*devices*/) noexcept {
     rule_.devices = Arguments::template unpack<Devices>;
+    return *this;
+  }
+
+  template <auto Facts>
+  constexpr RuleBuilder& reported(By<Facts> /*facts*/) noexcept {
+    rule_.facts = Arguments::template unpack<Facts>;
+    return *this;
+  }
+
+  constexpr RuleBuilder& launches() noexcept {
+    rule_.launches = true;
     return *this;
   }
 

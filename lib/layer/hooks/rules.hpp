@@ -22,7 +22,8 @@ using Sends = CallRule::Sends;
 /// stream that is capturing has nothing held, and a program's own graphs are host objects until
 /// they are launched or uploaded.
 inline constexpr CallRule query = CallRule{}.with(Effect::none);
-inline constexpr CallRule event_destroy = query.with(Effect::looks);
+inline constexpr CallRule event_destroy =
+    CallRule{Sends::nothing, handle_event_destroy}.with(Effect::looks);
 inline constexpr CallRule host_pool_query = query.with(Exposure::host_memory);
 inline constexpr CallRule sharing_query = query.with(Exposure::sharing);
 
@@ -114,75 +115,103 @@ constexpr Rule<F> invalidating(Sends sends) {
   return Rule<F>(sends).not_in_capture().essential();
 }
 
+template <CallKind Kind, bool Waits = false>
+inline constexpr auto as = by<facts_of<Kind, Waits>>;
+inline constexpr auto as_wait = as<CallKind::wait, true>;
+inline constexpr auto as_release = as<CallKind::release, true>;
+
 // clang-format off
 #define CAPGRAPH_RULE(name) template <class F> inline constexpr CallRule name
 
 CAPGRAPH_RULE(look_up) = Rule<F>().looks_up();
 
 // What can be held. The handlers decide what to send.
-CAPGRAPH_RULE(launch) = held<F>().on_stream().handled(by<handle_launch>).checked(by<check_work>);
+CAPGRAPH_RULE(launch) = held<F>().on_stream().handled(by<handle_launch>).checked(by<check_work>)
+        .launches();
 CAPGRAPH_RULE(cooperative_launch) =
-    held<F>().on_stream().handled(by<handle_cooperative_launch>).checked(by<check_work>);
+    held<F>().on_stream().handled(by<handle_cooperative_launch>).checked(by<check_work>).launches();
 CAPGRAPH_RULE(extended_launch) =
-    held<F>().handled(by<handle_extended_launch>).checked(by<check_extended_launch>);
-CAPGRAPH_RULE(byte_memset) = held<F>().on_stream().handled(by<handle_memset>).checked(by<check_work>);
-CAPGRAPH_RULE(device_copy) = held<F>().on_stream().handled(by<handle_copy>).checked(by<check_work>);
+    held<F>().handled(by<handle_extended_launch>).checked(by<check_extended_launch>).launches();
+CAPGRAPH_RULE(byte_memset) = held<F>().on_stream().handled(by<handle_memset>).checked(by<check_work>)
+        .reported(by<facts_of_memset>);
+CAPGRAPH_RULE(device_copy) = held<F>().on_stream().handled(by<handle_copy>).checked(by<check_work>)
+        .reported(by<facts_of_device_copy>);
 CAPGRAPH_RULE(copy) =
-    Rule<F>().on_stream().shortcut(by<join_copy>).handled(by<handle_copy>).checked(by<check_copy>);
+    Rule<F>().on_stream().shortcut(by<join_copy>).handled(by<handle_copy>).checked(by<check_copy>)
+        .reported(by<facts_of_copy>);
 CAPGRAPH_RULE(upload) =
-    ordered<F>().shortcut(by<join_upload>).handled(by<handle_transfer>).checked(by<check_upload>);
+    ordered<F>().shortcut(by<join_upload>).handled(by<handle_transfer>).checked(by<check_upload>)
+        .reported(by<facts_of_upload>);
 CAPGRAPH_RULE(download) = ordered<F>().shortcut(by<join_download>).handled(by<handle_transfer>)
-                              .checked(by<check_download>);
+                              .checked(by<check_download>).reported(by<facts_of_download>);
 
 // Other work on a stream.
 CAPGRAPH_RULE(stream_work) = ordered<F>().checked(by<check_work>);
 CAPGRAPH_RULE(waiting_work) = ordered<F>().handled(by<handle_submission>).checked(by<check_work>);
-CAPGRAPH_RULE(copy_2d) = ordered<F>().checked(by<check_copy_2d>);
-CAPGRAPH_RULE(copy_3d) = ordered<F>().checked(by<check_copy_3d>);
+CAPGRAPH_RULE(copy_2d) = ordered<F>().checked(by<check_copy_2d>).reported(by<facts_of_copy_2d>);
+CAPGRAPH_RULE(copy_3d) = ordered<F>().checked(by<check_copy_3d>).reported(by<facts_of_copy_3d>);
 CAPGRAPH_RULE(stream_allocation) =
     ordered<F>().handled(by<handle_stream_allocation>).checked(by<check_work>);
 CAPGRAPH_RULE(stream_free) = ordered<F>().checked(by<check_free>);
 CAPGRAPH_RULE(event_record) =
     ordered<F>().with(Effect::decided)
-        .handled(by<handle_event_record>).checked(by<check_event_record>);
+        .handled(by<handle_event_record>).checked(by<check_event_record>)
+        .reported(as<CallKind::event_record>);
 CAPGRAPH_RULE(stream_join) =
     ordered<F>().handled(by<handle_submission>).checked(by<check_stream_join>);
 CAPGRAPH_RULE(stream_call) = ordered<F>().not_in_capture();
 CAPGRAPH_RULE(stream_query) = ordered<F>().not_in_capture().with(Effect::looks);
 CAPGRAPH_RULE(waiting_call) = ordered<F>().not_in_capture().handled(by<handle_submission>);
+CAPGRAPH_RULE(graph_launch) = Rule<F>(waiting_call<F>).launches();
 CAPGRAPH_RULE(capture_begin) =
     ordered<F>().not_in_capture().essential().handled(by<handle_capture_begin>);
 CAPGRAPH_RULE(capture_end) = Rule<F>().on_stream().handled(by<handle_capture_end>);
 
 // Memory, outside the order of a named stream.
-CAPGRAPH_RULE(blocking_memset) = blocking<F>().on_devices(by<devices_of_memory>);
+CAPGRAPH_RULE(blocking_memset) = blocking<F>().on_devices(by<devices_of_memory>)
+        .reported(as<CallKind::clear>);
 CAPGRAPH_RULE(blocking_byte_memset) =
-    blocking<F>().on_devices(by<devices_of_memory>).shortcut(by<join_blocking_memset>);
+    blocking<F>().on_devices(by<devices_of_memory>).shortcut(by<join_blocking_memset>)
+        .reported(by<facts_of_memset>);
 CAPGRAPH_RULE(blocking_upload) = blocking<F>().on_devices(by<devices_of_upload>)
-                                     .shortcut(by<join_upload>).handled(by<handle_blocking_upload>);
+                                     .shortcut(by<join_upload>).handled(by<handle_blocking_upload>)
+        .reported(by<facts_of_upload>);
 CAPGRAPH_RULE(blocking_device_copy) =
-    blocking<F>().on_devices(by<devices_of_copy>).shortcut(by<join_blocking_device_copy>);
-CAPGRAPH_RULE(blocking_copy_2d) = blocking<F>().on_devices(by<devices_of_copy_2d>);
-CAPGRAPH_RULE(blocking_copy_3d) = blocking<F>().on_devices(by<devices_of_copy_3d>);
+    blocking<F>().on_devices(by<devices_of_copy>).shortcut(by<join_blocking_device_copy>)
+        .reported(by<facts_of_device_copy>);
+CAPGRAPH_RULE(blocking_copy_2d) = blocking<F>().on_devices(by<devices_of_copy_2d>)
+        .reported(by<facts_of_copy_2d>);
+CAPGRAPH_RULE(blocking_copy_3d) = blocking<F>().on_devices(by<devices_of_copy_3d>)
+        .reported(by<facts_of_copy_3d>);
 CAPGRAPH_RULE(free) =
-    Rule<F>(Sends::devices).on_devices(by<devices_of_free>).not_in_capture().with(Effect::frees);
+    Rule<F>(Sends::devices).on_devices(by<devices_of_free>).not_in_capture().with(Effect::frees)
+        .reported(as_release);
+CAPGRAPH_RULE(allocation) = Rule<F>(slow).reported(as<CallKind::allocation>);
+CAPGRAPH_RULE(pinned_allocation) = Rule<F>(host_allocation).reported(as<CallKind::allocation>);
+CAPGRAPH_RULE(pinning) = Rule<F>(host_mapping).reported(as<CallKind::allocation>);
+CAPGRAPH_RULE(unpinning) = Rule<F>(process_call).reported(as_release);
 CAPGRAPH_RULE(access_change) =
     Rule<F>(Sends::devices).on_devices(by<devices_losing_access>).not_in_capture();
 
 // Waits.
 CAPGRAPH_RULE(blocking_copy) =
-    blocking<F>().on_devices(by<devices_of_copy>).shortcut(by<join_copy>).handled(by<handle_wait>);
+    blocking<F>().on_devices(by<devices_of_copy>).shortcut(by<join_copy>).handled(by<handle_wait>)
+        .reported(by<facts_of_copy>);
 CAPGRAPH_RULE(blocking_download) = blocking<F>().on_devices(by<devices_of_download>)
-                                       .shortcut(by<join_download>).handled(by<handle_wait>);
+                                       .shortcut(by<join_download>).handled(by<handle_wait>)
+        .reported(by<facts_of_download>);
 CAPGRAPH_RULE(stream_wait) =
-    ordered<F>().not_in_capture().shortcut(by<answer_stream_wait>).handled(by<handle_wait>);
+    ordered<F>().not_in_capture().shortcut(by<answer_stream_wait>).handled(by<handle_wait>)
+        .reported(as_wait);
 CAPGRAPH_RULE(event_wait) =
-    Rule<F>(Sends::own).not_in_capture().with(Effect::looks).handled(by<handle_wait>);
+    Rule<F>(Sends::own).not_in_capture().with(Effect::looks).handled(by<handle_wait>)
+        .reported(as_wait);
 CAPGRAPH_RULE(device_wait) = Rule<F>(Sends::devices).not_in_capture()
-                                 .shortcut(by<answer_device_wait>).handled(by<handle_device_wait>);
+                                 .shortcut(by<answer_device_wait>).handled(by<handle_device_wait>)
+        .reported(as_wait);
 CAPGRAPH_RULE(context_wait) = Rule<F>(Sends::devices).on_devices(by<device_of_context>)
                                   .not_in_capture().shortcut(by<answer_context_wait>)
-                                  .handled(by<handle_device_wait>);
+                                  .handled(by<handle_device_wait>).reported(as_wait);
 
 // Streams.
 CAPGRAPH_RULE(stream_create) = Rule<F>().handled(by<handle_stream_create>);

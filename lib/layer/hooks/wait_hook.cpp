@@ -50,6 +50,12 @@ Outcome handle_event_record(const DriverCall& call, CUevent event) {
   return record_event(call, event);
 }
 
+Outcome handle_event_destroy(const DriverCall& call) {
+  // It may be the one that a later wait would owe.
+  if (has_sole_use() && sole_stream().event() != nullptr) end_sole_use(call.name());
+  return call.pass();
+}
+
 bool enter_capture() noexcept { return this_thread.capturing = gate.enter_capture(); }
 
 void leave_capture() noexcept {

@@ -15,6 +15,7 @@ namespace capgraph::detail {
                                                           CUcontext context);
 
 [[nodiscard]] Outcome handle_event_record(const DriverCall& call, CUevent event);
+[[nodiscard]] Outcome handle_event_destroy(const DriverCall& call);
 
 /// Keyed regions open captures, which other threads' device-wide waits must not meet. The first
 /// fails during such a wait.

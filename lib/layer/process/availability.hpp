@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 // Whether the layer may hold launches. It may only while it is sure that it sees every call that
 // could observe them. Reasons are whole messages, and live as long as the process.
 namespace capgraph::detail {
@@ -20,6 +22,13 @@ void note_stood_aside(const char* cause) noexcept;
 /// driver, and what is held is never sent.
 void note_abandoned() noexcept;
 [[nodiscard]] bool is_abandoned() noexcept;
+
+/// While a profiler is tracing kernels, nothing is held. It would put a graph's kernels down to the
+/// call that sent the graph.
+[[nodiscard]] inline std::atomic<bool>& is_profiled() noexcept {
+  static std::atomic<bool> flag{false};
+  return flag;
+}
 
 /// Once the process is exiting, nothing more is held.
 void note_exiting() noexcept;

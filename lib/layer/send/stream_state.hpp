@@ -16,8 +16,8 @@ void note_stream_attributes_changed(std::optional<CUstreamAttrID> attribute) noe
 /// Steps that are sent together.
 struct Steps {
   Tape tape;
-  std::size_t form = 0;     ///< A hash of all that a patch can't change.
-  bool known_loop = false;  ///< See `SegmentCache::Request`.
+  std::size_t form = 0;         ///< A hash of all that a patch can't change.
+  bool known_loop = false;      ///< See `SegmentCache::Request`.
   std::size_t own_kernels = 0;  ///< The layer's, which do transfers.
 };
 

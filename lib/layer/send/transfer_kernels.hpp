@@ -2,14 +2,14 @@
 
 #include <cstdint>
 
-// The arguments of the layer's own two kernels, which do small transfers inside a graph. A copy node
-// to or from the host takes several times as long as they do.
+// The arguments of the layer's own two kernels, which do small transfers inside a graph. A copy
+// node to or from the host takes several times as long as they do.
 namespace capgraph::detail {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads these.
 
-/// `capgraph_fetch` reads small ranges into a mailbox in pinned memory. Each word of the mailbox has
-/// four of their bytes and the flag `arrived`, so that one store delivers both.
+/// `capgraph_fetch` reads small ranges into a mailbox in pinned memory. Each word of the mailbox
+/// has four of their bytes and the flag `arrived`, so that one store delivers both.
 struct FetchArguments {
   static constexpr std::uint32_t most_reads = 4;
   static constexpr std::uint32_t words_per_read = 256;
@@ -23,8 +23,9 @@ struct FetchArguments {
   std::uint64_t fences;
 };
 
-/// `capgraph_move` copies a range, or repeats its own payload. If it has one block, it can then write a
-/// number to pinned memory, to signal that it and everything before it on its stream are done.
+/// `capgraph_move` copies a range, or repeats its own payload. If it has one block, it can then
+/// write a number to pinned memory, to signal that it and everything before it on its stream are
+/// done.
 struct MoveArguments {
   static constexpr std::uint32_t payload_bytes = 64;
 

@@ -123,7 +123,8 @@ class JoinedCopy {
 
   std::optional<CUresult> download_through_buffer() {
     std::byte* const place = sole_ != nullptr ? sole_->reserve(copy_.bytes()) : nullptr;
-    if (place == nullptr || !move_with_result_signal(staging_.on_device(place))) return std::nullopt;
+    if (place == nullptr || !move_with_result_signal(staging_.on_device(place)))
+      return std::nullopt;
     has_waited_ = true;
     const CUresult status = trip_.await_result_signal();
     if (status == CUDA_SUCCESS) std::memcpy(copy_.host, place, copy_.bytes());
@@ -168,8 +169,8 @@ std::optional<HostCopy> find_candidate(const DriverCall& call, const CopyCall& c
     return std::nullopt;
   }
   const auto found = find_host_copy(copy.to, copy.from, copy.bytes, stream->context);
-  const auto wrong = found && found->is_upload ? CopyCall::Direction::download
-                                               : CopyCall::Direction::upload;
+  const auto wrong =
+      found && found->is_upload ? CopyCall::Direction::download : CopyCall::Direction::upload;
   return copy.direction != wrong ? found : std::nullopt;
 }
 
@@ -177,18 +178,19 @@ std::optional<HostCopy> find_candidate(const DriverCall& call, const CopyCall& c
 
 std::optional<CUresult> join_host_copy(const DriverCall& call, const CopyCall& copy) {
   SoleStream* sole = SoleStream::find(call.name());
-  const bool follows_uploads =
-      sole != nullptr && call.stream() == CU_STREAM_LEGACY && sole->may_open_with_upload() &&
-      copy.direction == CopyCall::Direction::upload;
+  const bool follows_uploads = sole != nullptr && call.stream() == CU_STREAM_LEGACY &&
+                               sole->may_open_with_upload() &&
+                               copy.direction == CopyCall::Direction::upload;
   if (sole != nullptr && !sole->precedes(call.stream()) && !follows_uploads) {
     end_sole_use(call.name());
     sole = nullptr;
   }
   const std::optional<HostCopy> found = find_candidate(call, copy, sole);
   ThreadState* const state = this_thread.state;
-  Staging* const staging = !found           ? nullptr
-                           : sole != nullptr ? &sole->staging()
-                                             : Staging::of(state->gatherer.latest_stream()->context);
+  Staging* const staging = !found ? nullptr
+                           : sole != nullptr
+                               ? &sole->staging()
+                               : Staging::of(state->gatherer.latest_stream()->context);
   if (found && staging != nullptr) {
     if (sole == nullptr) send_others_before(call, call.stream());
     std::optional<CUresult> status;

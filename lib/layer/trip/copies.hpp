@@ -5,7 +5,8 @@
 
 #include <optional>
 
-// Small transfers, done by the layer's own kernels as steps of the segment that their thread is gathering.
+// Small transfers, done by the layer's own kernels as steps of the segment that their thread is
+// gathering.
 namespace capgraph::detail {
 
 struct CopyCall {

@@ -47,8 +47,8 @@ std::optional<Attributes> attributes_at(CUdeviceptr address) {
                                             &found.whole.begin,
                                             &found.whole.bytes};
   const InsideLayer inside;
-  if (address == 0 || real_driver().pointer_get_attributes(names.size(), names.data(),
-                                                           values.data(), address) != CUDA_SUCCESS) {
+  if (address == 0 || real_driver().pointer_get_attributes(
+                          names.size(), names.data(), values.data(), address) != CUDA_SUCCESS) {
     return std::nullopt;
   }
   return found;
@@ -107,8 +107,8 @@ std::optional<HostCopy> find_host_copy(CUdeviceptr to, CUdeviceptr from, std::si
   const std::optional<Attributes> source = attributes_at(from);
   if (!target || !source) return std::nullopt;
   const bool is_upload = target->type == CU_MEMORYTYPE_DEVICE;
-  const auto device = as_device_range(is_upload ? *target : *source, {is_upload ? to : from, bytes},
-                                      context);
+  const auto device =
+      as_device_range(is_upload ? *target : *source, {is_upload ? to : from, bytes}, context);
   const Attributes& host = is_upload ? *source : *target;
   const AddressRange range{is_upload ? from : to, bytes};
   if (!device) return std::nullopt;

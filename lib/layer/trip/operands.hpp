@@ -31,8 +31,8 @@ struct HostCopy {
 [[nodiscard]] std::optional<DeviceRange> find_device_range(AddressRange range,
                                                            CUcontext context) noexcept;
 
-/// The driver can't say whether a pageable address is valid. So this is empty until a copy near that
-/// address has succeeded, and `has_copy_on_trial` is then true.
+/// The driver can't say whether a pageable address is valid. So this is empty until a copy near
+/// that address has succeeded, and `has_copy_on_trial` is then true.
 [[nodiscard]] std::optional<HostCopy> find_host_copy(CUdeviceptr to, CUdeviceptr from,
                                                      std::size_t bytes, CUcontext context) noexcept;
 

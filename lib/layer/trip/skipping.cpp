@@ -48,7 +48,8 @@ const char* why_not_skipped(const ThreadState& state, const SoleStream& sole) {
   }
   if (!watch_clock()) return "waits weren't skipped, because the process has only one processor.";
   if (state.is_timed() && !policy.should_skip(OwedWait::count_payments())) {
-    return "some waits weren't skipped, because the program soon read the clock, recorded an event, "
+    return "some waits weren't skipped, because the program soon read the clock, recorded an "
+           "event, "
            "or used another stream or thread.";
   }
   return nullptr;
@@ -95,6 +96,7 @@ bool skip_wait(ThreadState& state, SoleStream& sole) noexcept {
   if (reason != nullptr) return false;
   sole.note_gain();
   state.count(&Savings::skipped_waits);
+  state.gatherer.note_barrier(sole.stream());
   sole.owe([](OwedWait& owed, std::size_t steps) { owed.postpone(steps); });
   return true;
 }
@@ -108,6 +110,12 @@ void note_wait_without_sole_use() noexcept {
   if (reason == nullptr && stream != nullptr && Staging::of(stream->context) == nullptr) {
     note_want_of_staging();
   }
+}
+
+bool might_skip(const DriverCall& wait) noexcept {
+  if (wait.rule().shortcut == nullptr || why_process_skips_none() != nullptr) return false;
+  if (has_sole_use()) return sole_stream().traits().polls && !sole_stream().may_write_host();
+  return is_only_working_thread() && !this_thread.state->follows_event();
 }
 
 bool must_check_arguments() noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layer/driver/driver_call.hpp"
 #include "layer/trip/sole_stream.hpp"
 
 // `capgraph-run --skip-waits`: a wait returns at once, and is owed, if the program can't tell.
@@ -9,6 +10,9 @@ namespace capgraph::detail {
 [[nodiscard]] bool skip_wait(ThreadState& state, SoleStream& sole) noexcept;
 
 void note_wait_without_sole_use() noexcept;
+
+/// Whether nothing that is known without the option would keep it from skipping this wait.
+[[nodiscard]] bool might_skip(const DriverCall& wait) noexcept;
 
 /// Whether `check_arguments` must see each launch that this thread holds.
 [[nodiscard]] bool must_check_arguments() noexcept;

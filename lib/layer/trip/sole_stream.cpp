@@ -36,11 +36,13 @@ std::optional<SoleStream::Traits> read_traits(const StreamState& stream, Staging
   // A program asks for that so that other hardware can rely on its copies.
   if ((context_flags & CU_CTX_SYNC_MEMOPS) != 0) note_exposure(Exposure::sharing);
   // Without concurrent access, the host may touch managed memory only after the driver has waited.
+  const bool shares_managed_memory =
+      has_attribute(stream.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, false);
   return SoleStream::Traits{
       (stream_flags & CU_STREAM_NON_BLOCKING) == 0,
-      !asks_to_sleep(stream.handle, context_flags) && !staging.may_print() &&
-          has_attribute(stream.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, false),
-      has_attribute(stream.device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, true)};
+      !asks_to_sleep(stream.handle, context_flags) && !staging.may_print() && shares_managed_memory,
+      has_attribute(stream.device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, true),
+      shares_managed_memory || !has_exposure(Exposure::host_memory)};
 }
 
 }  // namespace
@@ -147,7 +149,8 @@ std::byte* SoleStream::reserve(std::size_t bytes) noexcept {
 bool SoleStream::may_open_with_upload() const noexcept {
   // A program that does nothing but upload, or that times an upload, is left to the driver.
   constexpr std::size_t most = 8;
-  return count_work() == opened_at_ && opening_uploads_ < most && event_ == nullptr;
+  return traits_.may_launch_unasked && count_work() == opened_at_ && opening_uploads_ < most &&
+         event_ == nullptr;
 }
 
 void SoleStream::note_opening_upload() noexcept {

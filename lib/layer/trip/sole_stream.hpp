@@ -16,6 +16,8 @@ class SoleStream {
     /// Polling can stand in for a wait: nothing prints, and the program hasn't asked to sleep.
     bool polls = false;
     bool reaches_pageable_memory = false;
+    /// On some cards, the host may touch managed memory only while no kernel has been launched.
+    bool may_launch_unasked = false;
   };
 
   /// Null unless this thread has sole use, in its current context. In another context, that ends.
@@ -64,7 +66,9 @@ class SoleStream {
 
   /// The present call goes to the driver, and if it succeeds, all the stream's work has run.
   void expect_finish() noexcept { expects_finish_ = true; }
-  [[nodiscard]] bool take_expected_finish() noexcept { return std::exchange(expects_finish_, false); }
+  [[nodiscard]] bool take_expected_finish() noexcept {
+    return std::exchange(expects_finish_, false);
+  }
 
   /// Whether its unfinished work may write memory that the host reads without a call.
   [[nodiscard]] bool may_write_host() const noexcept { return may_write_host_; }
@@ -75,7 +79,11 @@ class SoleStream {
 
   // Events.
 
-  void note_event(CUevent event) noexcept { event_ = event; }
+  /// A read then has to wait for that, even if its value has been fetched.
+  void note_event(CUevent event) noexcept {
+    event_ = event;
+    forget_fetched();
+  }
   /// The latest since the stream was last waited for, or null.
   [[nodiscard]] CUevent event() const noexcept { return event_; }
   [[nodiscard]] CUevent take_event() noexcept { return std::exchange(event_, nullptr); }

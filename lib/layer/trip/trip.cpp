@@ -48,10 +48,11 @@ Trip::~Trip() {
   if (mailbox_ != nullptr) staging_.give_back(*mailbox_);
 }
 
-bool Trip::hold(const OwnLaunch& launch) {
+bool Trip::hold(const OwnLaunch& launch, bool is_unasked) {
   Gatherer& gatherer = state_.gatherer;
   const StreamState& stream = *gatherer.latest_stream();
-  const HeldOwnLaunch held{stream.handle, stream.context, launch};
+  const HeldOwnLaunch held{stream.handle, stream.context, launch,
+                           is_unasked ? has_sole_use : nullptr};
   return gatherer.append(held) ||
          (runs_work(held.stream) && may_hold(state_) && gatherer.begin_segment(held));
 }
@@ -88,7 +89,7 @@ bool Trip::fetch(std::optional<AddressRange> wanted, const Reads& habitual) {
     arguments.bytes[i] = static_cast<std::uint32_t>(reads_.ranges[i].bytes);
     for_each_word(i, [](auto& word, std::size_t) { word.store(0, std::memory_order_relaxed); });
   }
-  return hold(staging_.fetch(arguments));
+  return hold(staging_.fetch(arguments), reads_.count > (wanted ? 1U : 0U));
 }
 
 bool Trip::has_fetched() const noexcept {

@@ -30,7 +30,7 @@ class Trip {
   [[nodiscard]] CUresult await_result_signal();
 
  private:
-  [[nodiscard]] bool hold(const OwnLaunch& launch);
+  [[nodiscard]] bool hold(const OwnLaunch& launch, bool is_unasked = false);
   template <class HasArrived>
   [[nodiscard]] CUresult await(HasArrived has_arrived);
 

@@ -9,6 +9,8 @@ namespace capgraph::detail {
 namespace {
 
 std::optional<CUresult> answer_for_idle_stream(ThreadState& state, SoleStream& sole) {
+  // What a kernel has printed may still be waiting for the driver's wait.
+  if (!sole.traits().polls) return std::nullopt;
   // Libraries record an event of their own between a read and their wait.
   if (sole.event() != nullptr) {
     if (has_exposure(Exposure::sharing)) return std::nullopt;

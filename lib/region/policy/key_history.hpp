@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/backoff.hpp"
 #include "base/lru_cache.hpp"
+#include "common/backoff.hpp"
 
 #include <memory>
 

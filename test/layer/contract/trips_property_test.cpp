@@ -1,4 +1,5 @@
-// Seeded loops of launches, transfers and waits, with a rare disturbance, against a model of memory.
+// Seeded loops of launches, transfers and waits, with a rare disturbance, against a model of
+// memory.
 
 #include "layer/support/trip_rig.hpp"
 
@@ -95,9 +96,7 @@ class Loop {
       case 2: CHECK(cudaStreamQuery(on_) == cudaSuccess); return;
       case 3: CHECK(cudaEventQuery(event_) == cudaSuccess); return;
       case 4: return void(test::Cells(1));
-      default:
-        test::launch_chain(on_, spare_, 1 + below(40));
-        return on_other_stream();
+      default: test::launch_chain(on_, spare_, 1 + below(40)); return on_other_stream();
     }
   }
 

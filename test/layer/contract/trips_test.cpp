@@ -209,7 +209,8 @@ TRIP_TEST("bad copies return what they do eagerly", "[trips]") {
   CHECK(statuses(true) == eager);
 }
 
-TRIP_TEST("a wait after a read and an event is answered at once, and the event is done", "[trips]") {
+TRIP_TEST("a wait after a read and an event is answered at once, and the event is done",
+          "[trips]") {
   const test::Event event;
   for (unsigned pass = 0; pass < passes; ++pass) {
     advance(3);

@@ -38,8 +38,8 @@ LAYER_TEST("what kernels print is complete, and in order with the host's", "[no-
 
 LAYER_TEST("a managed variable stops the skipping of waits", "[no-sanitizer]") {
   const std::string output =
-      test::run_command("'" + test::path_of("../../bin/capgraph-run") + "' --report --skip-waits '" +
-                        test::path_of("managed_variable") + "'")
+      test::run_command("'" + test::path_of("../../bin/capgraph-run") +
+                        "' --report --skip-waits '" + test::path_of("managed_variable") + "'")
           .output;
   CHECK(output.rfind("0 stale\n", 0) == 0);
   CHECK_CONTAINS(output, "capgraph: 0 waits were skipped");
@@ -106,9 +106,12 @@ TRIP_TEST("what is owed is paid without waiting for a later kernel", "[gpu-trips
   if (!uploads) MUST(cudaDeviceSynchronize());
   CHECK(counted.take(uploads ? Count::joined_transfers : Count::skipped_waits) ==
         (uploads || test::skips_waits() ? 1 : 0));
+  const bool on_own_thread = GENERATE(true, false);
+  CAPTURE(uploads, on_own_thread, test::skips_waits());
   meet(nullptr, 0);
-  SECTION("on this thread") { meet(stream, 1); }
-  SECTION("on another, while this one reads") {
+  if (on_own_thread) {
+    meet(stream, 1);
+  } else {
     std::thread other([&] {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
       meet(stream, 1);

@@ -42,7 +42,7 @@ TEST_CASE("capgraph-run defers a program that has no region, and reports only wh
   const std::string output = run("--report " + program + " plain").output;
   CHECK(output.find("wrong") == std::string::npos);
   CHECK_CONTAINS(output, "capgraph: 100 launches, 9");
-  CHECK_CONTAINS(output, " to a graph\ncapgraph: segments cut by cudaMemcpy (10)");
+  CHECK_CONTAINS(output, " to a graph\ncapgraph: the program waited for ");
   CHECK_CONTAINS(output, "\ncapgraph: sending took ");
 }
 
@@ -55,7 +55,8 @@ TEST_CASE("capgraph-run --skip-waits skips them, and its report says how many or
   };
   CHECK_CONTAINS(report_of("--skip-waits", "waits"), "capgraph: 99 waits were skipped\n");
   CHECK(report_of("", "waits").find("skipped") == std::string::npos);
-  CHECK(report_of("--skip-waits " RUN_PATH, "waits").find("capgraph: 0 waits") != std::string::npos);
+  CHECK(report_of("--skip-waits " RUN_PATH, "waits").find("capgraph: 0 waits") !=
+        std::string::npos);
   CHECK_CONTAINS(report_of("--skip-waits", "plain"), "0 waits were skipped\ncapgraph: waits are ");
   CHECK_CONTAINS(report_of("--skip-waits", "pinned"), "pinned, registered or managed memory");
   CHECK(run("--skip-waits " RUN_PATH " env CAPGRAPH_DISABLE=1 " RUN_PATH " printenv LD_PRELOAD")

@@ -1,7 +1,8 @@
-// What only the stand-in can show of trips: its memory can be read without a call, and its work runs
-// only once something waits for it.
+// What only the stand-in can show of trips: its memory can be read without a call, and its work
+// runs only once something waits for it.
 
 #include "layer/hold/policy/skip_policy.hpp"
+#include "layer/stand_in/call_driver.hpp"
 #include "layer/support/trip_rig.hpp"
 #include "stand_in/stand_in.hpp"
 
@@ -39,6 +40,26 @@ void begin_with(test::TripRig& rig, const stand_in::Traits& traits) {
   rig.settle();
 }
 
+/// The kernel may start before the one ahead of it has ended.
+void launch_early(unsigned* cell) {
+  CUlaunchAttribute early{};
+  early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, nullptr, &early, 1};
+  unsigned value = 1;
+  std::array<void*, 2> arguments = {static_cast<void*>(&cell), &value};
+  auto* const kernel = static_cast<CUfunction>(reinterpret_cast<void*>(test::mix_kernel));
+  MUST(CALL_DRIVER(cuLaunchKernelEx, &config, kernel, arguments.data(), nullptr));
+}
+
+void make_habit_of_reading(test::TripRig& rig, const unsigned* cell) {
+  for (int i = 0; i < 10; ++i) {
+    rig.advance(3);
+    MUST(cudaDeviceSynchronize());
+    static_cast<void>(read_back(cell));
+  }
+}
+
 }  // namespace
 
 LAYER_TEST("a skipped wait is made good before anything that could tell") {
@@ -47,7 +68,8 @@ LAYER_TEST("a skipped wait is made good before anything that could tell") {
 
 LAYER_TEST("the layer doesn't poll or skip where the driver's own wait does more") {
   const bool skip_waits = GENERATE(false, true);
-  for (const char* const tag : {"[sleeping]", "[printing]", "[faulting]"}) {
+  for (const char* const tag :
+       {"[sleeping]", "[printing]", "[faulting]", "[hazards]", "[exclusive-managed]"}) {
     test::pass_trip_tests(tag, skip_waits);
   }
 }
@@ -97,8 +119,10 @@ TEST_CASE_METHOD(SkippingRig, "a thread's end makes its skipped waits good", "[.
   CHECK(has_run());
 }
 
-TEST_CASE_METHOD(SkippingRig, "a kernel that points to pageable memory is waited for, on a card "
-                 "that can reach it", "[.][skipping]") {
+TEST_CASE_METHOD(SkippingRig,
+                 "a kernel that points to pageable memory is waited for, on a card "
+                 "that can reach it",
+                 "[.][skipping]") {
   stand_in::Traits traits;
   traits.reaches_pageable_memory = true;
   begin_with(*this, traits);
@@ -162,4 +186,72 @@ TRIP_TEST("a kernel that faults while the host polls", "[faulting]") {
   CHECK(cudaStreamSynchronize(nullptr) == cudaErrorIllegalAddress);
   CHECK(cudaGetLastError() == cudaErrorIllegalAddress);
   stand_in::set_traits({});
+}
+
+TRIP_TEST("an event that is destroyed isn't waited for", "[hazards]") {
+  {
+    const test::Event stop;
+    settle();
+    MUST(cudaEventRecord(stop, nullptr));
+    MUST(cudaEventSynchronize(stop));
+  }
+  MUST(cudaDeviceSynchronize());
+  MUST(cudaStreamQuery(nullptr));
+  CHECK(stand_in::uses_after_free() == 0);
+}
+
+TRIP_TEST("a habitual read still waits for an event before it", "[hazards]") {
+  const test::Event event;
+  make_habit_of_reading(*this, cell);
+  advance(3);
+  MUST(cudaDeviceSynchronize());
+  MUST(cudaEventRecord(event, nullptr));
+  CHECK(read_back(cell) == expected);
+  stand_in::Traits traits;
+  traits.queries_run_work = false;
+  stand_in::set_traits(traits);
+  CHECK(cudaEventQuery(event) == cudaSuccess);
+  stand_in::set_traits({});
+}
+
+TRIP_TEST("a programmatic launch overlaps only a kernel, and not a wait or a copy", "[hazards]") {
+  const int between = GENERATE(0, 1, 2);
+  const std::size_t before = stand_in::early_starts();
+  for (int i = 0; i < 10; ++i) {
+    if (between != 2) advance(1);
+    if (between == 1) MUST(cudaDeviceSynchronize());
+    if (between == 2) test::upload(cell + 1, 3);
+    launch_early(cell + 1);
+    CHECK(read_back(cell) == expected);
+  }
+  CHECK((stand_in::early_starts() > before) == (between == 0));
+}
+
+TRIP_TEST("memory that another thread is freeing isn't fetched ahead", "[hazards]") {
+  static void* doomed = nullptr;
+  MUST(cudaMalloc(&doomed, 4));
+  make_habit_of_reading(*this, static_cast<unsigned*>(doomed));
+  advance(GENERATE(1U, 3U, 4U));
+  stand_in::after_pointer_query([](const void* address) {
+    if (address != doomed) return;
+    std::thread([] { cudaFree(std::exchange(doomed, nullptr)); }).join();
+  });
+  MUST(cudaDeviceSynchronize());
+  stand_in::after_pointer_query(nullptr);
+  CHECK((doomed == nullptr || test::skips_waits()));
+  CHECK(stand_in::uses_after_free() == 0);
+  MUST(cudaFree(doomed));
+}
+
+TRIP_TEST("no kernel stands for an upload while the host may touch managed memory",
+          "[exclusive-managed]") {
+  static_cast<void>(test::pinned_cell());
+  stand_in::Traits traits;
+  traits.shares_managed_memory = false;
+  begin_with(*this, traits);
+  const std::size_t before = stand_in::kernels_launched();
+  test::upload(cell + 1, 3);
+  MUST(cudaMemset(cell + 1, 0, 4));
+  MUST(cudaStreamQuery(nullptr));
+  CHECK(stand_in::kernels_launched() == before);
 }

@@ -61,7 +61,8 @@ ChildRun pass_trip_tests(const std::string& which, bool skip_waits,
   if (skip_waits) skip_without_sender();
   Dl_info layer_file{};
   dladdr(&layer(), &layer_file);
-  const std::string clock = std::filesystem::path(layer_file.dli_fname).replace_filename(CAPGRAPH_CLOCK_FILE);
+  const std::string clock =
+      std::filesystem::path(layer_file.dli_fname).replace_filename(CAPGRAPH_CLOCK_FILE);
   const std::string preload = "ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD='" + clock + "' ";
   ChildRun run = run_child(which, (skip_waits ? preload : "") + environment);
   INFO(run.output);

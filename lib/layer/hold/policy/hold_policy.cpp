@@ -232,8 +232,8 @@ void HoldPolicy::judge(const Window& probe, Duration now) noexcept {
     return;
   }
   // The next probe is likely to cost what the loser's window did.
-  const Duration cost(
-      static_cast<long>(std::abs(probe_pace - usual_pace) * work_of(probe_wins ? reference_ : probe)));
+  const Duration cost(static_cast<long>(std::abs(probe_pace - usual_pace) *
+                                        work_of(probe_wins ? reference_ : probe)));
   // Noise can win twice, so a comparison is soon made again until it has been confirmed.
   const int haste = probe_wins ? 16 : (confirmations_ == 0 ? 4 : 1);
   settle(prefers_holding_ != probe_wins, std::min(cost, 4 * reference_.length) / haste, now);
