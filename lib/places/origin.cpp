@@ -117,6 +117,7 @@ Text library_of_function(Text name) {
 std::string called_name(const StackFrame& entry, const StackFrame& own) {
   std::string name = short_name(entry.source.function);
   if (library_of_interface(name).empty()) {
+    if (library_of_function(name) == cuda_runtime) return {};
     return entry.binary != own.binary || !library_of_function(name).empty() ? name : "";
   }
   for (const Text suffix : {"_v2", "_ptsz", "_ptds"})
@@ -124,17 +125,18 @@ std::string called_name(const StackFrame& entry, const StackFrame& own) {
   return name;
 }
 
+Text library_of_header(Text file) {
+  // Only what follows says whose it is: the user's own folders may have any name.
+  const std::size_t folder = file.rfind("/include/");
+  if (folder == file.npos) return {};
+  return find_library(headers, [&](Text sign) { return has(file.substr(folder), sign); });
+}
+
 /// Empty for the user's own code.
 Text library_of(const StackFrame& frame) {
-  if (const Text library = library_of_binary(frame.binary); !library.empty()) return library;
-  const Text file = frame.source.file;
-  // Only what follows says whose it is: the user's own folders may have any name.
-  if (const std::size_t folder = file.rfind("/include/"); folder != file.npos) {
-    const Text library =
-        find_library(headers, [&](Text sign) { return has(file.substr(folder), sign); });
-    if (!library.empty()) return library;
-  }
-  return library_of_function(short_name(frame.source.function));
+  Text library = library_of_binary(frame.binary);
+  if (library.empty()) library = library_of_header(frame.source.file);
+  return library.empty() ? library_of_function(short_name(frame.source.function)) : library;
 }
 
 /// The library of each frame, up to any interpreter.
@@ -215,6 +217,20 @@ std::string short_name(std::string_view function) {
   return name;
 }
 
+void correct_inlined(std::vector<SourceLine>& lines) {
+  if (lines.size() < 2) return;
+  const auto has_library_name = [](const SourceLine& line) {
+    return !library_of_function(short_name(line.function)).empty();
+  };
+  SourceLine& inner = lines.front();
+  const bool is_misnamed = has_library_name(inner) && library_of_header(inner.file).empty();
+  if (!library_of_header(lines.back().file).empty()) {
+    if (is_misnamed) inner.function.clear();
+  } else if (is_misnamed || has_library_name(lines.back())) {
+    lines = {is_misnamed ? inner : lines.back()};
+  }
+}
+
 Origin find_origin(const std::vector<StackFrame>& stack) {
   const std::vector<Text> libraries = libraries_of(stack);
   const std::size_t size = libraries.size();
@@ -243,9 +259,13 @@ Origin find_origin(const std::vector<StackFrame>& stack) {
   origin.place.source.function = short_name(origin.place.source.function);
   if (own == size) {
     origin.place.source = {origin.place.source.function, {}, 0};
+    origin.is_in_library = true;
     return origin;
   }
-  if (entry < size) origin.called = called_name(stack[entry], stack[own]);
+  for (std::size_t i = entry; i < size && libraries[i] == libraries[entry]; --i) {
+    origin.called = called_name(stack[i], stack[own]);
+    if (!origin.called.empty() || libraries[i] != cuda_runtime) break;
+  }
   origin.lacks_lines = origin.place.source.line == 0 && size == stack.size();
   if (const std::size_t caller = next_own(own + 1, true); caller < size) {
     origin.caller = stack[caller].source;

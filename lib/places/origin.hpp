@@ -19,7 +19,13 @@ struct Origin {
   std::string through;       ///< That library. Empty if it called the driver, or that isn't known.
   SourceLine caller;         ///< The user's next line further out, if there is one.
   bool lacks_lines = false;  ///< It is the user's own code, and was built without `-g`.
+  bool is_in_library = false;  ///< No frame is the user's, as when a script has made the call.
 };
+
+/// addr2line may give an inlined function no namespace, or the name of the one that it is in. This
+/// keeps a library's function from passing for the user's, and a user's lambda for the library's.
+/// @param lines those of one address.
+void correct_inlined(std::vector<SourceLine>& lines);
 
 /// @param stack the innermost first.
 [[nodiscard]] Origin find_origin(const std::vector<StackFrame>& stack);

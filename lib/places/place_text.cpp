@@ -74,6 +74,12 @@ const char* advice_for_copy(const CostlyPlace& place) {
 
 const char* advice_for(const CostlyPlace& place) {
   const bool is_thrust = place.origin.through == "Thrust";
+  const bool is_by_library =
+      !is_thrust && !place.origin.through.empty() && place.origin.through != cuda_runtime;
+  if (is_by_library && place.direction != Direction::to_host &&
+      place.direction != Direction::to_device) {
+    return "Call the library less often, or with more work in each call.";
+  }
   switch (place.kind) {
     case CallKind::wait:
       return is_thrust

@@ -44,14 +44,15 @@ auto key_of(const CostlyPlace& place) {
   // One call of another library may copy both ways.
   const bool is_one_copy = place.origin.through.empty() || place.origin.through == cuda_runtime;
   return std::tuple(has_line ? frame.source.file : frame.binary, frame.source.line,
-                    has_line ? "" : frame.source.function, place.call,
+                    has_line ? "" : frame.source.function,
+                    place.origin.is_in_library ? "" : place.call,
                     is_one_copy ? place.direction : Direction::none);
 }
 
 /// The greater says more about a place.
 auto interest_of(const CostlyPlace& place) {
   const bool is_wait = place.kind == CallKind::wait || place.kind == CallKind::copy;
-  return std::tuple(is_wait && place.waits, place.direction == Direction::to_host,
+  return std::tuple(place.direction == Direction::to_host, is_wait && place.waits,
                     place.kind == CallKind::copy, place.kind, place.direction);
 }
 
@@ -188,6 +189,7 @@ std::vector<StackFrame> PlaceFinder::stack_of(const CallSites& sites, const Call
         lines_at(frame.function - 1).back().function == lines.back().function) {
       lines.back().function.clear();
     }
+    correct_inlined(lines);
     for (SourceLine& line : lines) stack.push_back({binary, std::move(line)});
   }
   return stack;

@@ -20,6 +20,8 @@ constexpr std::ptrdiff_t longest_frame = std::ptrdiff_t{1} << 24U;
 // Unwinding may take this share of the time, and run this far ahead of it.
 constexpr int share_of_time = 50;
 constexpr std::chrono::milliseconds advance{5};
+/// One that takes longer has had to read a library's tables from the disk, which happens only once.
+constexpr std::chrono::microseconds longest_unwinding{50};
 
 /// Each slot is read only if those inside it have matched, and so its frame is there.
 [[gnu::no_sanitize("address", "thread")]] bool is_unchanged(const Slot* slot, const Slot* end) {
@@ -71,10 +73,10 @@ Unwinding unwind(const DriverCall& call) {
 
 }  // namespace
 
-bool KnownStacks::may_unwind(const CallSites& sites, Record::Duration now) noexcept {
+bool KnownStacks::may_unwind(bool is_crowded, Record::Duration now) noexcept {
   // A prime, so that it is in step with few loops.
   constexpr std::size_t misses_to_enter_crowd = 61;
-  if (is_crowded(sites) && ++misses_ % misses_to_enter_crowd != 0) return false;
+  if (is_crowded && ++misses_ % misses_to_enter_crowd != 0) return false;
   paid_until_ = std::max(paid_until_, now);
   return paid_until_ - now < advance * share_of_time || !environment::self_timing();
 }
@@ -94,7 +96,7 @@ CallSite* KnownStacks::find(CallSites& sites, const DriverCall& call,
   CallSite* site = nullptr;
   try {
     Stopwatch watch;
-    if (!may_unwind(sites, watch.last())) return find_site(sites, kind, {});
+    if (!may_unwind(is_crowded(sites, kind.kind), watch.last())) return find_site(sites, kind, {});
     Unwinding found = unwind(call);
     site = find_site(sites, kind, found.stack);
     // Each that shares a hash is one more to compare.
@@ -103,7 +105,7 @@ CallSite* KnownStacks::find(CallSites& sites, const DriverCall& call,
     if (known_.size() >= most_known) known_.clear();
     known_.emplace(hash,
                    Known{call.top_of_stack(), call.caller(), kind, std::move(found.slots), site});
-    paid_until_ += watch.lap() * share_of_time;
+    paid_until_ += std::min<Record::Duration>(watch.lap(), longest_unwinding) * share_of_time;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the call goes uncounted.
   }
   errno = old_errno;

@@ -33,7 +33,7 @@ class KnownStacks {
     CallSite* site;
   };
 
-  [[nodiscard]] bool may_unwind(const CallSites& sites, Record::Duration now) noexcept;
+  [[nodiscard]] bool may_unwind(bool is_crowded, Record::Duration now) noexcept;
 
   std::unordered_multimap<std::size_t, Known> known_;
   Record::Duration paid_until_{};

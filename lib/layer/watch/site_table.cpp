@@ -113,7 +113,9 @@ class Table {
 
 }  // namespace
 
-bool is_crowded(const CallSites& sites) noexcept { return sites.size() > most_with_stack / 2; }
+bool is_crowded(const CallSites& sites, CallKind kind) noexcept {
+  return sites.size() > most_with_stack / (kind == CallKind::unheld ? 4 : 2);
+}
 
 CallSite* find_site(CallSites& sites, const SiteKind& kind,
                     const std::vector<ReturnAddress>& stack) {

@@ -27,8 +27,9 @@ struct ReturnAddress {
   std::uintptr_t function;
 };
 
-/// Whether the table is so full that only frequent stacks should still be added.
-[[nodiscard]] bool is_crowded(const CallSites& sites) noexcept;
+/// Whether the table is so full that only frequent stacks should still be added. Launches,
+/// which a framework makes from many stacks, must leave room for waits.
+[[nodiscard]] bool is_crowded(const CallSites& sites, CallKind kind) noexcept;
 
 /// Finds the site, or adds it. Without room for that, gives one with no stack, or else null.
 [[nodiscard]] CallSite* find_site(CallSites& sites, const SiteKind& kind,

@@ -36,10 +36,9 @@ void ThreadLog::add(const Record& record) noexcept {
   if (record.kernels > 0) estimate_.add_send(record.ended, record.preparing.count() > 0);
   add_to_timeline(record);
   if (!is_own) return;
-  if (record.cause != nullptr) {
-    cut_ = record.cause;
-    cut_cost_ = record.patching + record.launching;
-  }
+  // A segment that is expected to be cut is sent just before.
+  if (record.steps > 0) cut_cost_ = record.patching + record.launching;
+  if (record.cause != nullptr) cut_ = record.cause;
   const char* const why = record.not_held != nullptr ? record.not_held : record.reason;
   if (why == nullptr || record.in_graph) return;
   why_unheld_ = why;

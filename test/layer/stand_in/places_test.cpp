@@ -117,6 +117,10 @@ TEST_CASE("the user's frame is found behind static libraries, launch stubs and i
                 {"/libtorch_python.so", {}},
                 {"/bin/python3.12", {"eval", "/ceval.c", 9}},
                 own}) == "at::_ops::item::call (libtorch_cpu.so)||PyTorch");
+  CHECK(origin({runtime,
+                {"/app", {"cudaMemcpyToSymbol", "", 0}},
+                {"/app", {"main", "/cuda/include/cuda_runtime.h", 9}},
+                own}) == "a.cu:7 in main|cudaMemcpyToSymbol|the CUDA runtime");
   CHECK(origin({}) == "other places||");
 }
 

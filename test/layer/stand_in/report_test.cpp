@@ -79,6 +79,7 @@ TEST_CASE("the report sees through libraries and their headers, and names the us
   const Reported run(program("libraries", GENERATE("debug", "optimised")));
   for (const auto& [name, call, through] : {std::tuple{"dot", "cublasSdot", json("cuBLAS")},
                                             {"reduce", "thrust::reduce", "Thrust"},
+                                            {"lambda", "cudaDeviceSynchronize", "the CUDA runtime"},
                                             {"driver", "cuStreamSynchronize", nullptr}}) {
     const json place = run.place(name);
     CHECK(place["call"] == call);

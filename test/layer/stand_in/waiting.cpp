@@ -12,6 +12,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <string>
 #include <thread>
@@ -55,6 +56,8 @@ void launch(int count, cudaStream_t stream = nullptr) {
 }
 
 void use_libraries() {
+  static std::function<void()> through_function;
+  through_function = [] { NAMED("lambda", cudaDeviceSynchronize()); };
   void* driver_wait = nullptr;
   cuGetProcAddress("cuStreamSynchronize", &driver_wait, 12040, 0, nullptr);
   for (int pass = 0; pass < 50; ++pass) {
@@ -62,6 +65,8 @@ void use_libraries() {
     NAMED("dot", cublasSdot_v2(cell, host.data()));
     launch(2);
     NAMED("reduce", thrust::reduce(cell));
+    launch(2);
+    through_function();
     launch(2);
     NAMED("driver", reinterpret_cast<decltype(&cuStreamSynchronize)>(driver_wait)(nullptr));
   }
