@@ -42,7 +42,7 @@ struct CallSite {
   Number saving_ns;     ///< An estimate of what removing the calls would save.
   Number skippable_ns;  ///< The part of that which `--skip-waits` might save.
 
-  /// How many of the calls came straight after another site's wait, and the latest such site.
+  /// How many of the calls came next to another site's wait, and the latest such site.
   Number followed;
   std::atomic<Index> leader;
 };

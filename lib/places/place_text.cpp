@@ -172,7 +172,7 @@ std::string what_to_try(const PlaceGroup& group) {
                    [](const CostlyPlace& place) { return place.kind == CallKind::copy; });
   const std::string advice = advice_for(copy != group.places.end() ? *copy : group.places.front());
   if (group.places.size() == 1) return advice;
-  return advice + " These wait one after another, so the saving needs them all gone.";
+  return advice + " These make one stop together, so the saving needs them all gone.";
 }
 
 std::string describe_unheld(const Places& places) {

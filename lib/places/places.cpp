@@ -85,7 +85,7 @@ class Rows {
     row_of_site_[index] = known->second;
     Row& row = rows_[known->second];
     add(row.place, place, site);
-    if (site.waits) row.waits += site.count;
+    if (site.waits || site.direction == Direction::to_host) row.waits += site.count;
     if (site.followed > 0 && site.depth > 0) row.followed[site.leader] += site.followed;
   }
 

@@ -24,8 +24,8 @@ struct CostlyPlace {
   std::set<std::pair<std::string, unsigned>> callers;
 };
 
-/// A place, and those whose waits come straight after its own. Each would wait in the others'
-/// stead, so only removing them all saves time.
+/// A place, and those that wait or read next to it, with no launch between. Each would wait in the
+/// others' stead, so only removing them all saves time.
 struct PlaceGroup {
   std::vector<CostlyPlace> places;
   std::uint64_t saving_ns = 0;

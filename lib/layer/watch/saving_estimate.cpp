@@ -1,5 +1,7 @@
 #include "layer/watch/saving_estimate.hpp"
 
+#include <utility>
+
 namespace capgraph::detail {
 namespace {
 
@@ -30,6 +32,11 @@ void add(CallSite::Number& sum, Duration time) {
   if (time > 0ns) sum.fetch_add(static_cast<std::uint64_t>(time.count()), relaxed);
 }
 
+void follow(CallSite& site, CallSite::Index leader) {
+  site.followed.fetch_add(1, relaxed);
+  site.leader.store(leader, relaxed);
+}
+
 }  // namespace
 
 void SavingEstimate::add_send(Duration time, bool on_other_stream) noexcept {
@@ -52,11 +59,14 @@ void SavingEstimate::add_call(const Call& call) noexcept {
   const Duration credit = std::min(spent, round_trip + own_cost(call.facts));
   add(call.site.spent_ns, spent);
   add(call.site.saving_ns, credit);
-  if (wants_launch()) {
+  // Such a read and its wait are one trip, and neither is of use without the other.
+  if (call.facts.waits && async_read_ != nullptr)
+    follow(*std::exchange(async_read_, nullptr), follows_wait() ? wait_.index : call.index);
+  if (!call.facts.waits && call.facts.direction == Direction::to_host) async_read_ = &call.site;
+  if (follows_wait()) {
     // If the earlier wait were removed, this call would wait in its place.
     if (call.facts.waits && call.start - wait_.end - wait_.in_later_calls < wait_.spent + 20us) {
-      call.site.followed.fetch_add(1, relaxed);
-      call.site.leader.store(wait_.index, relaxed);
+      follow(call.site, wait_.index);
     }
     wait_.in_later_calls += spent;
     wait_.might_be_skipped &= call.facts.kind == CallKind::wait;

@@ -25,11 +25,12 @@ class SavingEstimate {
     bool might_be_skipped = false;
   };
 
-  /// Whether the next launch is the first since a wait, and so `add_launch` needs it.
-  [[nodiscard]] bool wants_launch() const noexcept {
-    return wait_.site != nullptr && launched_ == Duration::zero();
+  /// @param now gives the time, which only the first launch after a wait needs.
+  template <class Clock>
+  void add_launch(Clock now) noexcept {
+    async_read_ = nullptr;
+    if (follows_wait()) launched_ = now();
   }
-  void add_launch(Duration time) noexcept { launched_ = time; }
 
   /// Held kernels have reached the driver. Any thread may call this.
   void add_send(Duration time, bool on_other_stream) noexcept;
@@ -37,6 +38,9 @@ class SavingEstimate {
   void add_call(const Call& call) noexcept;
 
  private:
+  [[nodiscard]] bool follows_wait() const noexcept {
+    return wait_.site != nullptr && launched_ == Duration::zero();
+  }
   /// Adds what has become known of the last wait since it returned.
   void finish_wait() noexcept;
 
@@ -51,6 +55,7 @@ class SavingEstimate {
     bool might_be_skipped = false;
   };
   Wait wait_;
+  CallSite* async_read_ = nullptr;  ///< The latest, if there has been no launch or wait since.
   Duration launched_{};
   std::atomic<Duration> sent_{};
   std::atomic<bool> changed_stream_{false};

@@ -20,7 +20,7 @@ class ThreadLog {
 
   void begin_call(bool launches) noexcept {
     cut_ = nullptr;
-    if (launches && estimate_.wants_launch()) estimate_.add_launch(read_clock());
+    if (launches) estimate_.add_launch(read_clock);
   }
 
   /// For a call that has no facts, and so counts only for what its records say.

@@ -19,7 +19,7 @@ class MadeUpLoop {
   }
   void compute(Record::Duration time) { now_ += time; }
   void launch(Record::Duration until_sent, bool on_other_stream = false) {
-    if (estimate_.wants_launch()) estimate_.add_launch(now_);
+    estimate_.add_launch([&] { return now_; });
     estimate_.add_send(now_ += until_sent, on_other_stream);
   }
 
@@ -62,6 +62,16 @@ TEST_CASE("a read follows a wait only if it would wait in its place") {
   CHECK(loop.sites[0].leader == (gap == 1us ? 1 : 0));
   CHECK(loop.sites[0].saving_ns == 6000);
   CHECK(loop.sites[1].skippable_ns == 0);
+}
+
+TEST_CASE("an async read goes with its wait, unless a launch comes between") {
+  const bool launches = GENERATE(false, true);
+  MadeUpLoop loop;
+  loop.call(0, {CallKind::copy, false, Direction::to_host, 4}, 3us);
+  if (launches) loop.launch(2us);
+  loop.call(1, a_wait, 8us);
+  CHECK(loop.sites[0].followed == (launches ? 0 : 1));
+  CHECK(loop.sites[0].leader == (launches ? 0 : 1));
 }
 
 TEST_CASE("a wait before another stream's work isn't one to skip, and a full queue is no saving") {
