@@ -15,6 +15,7 @@ capgraph_example(hand_built SOURCES hand_built.cu)
 
 # It isn't linked with capgraph, and is tested under capgraph-run.
 add_executable(heat heat.cu)
+target_compile_options(heat PRIVATE -g)  # So that the report gives its lines.
 capgraph_warnings(heat)
 if(CAPGRAPH_BUILD_TESTS AND CAPGRAPH_BUILD_LAYER)
   capgraph_add_test(example_heat COMMAND sh "${PROJECT_SOURCE_DIR}/test/tally.sh"

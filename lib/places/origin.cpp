@@ -95,8 +95,8 @@ Text library_of_binary(Text binary) {
 /// Its lines aren't the user's, even if it has them, and nor is anything that has called it.
 bool is_interpreter(Text binary) {
   const Text name = file_name_of(binary);
-  return starts_with(name, "python") || starts_with(name, "libpython") ||
-         starts_with(name, "libjulia");
+  const Text stem = name.substr(0, name.find_first_of("0123456789.-"));
+  return stem == "python" || stem == "libpython" || stem == "libjulia";
 }
 
 /// A C++ function's name would have its parameters.
