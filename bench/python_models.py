@@ -2,8 +2,10 @@
 """usage: python_models.py CAPGRAPH_RUN
 
 Times PyTorch models with random weights, alone and under capgraph-run. The two processes take
-turns on the same processors, so that differences in the machine's speed don't move the ratio."""
+turns on the same processors, so that differences in the machine's speed don't move the ratio.
+ResNet-18 is also timed with PyTorch's own graphs, and no layer."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -12,6 +14,7 @@ import time
 from collections.abc import Callable
 
 LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90, "ViT-B at batch 64": 1.02}
+OWN_GRAPHS = "ResNet-18 at batch 1, with torch.cuda.graph"
 WARM_UP_ROUNDS = 2
 ROUNDS = 15
 
@@ -41,8 +44,24 @@ def serve() -> None:
         for _ in range(10):
             vit(images).argmax(1).cpu()
 
-    functions = (generate, classify, classify_batches)
-    loops: dict[str, Callable[[], None]] = dict(zip(LIMITS, functions, strict=True))
+    @functools.cache
+    def record_classifier() -> tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor]:
+        graph, fixed_input = torch.cuda.CUDAGraph(), image.clone()
+        with torch.cuda.graph(graph):
+            answer = resnet(fixed_input).argmax()
+        graph.replay()
+        assert answer.item() == resnet(image).argmax().item()
+        return graph, fixed_input, answer
+
+    def classify_with_own_graph() -> None:
+        graph, fixed_input, answer = record_classifier()
+        for _ in range(50):
+            fixed_input.copy_(image)
+            graph.replay()
+            answer.item()
+
+    functions = (generate, classify, classify_batches, classify_with_own_graph)
+    loops: dict[str, Callable[[], None]] = dict(zip([*LIMITS, OWN_GRAPHS], functions, strict=True))
     with torch.inference_mode():
         processors = sorted(os.sched_getaffinity(0))
         for turn, line in enumerate(sys.stdin):
@@ -66,15 +85,21 @@ def start(prefix: list[str]) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
+def time_in_turn(plain: Callable[[], float], other: Callable[[], float]) -> tuple[float, str]:
+    """Returns the median ratio, and that in words."""
+    turns = [(plain(), other()) for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
+    ratio = statistics.median(ours / theirs for theirs, ours in turns)
+    return ratio, f"{ratio:.3f} x {1000 * statistics.median(theirs for theirs, _ in turns):.0f} ms alone"
+
+
 def compare(capgraph_run: str) -> None:
     with start([]) as alone, start([capgraph_run]) as deferred:
         for name, limit in LIMITS.items():
-            turns = [(take_turn(alone, name), take_turn(deferred, name))
-                     for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
-            ratio = statistics.median(ours / theirs for theirs, ours in turns)
-            milliseconds = 1000 * statistics.median(theirs for theirs, _ in turns)
-            verdict = "met" if ratio <= limit else "MISSED"
-            print(f"{name}: {ratio:.3f} x {milliseconds:.0f} ms alone (at most {limit}: {verdict})")
+            ratio, words = time_in_turn(functools.partial(take_turn, alone, name),
+                                        functools.partial(take_turn, deferred, name))
+            print(f"{name}: {words} (at most {limit}: {'met' if ratio <= limit else 'MISSED'})")
+        _, words = time_in_turn(lambda: take_turn(alone, "ResNet-18 at batch 1"), lambda: take_turn(alone, OWN_GRAPHS))
+        print(f"{OWN_GRAPHS}: {words}")
 
 
 if __name__ == "__main__":
