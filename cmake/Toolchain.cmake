@@ -1,4 +1,4 @@
-# Finds CUDA, and settles architectures and warnings. Nothing here reaches a user's targets.
+# Finds CUDA, and settles architectures. Nothing here reaches a user's targets.
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -35,16 +35,12 @@ if(TARGET CUDA::cublas AND TARGET CUDA::cusparse AND TARGET CUDA::cufft)
   endif()
 endif()
 
-function(capgraph_warnings target)
-  set(shared -Wall -Wextra -Wshadow)
-  list(JOIN shared , for_nvcc)
-  target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:${shared};-Wpedantic;-Wconversion>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${for_nvcc}>")
-  if(CAPGRAPH_WERROR)
-    set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ON)
-  endif()
-endfunction()
+# usage: COMMAND ${capgraph_fatbin_command} -I FOLDER -o OUTPUT SOURCE
+set(capgraph_fatbin_command "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -arch=all-major -std=c++17
+                            -Wno-deprecated-gpu-targets)
+if(CMAKE_CUDA_HOST_COMPILER)
+  list(APPEND capgraph_fatbin_command -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
+endif()
 
 # What the library's kernels need besides code for each major architecture. Jetson cards can't run
 # that code, so they get the user's own architectures, and PTX that any card can compile.

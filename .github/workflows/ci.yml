@@ -37,7 +37,7 @@ jobs:
         uses: actions/cache@v4
         with:
           path: .deps
-          key: tools-${{ steps.date.outputs.month }}-${{ hashFiles('.ci/install', 'cmake/Dependencies.cmake') }}
+          key: tools-${{ steps.date.outputs.month }}-${{ hashFiles('.ci/install', 'python/build_wheel', 'cmake/Dependencies.cmake') }}
       - name: Cache the objects
         uses: actions/cache@v4
         with:

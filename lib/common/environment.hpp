@@ -29,9 +29,10 @@ namespace capgraph::detail::environment {
 /// How long a launch may be held.
 [[nodiscard]] std::chrono::microseconds hold_limit();
 
-// These two are how capgraph-run speaks to the layer.
+// These are how capgraph-run speaks to the layer, and to the Python module.
 inline constexpr const char* defer_all_variable = "CAPGRAPH_DEFER_ALL";
 inline constexpr const char* run_log_variable = "CAPGRAPH_RUN_COUNTS";
+inline constexpr const char* run_log_reader_variable = "CAPGRAPH_RUN_READER";
 [[nodiscard]] bool defer_all();
 [[nodiscard]] const char* run_log_file();
 

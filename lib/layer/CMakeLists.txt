@@ -8,6 +8,7 @@ add_library(capgraph_layer SHARED
   entry/loader_hooks.cpp
   entry/loader_routes.cpp
   entry/look_ups.cpp
+  entry/python_interface.cpp
   entry/redirection.cpp
   entry/sanitizer_options.cpp
   entry/symbol_search.cpp
@@ -84,13 +85,8 @@ add_library(capgraph::layer ALIAS capgraph_layer)
 
 # Its own kernels, for every card that the toolkit knows: it is loaded into any program.
 set(image "${CMAKE_CURRENT_BINARY_DIR}/transfer_kernels.fatbin")
-set(host_compiler "")
-if(CMAKE_CUDA_HOST_COMPILER)
-  set(host_compiler -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
-endif()
 add_custom_command(OUTPUT "${image}"
-  COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" ${host_compiler} -fatbin -arch=all-major -std=c++17
-          -Wno-deprecated-gpu-targets -I "${CMAKE_CURRENT_SOURCE_DIR}/.." -o "${image}"
+  COMMAND ${capgraph_fatbin_command} -I "${CMAKE_CURRENT_SOURCE_DIR}/.." -o "${image}"
           "${CMAKE_CURRENT_SOURCE_DIR}/send/transfer_kernels.cu"
   DEPENDS send/transfer_kernels.cu send/transfer_kernels.hpp VERBATIM)
 target_sources(capgraph_layer PRIVATE "${image}")

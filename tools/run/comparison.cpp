@@ -51,7 +51,7 @@ enum class Way : unsigned char { untouched, plain, with_graphs };
 
 class Runs {
  public:
-  explicit Runs(const RunOptions& options) : options_(options), preload_(options.skip_waits) {
+  explicit Runs(const RunOptions& options) : options_(options), preload_(options) {
     result_.span.emplace();
     static_cast<void>(start_of_input());
   }

@@ -131,7 +131,10 @@ Json json_of(const Comparison& comparison) {
 }  // namespace
 
 std::string to_json(const RunOptions& options, const Report* report, const Comparison* comparison) {
-  Json json = {{"version", 1}, {"command", Json::array()}, {"skip_waits", options.skip_waits}};
+  Json json = {{"version", 1},
+               {"command", Json::array()},
+               {"skip_waits", options.skip_waits},
+               {"only_marked", options.only_marked}};
   for (char** word = options.command; *word != nullptr; ++word) json["command"].push_back(*word);
   if (report != nullptr) json["report"] = json_of(*report);
   if (comparison != nullptr) json["comparison"] = json_of(*comparison);

@@ -23,7 +23,7 @@ int reserve(int file, bool for_timeline) {
 
 }  // namespace
 
-LogFile::LogFile(Detail detail)
+LogFile::LogFile(Detail detail, bool skips_waits)
     : path_(std::filesystem::absolute(std::filesystem::temp_directory_path() /
                                       "capgraph-run-XXXXXX")) {
   const int file = mkostemp(path_.data(), O_CLOEXEC);
@@ -41,15 +41,28 @@ LogFile::LogFile(Detail detail)
   }
   log_->wants_sites = detail != Detail::span;
   log_->wants_timeline = detail == Detail::timeline;
+  log_->skips_waits = skips_waits;
+}
+
+LogFile::LogFile(const char* path) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  void* const memory = file >= 0 && lseek(file, 0, SEEK_END) == sizeof(RunLog)
+                           ? mmap(nullptr, sizeof(RunLog), PROT_READ, MAP_SHARED, file, 0)
+                           : MAP_FAILED;
+  if (file >= 0) close(file);
+  if (memory == MAP_FAILED) throw std::runtime_error(std::string("can't read the log ") + path);
+  log_ = static_cast<RunLog*>(memory);
 }
 
 LogFile::~LogFile() {
   munmap(log_, sizeof(RunLog));
-  unlink(path_.c_str());
+  if (!path_.empty()) unlink(path_.c_str());
 }
 
 void LogFile::put_in_environment() const {
   setenv(environment::run_log_variable, path_.c_str(), 1);
+  setenv(environment::run_log_reader_variable,
+         std::filesystem::read_symlink("/proc/self/exe").c_str(), 1);
 }
 
 std::vector<const ProcessLog*> LogFile::processes() const {

@@ -7,13 +7,17 @@
 
 namespace capgraph::detail {
 
-/// A temporary file with an empty `RunLog`, which the command's processes add to.
+/// A temporary file with a `RunLog`, which the command's processes add to.
 class LogFile {
  public:
   enum class Detail : unsigned char { span, sites, timeline };
 
+  /// Makes an empty one.
   /// @throws std::system_error if it can't be made.
-  explicit LogFile(Detail detail);
+  explicit LogFile(Detail detail, bool skips_waits = false);
+  /// Reads another capgraph-run's, and leaves it in place.
+  /// @throws std::runtime_error if it is gone, or isn't a log of this release.
+  explicit LogFile(const char* path);
   LogFile(const LogFile&) = delete;
   LogFile& operator=(const LogFile&) = delete;
   ~LogFile();
@@ -33,7 +37,7 @@ class LogFile {
   [[nodiscard]] std::uint64_t span() const;
 
  private:
-  std::string path_;
+  std::string path_;  ///< Empty if the file is another's.
   RunLog* log_ = nullptr;
 };
 

@@ -53,8 +53,9 @@ class Study {
   }
 
   int run_once(const Comparison* comparison) {
-    const Preload preload(options_.skip_waits);
-    const LogFile file(trace_ ? LogFile::Detail::timeline : LogFile::Detail::sites);
+    const Preload preload(options_);
+    const LogFile file(trace_ ? LogFile::Detail::timeline : LogFile::Detail::sites,
+                       options_.skip_waits);
     const auto become_command = [&] {
       if (comparison != nullptr) quieten_for_rerun();
       preload.apply(true);
@@ -63,7 +64,7 @@ class Study {
     };
     const int status = supervise(become_command, Streams::given_away).status;
     if (never_ran(status) && !file.log().saw_driver) return status;
-    const Report report = make_report(file, options_.skip_waits);
+    const Report report = make_report(file);
     if (options_.report) std::fputs(to_text(report).c_str(), stderr);
     if (json_) json_->replace_with(to_json(options_, &report, comparison));
     if (trace_) trace_->replace_with(to_trace(report));
@@ -94,6 +95,13 @@ int run_untouched(const RunOptions& options) {
   return execute(options.command);
 }
 
+/// For the Python module, in a process of a command that is still running.
+int print_report_so_far(const char* log_path) {
+  const LogFile file(log_path);
+  const std::string text = file.log().wants_sites ? to_text(make_report(file)) : "";
+  return std::fputs(text.c_str(), stdout) < 0 ? own_failure : 0;
+}
+
 int run(const RunOptions& options) {
   if (options.answer) return std::fputs(options.answer->c_str(), stdout) < 0 ? own_failure : 0;
   if (environment::disable()) return run_untouched(options);
@@ -101,7 +109,7 @@ int run(const RunOptions& options) {
     const int status = Study(options).run();
     end_like(status);
   }
-  Preload(options.skip_waits).apply(true);
+  Preload(options).apply(true);
   return execute(options.command);
 }
 
@@ -109,6 +117,9 @@ int run(const RunOptions& options) {
 
 int main(int argc, char** argv) {
   try {
+    if (argc == 3 && std::string_view(argv[1]) == "--internal-report-so-far") {
+      return print_report_so_far(argv[2]);
+    }
     return run(parse_options(argc > 0 ? argv + 1 : argv));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "capgraph-run: %s\n", error.what());

@@ -24,6 +24,8 @@ rely on the register %gridid, which repeats. With CAPGRAPH_DISABLE=1, nothing is
   --json FILE   write the report, or the comparison, as JSON
   --skip-waits  postpone each wait for the GPU until the program could tell. Values stay the
                 same, but a kernel's error is then reported by a later call
+  --only-marked defer only the code that the program marks, with capgraph.defer() in Python, or
+                with CAPTURED or Deferred in C++
   --help        print this
   --version     print capgraph's version
 
@@ -71,6 +73,8 @@ RunOptions parse_options(char** words) {
       options.report = true;
     } else if (word == "--skip-waits") {
       options.skip_waits = true;
+    } else if (word == "--only-marked") {
+      options.only_marked = true;
     } else if (word == "--compare") {
       options.compare = true;
     } else if (option == "--runs") {

@@ -8,6 +8,7 @@ namespace capgraph::detail {
 struct RunOptions {
   bool report = false;
   bool skip_waits = false;
+  bool only_marked = false;
   bool compare = false;
   unsigned runs = 5;
   std::optional<std::string> trace_file;

@@ -56,9 +56,10 @@ void remove_clock_library() {
 
 }  // namespace
 
-Preload::Preload(bool skip_waits)
+Preload::Preload(const RunOptions& options)
     : layer_(find_library(CAPGRAPH_LAYER_FILE, "the layer")),
-      clock_(skip_waits ? find_library(CAPGRAPH_CLOCK_FILE, "the clock library") : "") {
+      clock_(options.skip_waits ? find_library(CAPGRAPH_CLOCK_FILE, "the clock library") : ""),
+      defers_all_(!options.only_marked) {
   if (layer_.string().find_first_of(":;") != std::string::npos) {
     throw std::runtime_error("the dynamic loader can't preload " + layer_.string() +
                              ", whose path has a colon or a semicolon. Move it.");
@@ -75,12 +76,12 @@ void Preload::apply(bool with_clock) const {
   // The layer's default options for AddressSanitizer say this too, but a program's own replace
   // them.
   prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-  setenv(environment::defer_all_variable, "1", 1);
+  setenv(environment::defer_all_variable, defers_all_ ? "1" : "0", 1);
 }
 
 void remove_preloaded_layer() {
   // Otherwise the user has preloaded it, for a program that may call its functions.
-  if (!environment::defer_all()) return;
+  if (std::getenv(environment::defer_all_variable) == nullptr) return;
   remove_clock_library();
   int bare_names = 0;
   remove_from("LD_PRELOAD", ": ", [&](const std::string& library) {

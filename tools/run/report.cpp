@@ -96,8 +96,8 @@ std::string why_no_driver_call() {
          "statically linked, or it clears LD_PRELOAD.";
 }
 
-Report make_report(const LogFile& file, bool skip_waits) {
-  Report report{file, skip_waits, {}, file.log().saw_driver ? "" : why_no_driver_call()};
+Report make_report(const LogFile& file) {
+  Report report{file, {}, file.log().saw_driver ? "" : why_no_driver_call()};
   if (!file.log().saw_driver) return report;
   const std::vector<const ProcessLog*> processes = file.processes();
   const auto has_launched = [](const ProcessLog* process) {
@@ -109,7 +109,7 @@ Report make_report(const LogFile& file, bool skip_waits) {
     // A launcher may look for GPUs.
     if (any_has_launched && !has_launched(process)) continue;
     Places places = finder.find(process->sites);
-    const bool suggests_skipping = !skip_waits && would_skipping_pay(*process, places);
+    const bool suggests_skipping = !file.log().skips_waits && would_skipping_pay(*process, places);
     report.processes.push_back({process, std::move(places), suggests_skipping});
   }
   return report;
@@ -126,7 +126,7 @@ std::string to_text(const Report& report) {
   for (const ProcessReport& process : report.processes) {
     if (has_several || process.log->rank.hash != 0)
       lines += "\n" + line("== " + title_of(*process.log));
-    lines += describe(process, report.skip_waits);
+    lines += describe(process, log.skips_waits);
   }
   if (others > 0) {
     lines +=

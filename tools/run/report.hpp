@@ -14,12 +14,11 @@ struct ProcessReport {
 /// What one run of the command did. It points into the run's log.
 struct Report {
   const LogFile& file;
-  bool skip_waits;
   std::vector<ProcessReport> processes;  ///< Less those that have nothing to tell.
   std::string why_empty;                 ///< A sentence, if no process called the driver.
 };
 
-[[nodiscard]] Report make_report(const LogFile& file, bool skip_waits);
+[[nodiscard]] Report make_report(const LogFile& file);
 
 [[nodiscard]] std::string to_text(const Report& report);
 

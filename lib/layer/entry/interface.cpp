@@ -1,5 +1,4 @@
-// What the layer exports besides the driver's names: its interface to the library, and the C
-// functions of <capgraph/deferred.h>.
+// The layer's interface to the library, and the C functions of <capgraph/deferred.h>.
 
 #include <capgraph/deferred.h>
 

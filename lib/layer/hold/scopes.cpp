@@ -13,6 +13,8 @@ constexpr const char* holding_loses =
     "the layer stopped deferring for a while, because it measured that plain launches were "
     "quicker. "
     "That happens where the host computes or polls between its launches, or after them.";
+constexpr const char* program_paused =
+    "launches weren't deferred while the program had paused that.";
 
 void count_cut(LayerScope& scope, const char* cause) {
   LayerScope::Cut* const first = scope.cuts.data();
@@ -72,8 +74,10 @@ void Scopes::add(Record record) noexcept {
     policy_ = {};
     policy_.end_warm_up();
   }
-  if (is_profiled().load(std::memory_order_relaxed) && record.steps == 0) {
-    if (record.launches > 0) record.reason = warn_of_profiler();
+  if (is_paused() && record.steps == 0) {
+    if (record.launches > 0) {
+      record.reason = (pauses() & profiler_pause) != 0 ? warn_of_profiler() : program_paused;
+    }
   } else if (is_timed()) {
     policy_.add(record);
     if (policy_.has_given_up() && record.launches > 0) {

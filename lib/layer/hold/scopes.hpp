@@ -36,8 +36,7 @@ class Scopes {
 
   /// Whether its next launch may be held. For its own thread, which needs no lock.
   [[nodiscard]] bool holds() const noexcept {
-    return (holds_.load(std::memory_order_relaxed) || !is_timed()) &&
-           !is_profiled().load(std::memory_order_relaxed);
+    return (holds_.load(std::memory_order_relaxed) || !is_timed()) && !is_paused();
   }
 
   /// Gives it to the policy, to every open scope, and to the reports of the process.
@@ -45,9 +44,7 @@ class Scopes {
 
   /// For a launch that wasn't held because `holds` was false.
   void count_plain_launch() noexcept {
-    if (policy_.wants_record(++unrecorded_launches_) ||
-        is_profiled().load(std::memory_order_relaxed))
-      add_plain_launches();
+    if (policy_.wants_record(++unrecorded_launches_) || is_paused()) add_plain_launches();
   }
 
   /// It goes in the next record. One is made early for a scope that opens or closes before then.
@@ -56,6 +53,9 @@ class Scopes {
   /// So does this.
   void count(std::size_t Savings::* saving) noexcept { ++(unrecorded_savings_.*saving); }
 
+  /// Makes a record of what has been counted since the last one, if anything has.
+  void add_unrecorded() noexcept;
+
   /// For any thread. The policy starts afresh at the next record.
   void forget_policy() noexcept { forgets_policy_ = holds_ = true; }
 
@@ -63,7 +63,6 @@ class Scopes {
 
  private:
   void add_plain_launches() noexcept;
-  void add_unrecorded() noexcept;
 
   LayerScope* innermost_ = nullptr;
   const LayerScope* whole_thread_ = nullptr;

@@ -36,6 +36,17 @@ void ThreadState::note_event() noexcept {
   if (--events_until_loop_ == 0) gatherer.undisturbed([&] { scopes_.end_warm_up(); });
 }
 
+LayerScope ThreadState::counts_so_far() noexcept {
+  const Handling handling;
+  gatherer.send_own(nullptr);
+  LayerScope copy;
+  gatherer.undisturbed([&] {
+    scopes_.add_unrecorded();
+    copy = environment::defer_all() ? whole_thread : own_scope;
+  });
+  return copy;
+}
+
 void ThreadState::retire() noexcept {
   gatherer.retire();
   scopes_.close_all();
@@ -43,6 +54,7 @@ void ThreadState::retire() noexcept {
   context_ = nullptr;
   devices_ = {};
   check.reset();
+  own_scope = {};
   own_scope_depth = 0;
 }
 

@@ -63,6 +63,9 @@ class ThreadState {
   }
   [[nodiscard]] bool drives_several_devices() const noexcept { return devices_.has_several(); }
 
+  /// A copy of the scope that has counted the most: `capgraph-run`'s, or that of the C functions.
+  [[nodiscard]] LayerScope counts_so_far() noexcept;
+
   /// Sends, and makes it ready for another thread.
   void retire() noexcept;
 

@@ -24,22 +24,27 @@ unsigned kind_of(const DriverCall& call, std::string_view name) {
 
 }  // namespace
 
+void send_before_pause() noexcept {
+  // A profiler may start in a callback inside the layer's own call of the driver.
+  if (this_thread.handling || this_thread.inside_layer || is_abandoned()) return;
+  const Handling handling;
+  end_sole_use(nullptr);
+  send_for_devices(nullptr, DeviceSet::all());
+}
+
 Outcome handle_profiler_switch(const DriverCall& call) {
   const std::string_view name = call.entry().driver_name;
   const bool starts = starts_with(name, "cuptiActivityEnable");
   const unsigned kinds = name == "cuptiFinalize" ? ~0U : kind_of(call, name);
   if (kinds == 0) return call.pass();
-  // A tool may call this from a callback inside the layer's own call of the driver.
-  if (starts && !this_thread.handling && !this_thread.inside_layer && !is_abandoned()) {
-    const Handling handling;
-    end_sole_use(nullptr);
-    send_for_devices(nullptr, DeviceSet::all());
-  }
+  if (starts) send_before_pause();
   using Word = DriverCall::Word;
   const CUresult status = reinterpret_cast<CUresult (*)(Word, Word, Word)>(call.pass().target)(
       call.argument<Word>(0), call.argument<Word>(1), call.argument<Word>(2));
-  if (status == CUDA_SUCCESS)
-    is_profiled() = (starts ? traced_kinds |= kinds : traced_kinds &= ~kinds) != 0;
+  if (status == CUDA_SUCCESS) {
+    const bool traces = (starts ? traced_kinds |= kinds : traced_kinds &= ~kinds) != 0;
+    traces ? pauses() |= profiler_pause : pauses() &= ~profiler_pause;
+  }
   return DriverCall::answer(status);
 }
 

@@ -23,11 +23,16 @@ void note_stood_aside(const char* cause) noexcept;
 void note_abandoned() noexcept;
 [[nodiscard]] bool is_abandoned() noexcept;
 
-/// While a profiler is tracing kernels, nothing is held. It would put a graph's kernels down to the
-/// call that sent the graph.
-[[nodiscard]] inline std::atomic<bool>& is_profiled() noexcept {
-  static std::atomic<bool> flag{false};
-  return flag;
+/// No thread holds launches while this isn't zero. It counts the program's open pauses, and has the
+/// bit `profiler_pause` while a profiler is tracing kernels. A profiler would put a graph's kernels
+/// down to the call that sent the graph.
+[[nodiscard]] inline std::atomic<unsigned>& pauses() noexcept {
+  static std::atomic<unsigned> count{0};
+  return count;
+}
+inline constexpr unsigned profiler_pause = 1U << 31U;
+[[nodiscard]] inline bool is_paused() noexcept {
+  return pauses().load(std::memory_order_relaxed) != 0;
 }
 
 /// Once the process is exiting, nothing more is held.
