@@ -63,8 +63,8 @@ int main(int argc, char** argv) {
   }
   const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
 
-  std::printf("%.4f degrees at the centre after %ld steps, in %.0f ms\n", centre, steps,
-              spent.count());
+  std::printf("%.4f degrees at the centre after %ld steps\n", centre, steps);
+  std::printf("The loop took %.0f ms.\n", spent.count());
   // By symmetry, the centre tends to a quarter of the hot edge's temperature.
   return centre >= 24 && centre < 25 ? 0 : 1;
 }

@@ -127,8 +127,9 @@ const char* rank() {
   // torchrun may itself be one of another launcher's ranks.
   for (const char* const name :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* const value = std::getenv(name); value != nullptr && *value != '\0')
+    if (const char* const value = std::getenv(name); value != nullptr && *value != '\0') {
       return value;
+    }
   }
   return nullptr;
 }

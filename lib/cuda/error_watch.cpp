@@ -18,6 +18,7 @@ namespace {
 thread_local ErrorWatch* innermost = nullptr;
 thread_local int expecting = 0;
 
+/// Calls that have broken a capture, so that a message can name one that another thread made.
 struct Conflicts {
   std::atomic<std::uint64_t> count{0};
   std::mutex mutex;

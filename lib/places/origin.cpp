@@ -120,8 +120,9 @@ std::string called_name(const StackFrame& entry, const StackFrame& own) {
     if (library_of_function(name) == cuda_runtime) return {};
     return entry.binary != own.binary || !library_of_function(name).empty() ? name : "";
   }
-  for (const Text suffix : {"_v2", "_ptsz", "_ptds"})
+  for (const Text suffix : {"_v2", "_ptsz", "_ptds"}) {
     name.resize(std::min(name.find(suffix), name.size()));
+  }
   return name;
 }
 

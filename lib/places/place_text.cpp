@@ -60,8 +60,9 @@ const char* advice_for_read(const CostlyPlace& place) {
 }
 
 const char* advice_for_copy(const CostlyPlace& place) {
-  if (place.direction == Direction::on_device)
+  if (place.direction == Direction::on_device) {
     return "Swap pointers, or have a kernel do the copy.";
+  }
   if (place.direction == Direction::on_host) return "Use memcpy, which doesn't wait for the GPU.";
   if (place.most_bytes > (64U << 10U)) {
     return "Copy less, or copy with pinned memory on a stream of its own.";
@@ -117,8 +118,9 @@ std::string align(const std::vector<Line>& lines) {
   constexpr std::size_t numbers = 3;
   std::array<std::size_t, 6> widths{};
   for (const Line& line : lines) {
-    for (std::size_t i = 0; i < widths.size(); ++i)
+    for (std::size_t i = 0; i < widths.size(); ++i) {
       widths[i] = std::max(widths[i], line.cells[i].size());
+    }
   }
   const std::string indent(widths[0] + widths[1] + widths[2] + (2 * (numbers + 2)), ' ');
   std::string table;
@@ -159,8 +161,9 @@ std::string describe_call(const CostlyPlace& place) {
              !place.origin.through.empty()) {
     constexpr std::array<const char*, 6> kinds = {"a wait",        "",       "a memset",
                                                   "an allocation", "a free", "an event"};
-    if (const auto kind = static_cast<std::size_t>(place.kind); kind < kinds.size())
+    if (const auto kind = static_cast<std::size_t>(place.kind); kind < kinds.size()) {
       what = kinds[kind];
+    }
   }
   return what.empty() ? place.call : place.call + " (" + what + ")";
 }
@@ -170,7 +173,7 @@ std::string what_to_try(const PlaceGroup& group) {
   const auto copy =
       std::find_if(group.places.begin(), group.places.end(),
                    [](const CostlyPlace& place) { return place.kind == CallKind::copy; });
-  const std::string advice = advice_for(copy != group.places.end() ? *copy : group.places.front());
+  std::string advice = advice_for(copy != group.places.end() ? *copy : group.places.front());
   if (group.places.size() == 1) return advice;
   return advice + " These make one stop together, so the saving needs them all gone.";
 }
@@ -193,8 +196,9 @@ std::string to_table(const Places& places) {
   std::size_t shown = 0;
   bool lacks_lines = false;
   for (const PlaceGroup& group : places.groups) {
-    if (shown == most_groups || group.saving_ns * negligible_share < places.groups[0].saving_ns)
+    if (shown == most_groups || group.saving_ns * negligible_share < places.groups[0].saving_ns) {
       break;
+    }
     ++shown;
     for (std::size_t i = 0; i < std::min(group.places.size(), most_in_group); ++i) {
       const CostlyPlace& place = group.places[i];
@@ -203,8 +207,9 @@ std::string to_table(const Places& places) {
                         to_string(place.count), time_in_words(place.spent_ns),
                         to_text(place.origin), describe_call(place), place.origin.through},
                        {}});
-      if (place.callers.size() > 1)
+      if (place.callers.size() > 1) {
         lines.back().remarks.push_back("Called from " + describe_callers(place) + ".");
+      }
     }
     if (group.places.size() > most_in_group) {
       lines.back().remarks.push_back(to_string(group.places.size() - most_in_group) +

@@ -120,7 +120,8 @@ class Rows {
     for (const auto& [site, count] : rows_[row].followed) {
       const auto leader = row_of_site_.find(site);
       if (leader == row_of_site_.end()) continue;
-      if (2 * (counts[leader->second] += count) > rows_[row].waits) return leader->second;
+      counts[leader->second] += count;
+      if (2 * counts[leader->second] > rows_[row].waits) return leader->second;
     }
     return row;
   }
@@ -168,8 +169,9 @@ void PlaceFinder::look_up(const CallSites& sites, std::size_t count) {
   for (const auto& [binary, addresses] : wanted) {
     const std::optional<SourceLines> found = find_source_lines(binary, addresses);
     lacks_symbolizer_ |= !found;
-    for (const auto& [address, lines] : found.value_or(SourceLines()))
+    for (const auto& [address, lines] : found.value_or(SourceLines())) {
       lines_[binary][address] = lines;
+    }
   }
 }
 

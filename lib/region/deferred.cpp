@@ -8,6 +8,7 @@
 namespace capgraph {
 namespace {
 
+/// A scope has no lasting object that could keep its counters.
 detail::RegionsByPlace& scopes_by_place() {
   static auto& instance = *new detail::RegionsByPlace;
   return instance;

@@ -18,7 +18,8 @@ namespace {
 
 using Sizes = std::vector<std::uint32_t>;
 
-/// Null for what isn't a kernel compiled into the program.
+/// Null for what isn't a kernel compiled into the program. Asking the driver costs as much as a
+/// launch, so the answers are kept.
 const Sizes* look_up_sizes(KernelRef kernel) {
   static auto& mutex = *new std::mutex;
   static auto& known = *new std::map<const void*, Sizes>;

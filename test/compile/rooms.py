@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the sources against the table of rooms in docs/architecture.md.
+"""Checks the sources against the table of rooms in docs/internals.md.
 
 A room is a folder. It may include only itself and the rooms below it in the table.
 A module is the files of one folder that share a name, such as call.hpp and call.cpp.
@@ -13,7 +13,7 @@ from collections import Counter, deque
 from pathlib import Path
 from typing import NamedTuple
 
-MANUAL = Path("docs/architecture.md")
+MANUAL = Path("docs/internals.md")
 TREES = (Path("lib"), Path("tools"))
 SOURCE_SUFFIXES = {".c", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".inc", ".S"}
 MAX_FILES = 35

@@ -22,7 +22,7 @@ TABLE = """# Architecture
 """
 
 SOUND_TREE = {
-    "docs/architecture.md": TABLE,
+    "docs/internals.md": TABLE,
     "tools/run/main.cpp": '#include "high/a.hpp"\n',
     "lib/CMakeLists.txt": "",
     "lib/high/a.hpp": '#include <vector>\n#include "high/inner/b.hpp"\n',
@@ -78,7 +78,7 @@ class RoomsTest(unittest.TestCase):
             ("# Architecture\n", "found no table"),
         ):
             with self.subTest(phrase):
-                self.expect(1, {"docs/architecture.md": table}, phrase)
+                self.expect(1, {"docs/internals.md": table}, phrase)
 
 
 if __name__ == "__main__":

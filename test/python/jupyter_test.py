@@ -26,7 +26,8 @@ print(capgraph.report())
 
 def output_of(client, cell):
     printed = []
-    reply = client.execute_interactive(cell, timeout=60, output_hook=lambda m: printed.append(m["content"].get("text", "")))
+    reply = client.execute_interactive(cell, timeout=60,
+                                       output_hook=lambda message: printed.append(message["content"].get("text", "")))
     assert reply["content"]["status"] == "ok", reply["content"]
     return "".join(printed)
 

@@ -33,8 +33,7 @@ CUresult set_context(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
-Functions all_functions() {
-  Functions functions;
+void list_context_functions(Functions& functions) {
   functions["cuCtxGetCurrent"] = erased(get_context);
   functions["cuCtxSetCurrent"] = erased(set_context);
   functions["cuCtxPushCurrent"] = erased([](CUcontext context) {
@@ -98,6 +97,11 @@ Functions all_functions() {
       return CUDA_SUCCESS;
     });
   });
+}
+
+Functions all_functions() {
+  Functions functions;
+  list_context_functions(functions);
   list_stream_functions(functions);
   list_graph_functions(functions);
   list_kernel_functions(functions);

@@ -91,7 +91,9 @@ CUresult pointer_attributes(unsigned count, CUpointer_attribute* names, void** v
     }
     return CUDA_SUCCESS;
   });
-  if (const auto hook = world().after_pointer_query.load()) hook(reinterpret_cast<void*>(address));
+  if (const auto hook = world().after_pointer_query.load()) {
+    hook(reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  }
   return status;
 }
 

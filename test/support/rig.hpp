@@ -15,7 +15,7 @@
 
 /// A test that needs a GPU or the stand-in. It is skipped without, and has a `Rig`'s members.
 /// One that compute-sanitizer can't run is tagged `[no-sanitizer]`, and one that needs a keyed hit
-/// to skip its body `[no-verify]`; see docs/contributing.md.
+/// to skip its body `[no-verify]`; see docs/internals.md.
 #define CUDA_TEST(...) TEST_CASE_METHOD(test::Rig, __VA_ARGS__)
 
 #define CHECK_CONTAINS(text, part)                     \

@@ -96,8 +96,9 @@ class Runs {
 
   void add_remarks(const LogFile& log) {
     const auto add = [&remarks = result_.remarks](const std::string& remark) {
-      if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end())
+      if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end()) {
         remarks.push_back(remark);
+      }
     };
     if (!log.log().saw_driver) return add(why_no_driver_call());
     for (const ProcessCounts* const counts : log.all_counts()) {
@@ -145,6 +146,7 @@ std::string describe(const OutputComparison& output) {
            "\n  with graphs:    " + difference->with_graphs.value_or("(no such line)");
   }
   if (output.varying_lines == 0) return output.compared_lines > 0 ? "equal" : "equal, and empty";
+  if (output.compared_lines == 0) return "not compared, since every line varies between plain runs";
   return "equal, leaving aside " + std::to_string(output.varying_lines) + " of " +
          std::to_string(output.varying_lines + output.compared_lines) +
          " lines that vary between plain runs";

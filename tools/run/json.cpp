@@ -88,8 +88,9 @@ Json json_of(const ProcessReport& process) {
 
 Json json_of(const Report& report) {
   Json json = {{"note", or_null(report.why_empty)}, {"processes", Json::array()}};
-  for (const ProcessReport& process : report.processes)
+  for (const ProcessReport& process : report.processes) {
     json["processes"].push_back(json_of(process));
+  }
   const RunLog& log = report.file.log();
   json["other_processes"] =
       log.process_count > report.file.processes().size() ? json_of(log.others) : Json();

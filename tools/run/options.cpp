@@ -58,8 +58,9 @@ RunOptions parse_options(char** words) {
     const std::string option = word.substr(0, word.find('='));
     const auto value = [&]() -> std::string {
       if (option != word) return word.substr(option.size() + 1);
-      if (*words == nullptr || std::string(*words).rfind("--", 0) == 0)
+      if (*words == nullptr || std::string(*words).rfind("--", 0) == 0) {
         refuse(option + " needs a value");
+      }
       return *words++;
     };
     if (word == "--") break;

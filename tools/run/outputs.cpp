@@ -16,7 +16,9 @@ namespace {
 using Hashes = std::vector<std::size_t>;
 
 void for_each_line(std::FILE* file, const std::function<void(std::string_view)>& visit) {
-  std::rewind(file);
+  if (std::fseek(file, 0, SEEK_SET) != 0) {
+    throw std::system_error(errno, std::generic_category(), "can't read a run's output back");
+  }
   char* buffer = nullptr;
   std::size_t capacity = 0;
   for (ssize_t size = 0; (size = getline(&buffer, &capacity, file)) > 0;) {

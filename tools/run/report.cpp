@@ -67,7 +67,7 @@ std::string describe_reasons(const ProcessCounts& counts, const Places& places) 
 
 std::string describe(const ProcessReport& process, bool skip_waits) {
   const ProcessCounts& counts = process.log->counts;
-  const std::string reasons = describe_reasons(counts, process.places);
+  std::string reasons = describe_reasons(counts, process.places);
   if (!reasons.empty() && counts.tally[Count::launches] == 0) return reasons;
   std::string lines = line(describe_launches({&counts})) + describe_times(counts) +
                       describe_savings(counts, skip_waits) + reasons;
@@ -121,11 +121,13 @@ std::string to_text(const Report& report) {
   const std::size_t others = log.process_count - report.file.processes().size();
   const bool has_several = report.processes.size() + others > 1;
   std::string lines;
-  if (has_several)
+  if (has_several) {
     lines += line("in all processes, " + describe_launches(report.file.all_counts()));
+  }
   for (const ProcessReport& process : report.processes) {
-    if (has_several || process.log->rank.hash != 0)
+    if (has_several || process.log->rank.hash != 0) {
       lines += "\n" + line("== " + title_of(*process.log));
+    }
     lines += describe(process, log.skips_waits);
   }
   if (others > 0) {

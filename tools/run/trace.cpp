@@ -39,8 +39,9 @@ std::map<TrackKey, std::vector<Slice>> sort_into_tracks(const RunLog& log) {
     std::stable_sort(slices.begin(), slices.end(),
                      [](const Slice& a, const Slice& b) { return a.start < b.start; });
     // A segment's gathering counts until the sender takes it, when the next has begun.
-    for (std::size_t i = 1; i < slices.size(); ++i)
+    for (std::size_t i = 1; i < slices.size(); ++i) {
       slices[i - 1].end = std::min(slices[i - 1].end, slices[i].start);
+    }
   }
   return tracks;
 }

@@ -20,8 +20,9 @@ std::string describe(const LayerScope& scope) {
     add_cut(stats.cuts, scope.cuts[i].cause, scope.cuts[i].count);
   }
   std::string lines = "capgraph: on this thread, " + summarize_segments(stats) + "\n";
-  if (!stats.cuts.empty())
+  if (!stats.cuts.empty()) {
     lines += "capgraph: segments cut by " + summarize_cuts(stats.cuts) + "\n";
+  }
   const char* const reason = why_stood_aside() != nullptr ? why_stood_aside() : scope.reason;
   return reason != nullptr ? lines + "capgraph: " + reason + "\n" : lines;
 }

@@ -31,7 +31,7 @@ template <class Held>
 bool Gatherer::is_still_safe(const Held& held) noexcept {
   if constexpr (std::is_same_v<Held, HeldOwnLaunch>) {
     // A thread that frees the memory from now on comes for the lock first, and finds the step held.
-    debtor_ = this;
+    only_debtor = this;
     if (held.is_still_safe()) return true;
     publish_debt();
   }
@@ -145,11 +145,11 @@ bool Gatherer::may_join() noexcept {
 }
 
 void Gatherer::publish_debt() noexcept {
-  if (owed_.exists() != (debtor_ == this)) debtor_ = owed_.exists() ? this : nullptr;
+  if (owed_.exists() != (only_debtor == this)) only_debtor = owed_.exists() ? this : nullptr;
 }
 
 void Gatherer::mark_owed_steps() noexcept {
-  if (debtor_ != this || segment_.empty()) return;
+  if (only_debtor != this || segment_.empty()) return;
   const std::optional<OwedWait::Insertion> signal = owed_.before_send(segment_.size());
   if (signal && !segment_.insert(signal->step, owed_.staging().move(signal->arguments))) {
     owed_.postpone(0);

@@ -25,7 +25,7 @@ class Gatherer final : SenderJob {
   [[nodiscard]] static ActiveSet<Gatherer>& active() noexcept;
 
   /// The one that may owe a wait, or null.
-  [[nodiscard]] static Gatherer* debtor() noexcept { return debtor_; }
+  [[nodiscard]] static Gatherer* debtor() noexcept { return only_debtor; }
 
   // For its own thread.
 
@@ -146,7 +146,7 @@ class Gatherer final : SenderJob {
   void send() noexcept override;
   void cut(const char* cause, bool on_own_thread) noexcept;
 
-  alignas(64) static inline std::atomic<Gatherer*> debtor_{nullptr};
+  alignas(64) static inline std::atomic<Gatherer*> only_debtor{nullptr};
 
   HoldStatus status_;
   /// In `active()`. It is changed there only under the lock.

@@ -51,8 +51,9 @@ CUresult submit(const DriverCall& call) {
 Outcome handle_submission(const DriverCall& call) {
   // Only another thread that defers could be building now.
   const ThreadState* const first = first_state();
-  if (first == nullptr || (first == this_thread.state && first->next == nullptr))
+  if (first == nullptr || (first == this_thread.state && first->next == nullptr)) {
     return call.pass();
+  }
   return DriverCall::answer(submit(call));
 }
 

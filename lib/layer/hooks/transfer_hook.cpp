@@ -49,8 +49,9 @@ bool hold(HeldTransfer& held) {
 Outcome hold_or_pass(const DriverCall& call, Tape::Kind kind, const Tape::Transfer& operands) {
   HeldTransfer held{call.stream(), nullptr, kind, operands};
   send_others_before(call, held.stream);
-  if (join_device_transfer(call, kind, operands) || hold(held))
+  if (join_device_transfer(call, kind, operands) || hold(held)) {
     return DriverCall::answer(CUDA_SUCCESS);
+  }
   before_direct_transfer(call);
   send_own(call.name());
   return handle_transfer(call);

@@ -63,9 +63,10 @@ std::optional<OwedWait::Insertion> OwedWait::before_send(std::size_t steps) noex
     steps_ = 0;
     return std::nullopt;
   }
+  const std::size_t place = *steps_;
+  steps_.reset();
   signal_ = next_signal();
-  return Insertion{*std::exchange(steps_, std::nullopt),
-                   staging_->signal(staging_->pinned().owed_signal, signal_)};
+  return Insertion{place, staging_->signal(staging_->pinned().owed_signal, signal_)};
 }
 
 void OwedWait::pay() noexcept {

@@ -123,8 +123,9 @@ class JoinedCopy {
 
   std::optional<CUresult> download_through_buffer() {
     std::byte* const place = sole_ != nullptr ? sole_->reserve(copy_.bytes()) : nullptr;
-    if (place == nullptr || !move_with_result_signal(staging_.on_device(place)))
+    if (place == nullptr || !move_with_result_signal(staging_.on_device(place))) {
       return std::nullopt;
+    }
     has_waited_ = true;
     const CUresult status = trip_.await_result_signal();
     if (status == CUDA_SUCCESS) std::memcpy(copy_.host, place, copy_.bytes());

@@ -47,11 +47,13 @@ std::optional<CUresult> answer_wait(const DriverCall& call, std::optional<CUstre
   ThreadState& state = *this_thread.state;
   std::optional<CUresult> status;
   if (sole->is_idle()) {
-    if ((status = answer_for_idle_stream(state, *sole))) note_resting();
+    status = answer_for_idle_stream(state, *sole);
+    if (status) note_resting();
   } else if (skip_wait(state, *sole)) {
     status = state.gatherer.take_error();
-  } else if ((status = make_trip(call, state, *sole))) {
-    end_wait();
+  } else {
+    status = make_trip(call, state, *sole);
+    if (status) end_wait();
   }
   if (!status) sole->expect_finish();
   return status;

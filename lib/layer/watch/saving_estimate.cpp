@@ -60,8 +60,9 @@ void SavingEstimate::add_call(const Call& call) noexcept {
   add(call.site.spent_ns, spent);
   add(call.site.saving_ns, credit);
   // Such a read and its wait are one trip, and neither is of use without the other.
-  if (call.facts.waits && async_read_ != nullptr)
+  if (call.facts.waits && async_read_ != nullptr) {
     follow(*std::exchange(async_read_, nullptr), follows_wait() ? wait_.index : call.index);
+  }
   if (!call.facts.waits && call.facts.direction == Direction::to_host) async_read_ = &call.site;
   if (follows_wait()) {
     // If the earlier wait were removed, this call would wait in its place.

@@ -106,6 +106,11 @@ SYSTEM_PROGRAM_TEST(
   if (line != 0) CHECK(output["first_difference"]["line"] == line);
 }
 
+SYSTEM_PROGRAM_TEST("--compare doesn't call output equal if it could compare none") {
+  CHECK_CONTAINS(compare_script("echo sum $graphs took $run").output,
+                 "standard output: not compared");
+}
+
 SYSTEM_PROGRAM_TEST("--compare tells of exit statuses") {
   const test::JsonRun different = compare_script("[ $graphs = 0 ] || kill -KILL $$");
   CHECK_CONTAINS(different.output, "DIFFERENT: 0 without graphs, and 137 with them");

@@ -189,11 +189,9 @@ SYSTEM_PROGRAM_TEST("a file that can't be written is an error before the command
   const test::TemporaryFolder folder;
   const std::string at = folder.path() + "/";
   std::ofstream(at + "old") << "kept";
-  for (const std::string& options :
-       {"--json " + at + "no/file", "--trace " + at,
-        "--trace " + at + "old --json " + at + "no/file",
-        "--trace " + at + "new --json " + at + "./new", "--compare --json " + at + "no/file"}) {
-    const test::ChildRun run = run_tool(options + " touch " + at + "ran");
+  for (const std::string options : {"--json no/file", "--trace .", "--trace old --json no/file",
+                                    "--trace new --json ./new", "--compare --json no/file"}) {
+    const test::ChildRun run = run_tool(options + " touch ran", "cd " + at + " &&");
     CHECK(WEXITSTATUS(run.status) == 125);
     CHECK(folder.files() == std::map<std::string, std::string>{{"old", "kept"}});
   }

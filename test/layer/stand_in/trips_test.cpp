@@ -48,7 +48,7 @@ void launch_early(unsigned* cell) {
   const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, nullptr, &early, 1};
   unsigned value = 1;
   std::array<void*, 2> arguments = {static_cast<void*>(&cell), &value};
-  auto* const kernel = static_cast<CUfunction>(reinterpret_cast<void*>(test::mix_kernel));
+  auto* const kernel = reinterpret_cast<CUfunction>(test::mix_kernel);
   MUST(CALL_DRIVER(cuLaunchKernelEx, &config, kernel, arguments.data(), nullptr));
 }
 
