@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """usage: python_models.py CAPGRAPH_RUN
 
-Times PyTorch models with random weights, alone and under capgraph-run. The two processes take
+Times PyTorch models with random weights, alone and under capgraph-run. The processes take
 turns on the same processors, so that differences in the machine's speed don't move the ratio.
 ResNet-18 is also timed with PyTorch's own graphs, and no layer."""
 
@@ -47,10 +47,11 @@ def serve() -> None:
     @functools.cache
     def record_classifier() -> tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor]:
         graph, fixed_input = torch.cuda.CUDAGraph(), image.clone()
+        expected = resnet(image).argmax().item()  # This also lets the libraries set themselves up.
         with torch.cuda.graph(graph):
             answer = resnet(fixed_input).argmax()
         graph.replay()
-        assert answer.item() == resnet(image).argmax().item()
+        assert answer.item() == expected
         return graph, fixed_input, answer
 
     def classify_with_own_graph() -> None:
@@ -62,6 +63,7 @@ def serve() -> None:
 
     functions = (generate, classify, classify_batches, classify_with_own_graph)
     loops: dict[str, Callable[[], None]] = dict(zip([*LIMITS, OWN_GRAPHS], functions, strict=True))
+    loops["nothing"] = lambda: None
     with torch.inference_mode():
         processors = sorted(os.sched_getaffinity(0))
         for turn, line in enumerate(sys.stdin):
@@ -85,21 +87,19 @@ def start(prefix: list[str]) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def time_in_turn(plain: Callable[[], float], other: Callable[[], float]) -> tuple[float, str]:
-    """Returns the median ratio, and that in words."""
-    turns = [(plain(), other()) for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
-    ratio = statistics.median(ours / theirs for theirs, ours in turns)
-    return ratio, f"{ratio:.3f} x {1000 * statistics.median(theirs for theirs, _ in turns):.0f} ms alone"
-
-
 def compare(capgraph_run: str) -> None:
-    with start([]) as alone, start([capgraph_run]) as deferred:
+    with start([]) as alone, start([capgraph_run]) as deferred, start([]) as with_own_graphs:
         for name, limit in LIMITS.items():
-            ratio, words = time_in_turn(functools.partial(take_turn, alone, name),
-                                        functools.partial(take_turn, deferred, name))
-            print(f"{name}: {words} (at most {limit}: {'met' if ratio <= limit else 'MISSED'})")
-        _, words = time_in_turn(lambda: take_turn(alone, "ResNet-18 at batch 1"), lambda: take_turn(alone, OWN_GRAPHS))
-        print(f"{OWN_GRAPHS}: {words}")
+            ways = [(alone, name), (deferred, name)]
+            # It takes a turn in any case, so that all three stay on the same processor.
+            ways.append((with_own_graphs, OWN_GRAPHS if OWN_GRAPHS.startswith(name) else "nothing"))
+            turns = [[take_turn(*way) for way in ways] for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
+            ratio, own_ratio = (statistics.median(turn[way] / turn[0] for turn in turns) for way in (1, 2))
+            milliseconds = 1000 * statistics.median(turn[0] for turn in turns)
+            verdict = "met" if ratio <= limit else "MISSED"
+            print(f"{name}: {ratio:.3f} x {milliseconds:.0f} ms alone (at most {limit}: {verdict})")
+            if OWN_GRAPHS.startswith(name):
+                print(f"{OWN_GRAPHS}: {own_ratio:.3f} x")
 
 
 if __name__ == "__main__":
