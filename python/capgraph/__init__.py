@@ -7,10 +7,13 @@ The layer must be loaded as the process starts, so start Python with one of thes
 """
 
 import contextlib
+import functools
+import inspect
 import os
 import subprocess
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
 
 from capgraph import _layer
 
@@ -23,41 +26,70 @@ _NOT_LOADED = (
 )
 _DISABLED = "nothing is deferred, because CAPGRAPH_DISABLE is set."
 
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
-@contextlib.contextmanager
-def defer() -> Iterator[None]:
-    """Defers the calling thread's kernel launches in the block, which may do anything.
+
+class _Block:
+    """A context manager, which can also decorate a function."""
+
+    def __init__(self, choose: Callable[[_layer.Layer], _layer.Bracket]) -> None:
+        self._choose = choose
+        self._open: list[contextlib.AbstractContextManager[None]] = []
+
+    def __enter__(self) -> None:
+        block = self._run()
+        block.__enter__()
+        self._open.append(block)
+
+    def __exit__(self, *_: object) -> None:
+        self._open.pop().__exit__(None, None, None)
+
+    def __call__(self, function: _Function) -> _Function:
+        kinds = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+        if any(is_kind(function) for is_kind in kinds):
+            raise TypeError("Calling a generator or an async function doesn't run its body, so decorating it would do "
+                            "nothing. Use a with block inside it, between its yields and awaits.")
+
+        @functools.wraps(function)
+        def wrapper(*arguments: object, **keywords: object) -> object:
+            with self._run():
+                return function(*arguments, **keywords)
+
+        return cast(_Function, wrapper)
+
+    @contextlib.contextmanager
+    def _run(self) -> Iterator[None]:
+        layer = _layer.find()
+        if layer is None:
+            if not _is_disabled():
+                # The frames between are contextlib's, and this class's.
+                warnings.warn(_NOT_LOADED, RuntimeWarning, stacklevel=4)
+            yield
+            return
+        begin, end = self._choose(layer)
+        try:
+            begin()  # Python may raise KeyboardInterrupt as this returns.
+            yield
+        finally:
+            end()
+
+
+def defer() -> _Block:
+    """Defers the calling thread's kernel launches in the block, which must end on the same thread.
 
     Blocks nest. The end of the outermost one hands the launches to the driver, and doesn't wait for
     them. Without the layer, this warns, and the block runs as usual.
     """
-    layer = _layer_or_warning()
-    if layer is None:
-        yield
-        return
-    layer.begin()
-    try:
-        yield
-    finally:
-        layer.end()
+    return _Block(lambda layer: layer.deferring)
 
 
-@contextlib.contextmanager
-def pause() -> Iterator[None]:
+def pause() -> _Block:
     """Sends what is held, and then has every thread launch in the ordinary way until the block ends.
 
     That includes the threads that run a backward pass, and any defer() inside the block. Blocks nest.
     Without the layer, this warns, and the block runs as usual.
     """
-    layer = _layer_or_warning()
-    if layer is None:
-        yield
-        return
-    layer.pause()
-    try:
-        yield
-    finally:
-        layer.resume()
+    return _Block(lambda layer: layer.pausing)
 
 
 def report() -> str:
@@ -76,7 +108,7 @@ def report() -> str:
 def _report_of_run() -> str:
     """Empty unless a capgraph-run that keeps times and places is still watching this process."""
     reader, log = os.environ.get("CAPGRAPH_RUN_READER"), os.environ.get("CAPGRAPH_RUN_COUNTS")
-    if reader is None or log is None or not os.path.exists(log):
+    if reader is None or log is None or not os.path.exists(log) or not os.path.exists(reader):
         return ""
     environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     return subprocess.run([reader, "--internal-report-so-far", log], env=environment, stdin=subprocess.DEVNULL,
@@ -85,11 +117,3 @@ def _report_of_run() -> str:
 
 def _is_disabled() -> bool:
     return os.environ.get("CAPGRAPH_DISABLE", "").lower() in ("1", "true", "on", "yes")
-
-
-def _layer_or_warning() -> "_layer.Layer | None":
-    layer = _layer.find()
-    if layer is None and not _is_disabled():
-        # The frames between are a generator's and contextlib's.
-        warnings.warn(_NOT_LOADED, RuntimeWarning, stacklevel=4)
-    return layer

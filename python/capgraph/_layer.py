@@ -2,14 +2,16 @@
 
 import ctypes
 import functools
+from collections.abc import Callable
+
+# The functions that begin and end something.
+Bracket = tuple[Callable[[], object], Callable[[], object]]
 
 
 class Layer:
     def __init__(self, process: ctypes.CDLL) -> None:
-        self.begin = process.capgraph_defer_begin
-        self.end = process.capgraph_defer_end
-        self.pause = process.capgraph_layer_pause
-        self.resume = process.capgraph_layer_resume
+        self.deferring: Bracket = (process.capgraph_defer_begin, process.capgraph_defer_end)
+        self.pausing: Bracket = (process.capgraph_layer_pause, process.capgraph_layer_resume)
         self._describe_thread = process.capgraph_layer_describe_thread
 
     def describe_thread(self) -> str:

@@ -120,7 +120,63 @@ class Module(unittest.TestCase):
 
     def test_a_report_before_any_launch(self):
         self.assertIn("0 launches", self.python(EVERYTHING, "print(capgraph.report())")[0])
-        self.assertIn("capgraph: ", self.python([RUN, "--report"], "print(capgraph.report())")[0])
+        self.assertIn("driver yet", self.python([RUN, "--report"], "print(capgraph.report())")[0])
+
+    def test_a_report_says_that_unmarked_launches_are_left_out(self):
+        self.assertIn("outside marked blocks", self.python([*MARKED, "--report"], "gpu.launch(5)")[1])
+        self.assertIn("outside marked blocks", self.python([*MARKED, "--compare", "--runs=2"], "gpu.launch(5)")[0])
+
+    def test_a_pause_is_not_blamed_for_another_threads_earlier_launches(self):
+        self.assertRegex(self.python([RUN, "--report"], """
+            import concurrent.futures
+            with concurrent.futures.ThreadPoolExecutor(1) as other:
+                other.submit(gpu.launch, 10).result()
+                with capgraph.pause():
+                    other.submit(gpu.launch, 2).result()
+            """, CAPGRAPH_SELF_TIMING="1")[1], " 2 launches.*paused")
+
+    def test_forked_children(self):
+        self.assertRegex(self.python(EVERYTHING, """
+            import os
+            def in_child(work):
+                if os.fork() == 0:
+                    print(work(), flush=True)
+                    os._exit(0)
+                os.wait()
+            with capgraph.pause():
+                in_child(holds)
+            holds()
+            in_child(capgraph.report)
+            """)[0], "^True\n.*forked")
+
+    def test_an_interrupt_as_a_pause_begins_ends_it(self):
+        self.assertEqual(self.python(EVERYTHING, """
+            layer = capgraph._layer.find()
+            begin, end = layer.pausing
+            def interrupted(after):
+                if after:
+                    begin()
+                raise KeyboardInterrupt
+            for after in (True, False):
+                layer.pausing = (lambda: interrupted(after), end)
+                try:
+                    with capgraph.pause():
+                        pass
+                except KeyboardInterrupt:
+                    print(gpu.read_back(), holds())
+            """)[0], "1 True\n1 True\n")
+
+    def test_decorating_what_runs_later_is_refused(self):
+        self.assertEqual(self.python(MARKED, """
+            def generator(): yield
+            async def coroutine(): pass
+            async def both(): yield
+            for function in (generator, coroutine, both):
+                try:
+                    capgraph.defer()(function)
+                except TypeError:
+                    print("refused")
+            """)[0], "refused\n" * 3)
 
     def test_a_script_runs_without_the_layer_and_is_told_how_to_load_it(self):
         for name in ("defer", "pause"):

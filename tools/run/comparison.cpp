@@ -58,7 +58,7 @@ class Runs {
 
   /// @returns its seconds.
   double run(Way way, bool shows_errors) {
-    const LogFile log(LogFile::Detail::span);
+    const LogFile log(LogFile::Detail::span, options_);
     const RunOutput& output = (way == Way::with_graphs ? with_graphs_ : plain_).emplace_back();
     const Record::Duration start = read_clock();
     const Ending ending = supervise([&] {
@@ -101,6 +101,7 @@ class Runs {
       }
     };
     if (!log.log().saw_driver) return add(why_no_driver_call());
+    if (options_.only_marked) add(only_marked_note);
     for (const ProcessCounts* const counts : log.all_counts()) {
       for (const std::string& reason : reasons_of(*counts)) add(reason);
     }

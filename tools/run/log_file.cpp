@@ -23,7 +23,7 @@ int reserve(int file, bool for_timeline) {
 
 }  // namespace
 
-LogFile::LogFile(Detail detail, bool skips_waits)
+LogFile::LogFile(Detail detail, const RunOptions& options)
     : path_(std::filesystem::absolute(std::filesystem::temp_directory_path() /
                                       "capgraph-run-XXXXXX")) {
   const int file = mkostemp(path_.data(), O_CLOEXEC);
@@ -41,7 +41,8 @@ LogFile::LogFile(Detail detail, bool skips_waits)
   }
   log_->wants_sites = detail != Detail::span;
   log_->wants_timeline = detail == Detail::timeline;
-  log_->skips_waits = skips_waits;
+  log_->skips_waits = options.skip_waits;
+  log_->defers_only_marked = options.only_marked;
 }
 
 LogFile::LogFile(const char* path) {

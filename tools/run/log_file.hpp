@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layer/process/run_log.hpp"
+#include "run/options.hpp"
 
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ class LogFile {
 
   /// Makes an empty one.
   /// @throws std::system_error if it can't be made.
-  explicit LogFile(Detail detail, bool skips_waits = false);
+  LogFile(Detail detail, const RunOptions& options);
   /// Reads another capgraph-run's, and leaves it in place.
   /// @throws std::runtime_error if it is gone, or isn't a log of this release.
   explicit LogFile(const char* path);

@@ -54,8 +54,7 @@ class Study {
 
   int run_once(const Comparison* comparison) {
     const Preload preload(options_);
-    const LogFile file(trace_ ? LogFile::Detail::timeline : LogFile::Detail::sites,
-                       options_.skip_waits);
+    const LogFile file(trace_ ? LogFile::Detail::timeline : LogFile::Detail::sites, options_);
     const auto become_command = [&] {
       if (comparison != nullptr) quieten_for_rerun();
       preload.apply(true);
@@ -98,7 +97,10 @@ int run_untouched(const RunOptions& options) {
 /// For the Python module, in a process of a command that is still running.
 int print_report_so_far(const char* log_path) {
   const LogFile file(log_path);
-  const std::string text = file.log().wants_sites ? to_text(make_report(file)) : "";
+  if (!file.log().wants_sites) return 0;
+  const std::string text = file.log().saw_driver
+                               ? to_text(make_report(file))
+                               : "capgraph: the layer has seen no call of the CUDA driver yet.\n";
   return std::fputs(text.c_str(), stdout) < 0 ? own_failure : 0;
 }
 

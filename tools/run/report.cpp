@@ -120,7 +120,7 @@ std::string to_text(const Report& report) {
   const RunLog& log = report.file.log();
   const std::size_t others = log.process_count - report.file.processes().size();
   const bool has_several = report.processes.size() + others > 1;
-  std::string lines;
+  std::string lines = log.defers_only_marked ? line(only_marked_note) : "";
   if (has_several) {
     lines += line("in all processes, " + describe_launches(report.file.all_counts()));
   }

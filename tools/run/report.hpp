@@ -22,6 +22,9 @@ struct Report {
 
 [[nodiscard]] std::string to_text(const Report& report);
 
+inline constexpr const char* only_marked_note =
+    "because of --only-marked, launches outside marked blocks were neither deferred nor counted.";
+
 /// A sentence, for a command that has never called the driver.
 [[nodiscard]] std::string why_no_driver_call();
 

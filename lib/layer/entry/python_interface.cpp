@@ -6,6 +6,8 @@
 #include "layer/hooks/profiler_hook.hpp"
 #include "layer/process/availability.hpp"
 
+#include <pthread.h>
+
 #include <cstdio>
 
 namespace capgraph::detail {
@@ -34,19 +36,25 @@ extern "C" {
 /// No thread holds launches until the matching call of the next function, on any thread.
 [[gnu::visibility("default")]] void capgraph_layer_pause() {
   if (why_not_started() != nullptr) return;
-  // Launches that haven't been counted yet belong before the pause.
-  if (this_thread.state != nullptr) static_cast<void>(this_thread.state->counts_so_far());
+  // A worker that is forked in a pause never reaches its end.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { pauses() &= profiler_pause; });
   ++pauses();
   send_before_pause();
 }
 
+/// It does nothing if no pause is open.
 [[gnu::visibility("default")]] void capgraph_layer_resume() {
-  if (why_not_started() == nullptr) --pauses();
+  unsigned count = pauses();
+  while ((count & ~profiler_pause) != 0 && !pauses().compare_exchange_weak(count, count - 1)) {
+  }
 }
 
 /// Brings this thread's counts up to date, and writes them as lines of text, cut short if need be.
 [[gnu::visibility("default")]] void capgraph_layer_describe_thread(char* text, std::size_t size) {
-  const char* problem = why_not_started();
+  const char* problem = is_abandoned()
+                            ? "this process was forked after CUDA had started, and so can't use it."
+                            : why_not_started();
   try {
     if (ThreadState* const state = problem == nullptr ? own_state() : nullptr) {
       std::snprintf(text, size, "%s", describe(state->counts_so_far()).c_str());

@@ -74,11 +74,8 @@ void Scopes::add(Record record) noexcept {
     policy_ = {};
     policy_.end_warm_up();
   }
-  if (is_paused() && record.steps == 0) {
-    if (record.launches > 0) {
-      record.reason = (pauses() & profiler_pause) != 0 ? warn_of_profiler() : program_paused;
-    }
-  } else if (is_timed()) {
+  // What a thread does in a pause says nothing of what holding is worth.
+  if (is_timed() && (record.steps > 0 || !is_paused())) {
     policy_.add(record);
     if (policy_.has_given_up() && record.launches > 0) {
       record.reason = why_stood_aside() != nullptr ? why_stood_aside() : holding_loses;
@@ -101,6 +98,15 @@ void Scopes::add_unrecorded() noexcept {
 
 void Scopes::add_plain_launches() noexcept {
   Record record;
+  record.ended = read_clock();
+  add(record);
+}
+
+void Scopes::add_paused_launch() noexcept {
+  add_unrecorded();
+  Record record;
+  record.launches = 1;
+  record.reason = (pauses() & profiler_pause) != 0 ? warn_of_profiler() : program_paused;
   record.ended = read_clock();
   add(record);
 }

@@ -44,7 +44,8 @@ class Scopes {
 
   /// For a launch that wasn't held because `holds` was false.
   void count_plain_launch() noexcept {
-    if (policy_.wants_record(++unrecorded_launches_) || is_paused()) add_plain_launches();
+    if (is_paused()) return add_paused_launch();
+    if (policy_.wants_record(++unrecorded_launches_)) add_plain_launches();
   }
 
   /// It goes in the next record. One is made early for a scope that opens or closes before then.
@@ -63,6 +64,7 @@ class Scopes {
 
  private:
   void add_plain_launches() noexcept;
+  void add_paused_launch() noexcept;
 
   LayerScope* innermost_ = nullptr;
   const LayerScope* whole_thread_ = nullptr;

@@ -64,6 +64,7 @@ struct RunLog {
   bool wants_sites;
   bool wants_timeline;
   bool skips_waits;
+  bool defers_only_marked;
   std::atomic<std::uint32_t> process_count;  ///< It may exceed the array, as may the next.
   std::atomic<std::uint64_t> event_count;
   std::atomic<bool> saw_driver;
