@@ -137,12 +137,18 @@ LAYER_TEST("threads with a stream and a region each don't cut each other's segme
   const std::vector<test::Stream> streams(thread_count - 2);
   std::vector<std::future<Stats>> results;
   results.reserve(thread_count);
+  // A graph is built only while the GPU is idle, so the threads take turns at their first calls.
+  constexpr unsigned calls_alone = 10;
+  std::atomic<unsigned> turn{0};
   for (unsigned t = 0; t < thread_count; ++t) {
     results.push_back(std::async(std::launch::async, [&, t] {
       cudaStream_t own =
           t < streams.size() ? static_cast<cudaStream_t>(streams[t]) : cudaStreamPerThread;
       capgraph::CapturedRegion region;
+      while (turn < t) std::this_thread::yield();
       for (unsigned call = 0; call < 50; ++call) {
+        if (call == calls_alone) ++turn;
+        while (call == calls_alone && turn < thread_count) std::this_thread::yield();
         region.run(own, [&] { launch_chain(own, cell + t, 20, 1 + (20 * call)); });
         MUST(cudaStreamSynchronize(own));
       }
