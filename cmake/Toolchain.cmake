@@ -36,8 +36,12 @@ if(TARGET CUDA::cublas AND TARGET CUDA::cusparse AND TARGET CUDA::cufft)
 endif()
 
 # usage: COMMAND ${capgraph_fatbin_command} -I FOLDER -o OUTPUT SOURCE
-set(capgraph_fatbin_command "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -arch=all-major -std=c++17
-                            -Wno-deprecated-gpu-targets)
+set(capgraph_fatbin_command "${CUDAToolkit_NVCC_EXECUTABLE}")
+if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA)
+  # In a conda environment, the toolkit's may be a link from which nvcc can't find its tools.
+  set(capgraph_fatbin_command "${CMAKE_CUDA_COMPILER}")
+endif()
+list(APPEND capgraph_fatbin_command -fatbin -arch=all-major -std=c++17 -Wno-deprecated-gpu-targets)
 if(CMAKE_CUDA_HOST_COMPILER)
   list(APPEND capgraph_fatbin_command -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
 endif()

@@ -11,6 +11,7 @@ function(capgraph_warnings target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wpedantic;-Wconversion;-Werror>")
 endfunction()
+set(capgraph_fatbin_command nvcc -fatbin -arch=sm_90 -std=c++17)
 add_subdirectory("${root}/lib/common" common)
 add_subdirectory("${root}/lib/layer" layer)
 add_subdirectory("${root}/lib/clock" clock)
