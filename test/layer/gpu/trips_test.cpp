@@ -116,8 +116,13 @@ TRIP_TEST("what is owed is paid without waiting for a later kernel", "[gpu-trips
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
       meet(stream, 1);
     });
-    // A read wouldn't do: the driver's own keeps other threads from launching.
-    MUST(cudaStreamSynchronize(nullptr));
+    // A read wouldn't do: the driver's own keeps other threads from launching. Nor would a wait
+    // that may be skipped, since the other thread's launch would have to make it first.
+    cudaEvent_t done = nullptr;
+    MUST(cudaEventCreate(&done));
+    MUST(cudaEventRecord(done, nullptr));
+    MUST(cudaEventSynchronize(done));
+    MUST(cudaEventDestroy(done));
     other.join();
   }
   CHECK(flags.read(2) == 2);
