@@ -7,13 +7,12 @@ The layer must be loaded as the process starts, so start Python with one of thes
 """
 
 import contextlib
-import functools
 import inspect
 import os
 import subprocess
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from capgraph import _layer
 
@@ -49,13 +48,7 @@ class _Block:
         if any(is_kind(function) for is_kind in kinds):
             raise TypeError("Calling a generator or an async function doesn't run its body, so decorating it would do "
                             "nothing. Use a with block inside it, between its yields and awaits.")
-
-        @functools.wraps(function)
-        def wrapper(*arguments: object, **keywords: object) -> object:
-            with self._run():
-                return function(*arguments, **keywords)
-
-        return cast(_Function, wrapper)
+        return self._run()(function)
 
     @contextlib.contextmanager
     def _run(self) -> Iterator[None]:
@@ -101,7 +94,7 @@ def report() -> str:
     layer = _layer.find()
     if layer is None:
         return f"capgraph: {_DISABLED if _is_disabled() else _NOT_LOADED}\n"
-    counts = layer.describe_thread()
+    counts = layer.describe_thread()  # This also brings the run's log up to date.
     return _report_of_run() or counts + "capgraph: for times and places, start Python with `capgraph-run --report`.\n"
 
 

@@ -7,10 +7,8 @@ find_package(Threads REQUIRED)
 set(CMAKE_CXX_STANDARD 17)
 cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../..")
 
-function(capgraph_warnings target)
-  target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wpedantic;-Wconversion;-Werror>")
-endfunction()
+set(CAPGRAPH_WERROR ON)
+include("${root}/cmake/Warnings.cmake")
 set(capgraph_fatbin_command nvcc -fatbin -arch=sm_90 -std=c++17)
 add_subdirectory("${root}/lib/common" common)
 add_subdirectory("${root}/lib/layer" layer)
