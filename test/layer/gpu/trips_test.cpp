@@ -124,6 +124,7 @@ TRIP_TEST("what is owed is paid without waiting for a later kernel", "[gpu-trips
     MUST(cudaEventSynchronize(done));
     MUST(cudaEventDestroy(done));
     other.join();
+    CHECK(read_back(cell) == expected);
   }
   CHECK(flags.read(2) == 2);
 }
