@@ -71,6 +71,7 @@ add_library(capgraph_layer SHARED
   process/exposure.cpp
   process/library_checks.cpp
   process/messages.cpp
+  process/pauses.cpp
   process/records.cpp
   driver/driver_call.cpp
   driver/fork_guard.cpp

@@ -2,11 +2,10 @@
 // header declares these, and they may change with any release.
 
 #include "common/segment_summary.hpp"
+#include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
-#include "layer/hooks/profiler_hook.hpp"
 #include "layer/process/availability.hpp"
-
-#include <pthread.h>
+#include "layer/process/pauses.hpp"
 
 #include <cstdio>
 
@@ -36,19 +35,12 @@ extern "C" {
 /// No thread holds launches until the matching call of the next function, on any thread.
 [[gnu::visibility("default")]] void capgraph_layer_pause() {
   if (why_not_started() != nullptr) return;
-  // A worker that is forked in a pause never reaches its end.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { pauses() &= profiler_pause; });
-  ++pauses();
+  begin_pause();
   send_before_pause();
 }
 
 /// It does nothing if no pause is open.
-[[gnu::visibility("default")]] void capgraph_layer_resume() {
-  unsigned count = pauses();
-  while ((count & ~profiler_pause) != 0 && !pauses().compare_exchange_weak(count, count - 1)) {
-  }
-}
+[[gnu::visibility("default")]] void capgraph_layer_resume() { end_pause(); }
 
 /// Brings this thread's counts up to date, and writes them as lines of text, cut short if need be.
 [[gnu::visibility("default")]] void capgraph_layer_describe_thread(char* text, std::size_t size) {

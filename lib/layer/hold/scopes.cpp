@@ -1,6 +1,6 @@
 #include "layer/hold/scopes.hpp"
 
-#include "layer/process/messages.hpp"
+#include "layer/process/availability.hpp"
 #include "layer/process/records.hpp"
 
 #include <algorithm>
@@ -13,8 +13,6 @@ constexpr const char* holding_loses =
     "the layer stopped deferring for a while, because it measured that plain launches were "
     "quicker. "
     "That happens where the host computes or polls between its launches, or after them.";
-constexpr const char* program_paused =
-    "launches weren't deferred while the program had paused that.";
 
 void count_cut(LayerScope& scope, const char* cause) {
   LayerScope::Cut* const first = scope.cuts.data();
@@ -106,7 +104,7 @@ void Scopes::add_paused_launch() noexcept {
   add_unrecorded();
   Record record;
   record.launches = 1;
-  record.reason = (pauses() & profiler_pause) != 0 ? warn_of_profiler() : program_paused;
+  record.reason = explain_pause();
   record.ended = read_clock();
   add(record);
 }

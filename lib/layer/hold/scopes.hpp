@@ -3,7 +3,7 @@
 #include "common/environment.hpp"
 #include "common/layer_interface.hpp"
 #include "layer/hold/policy/hold_policy.hpp"
-#include "layer/process/availability.hpp"
+#include "layer/process/pauses.hpp"
 #include "layer/watch/thread_log.hpp"
 
 #include <atomic>

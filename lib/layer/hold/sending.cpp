@@ -77,6 +77,14 @@ void send_before_loading(const DriverCall& call, const char* cause) noexcept {
   });
 }
 
+void send_before_pause() noexcept {
+  // A profiler may start in a callback inside the layer's own call of the driver.
+  if (this_thread.handling || this_thread.inside_layer || is_abandoned()) return;
+  const Handling handling;
+  end_sole_use(nullptr);
+  send_for_devices(nullptr, DeviceSet::all());
+}
+
 void stand_aside(const char* cause) noexcept {
   if (why_stood_aside() != nullptr) return;
   note_stood_aside(cause);

@@ -22,4 +22,7 @@ void send_before_loading(const DriverCall& call, const char* cause) noexcept;
 /// Stops deferring for good, and sends what is held. `cause` completes "..., because".
 void stand_aside(const char* cause) noexcept;
 
+/// Sends what any thread holds, and makes any wait that is owed.
+void send_before_pause() noexcept;
+
 }  // namespace capgraph::detail

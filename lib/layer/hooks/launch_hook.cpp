@@ -9,6 +9,7 @@
 #include "layer/hold/threads.hpp"
 #include "layer/hooks/lazy_loading.hpp"
 #include "layer/hooks/submission_hook.hpp"
+#include "layer/process/availability.hpp"
 #include "layer/trip/skipping.hpp"
 
 #include <algorithm>

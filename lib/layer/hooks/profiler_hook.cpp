@@ -2,8 +2,7 @@
 
 #include "layer/driver/loaded_objects.hpp"
 #include "layer/hold/sending.hpp"
-#include "layer/hold/sole_use.hpp"
-#include "layer/process/availability.hpp"
+#include "layer/process/pauses.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -24,14 +23,6 @@ unsigned kind_of(const DriverCall& call, std::string_view name) {
 
 }  // namespace
 
-void send_before_pause() noexcept {
-  // A profiler may start in a callback inside the layer's own call of the driver.
-  if (this_thread.handling || this_thread.inside_layer || is_abandoned()) return;
-  const Handling handling;
-  end_sole_use(nullptr);
-  send_for_devices(nullptr, DeviceSet::all());
-}
-
 Outcome handle_profiler_switch(const DriverCall& call) {
   const std::string_view name = call.entry().driver_name;
   const bool starts = starts_with(name, "cuptiActivityEnable");
@@ -42,8 +33,7 @@ Outcome handle_profiler_switch(const DriverCall& call) {
   const CUresult status = reinterpret_cast<CUresult (*)(Word, Word, Word)>(call.pass().target)(
       call.argument<Word>(0), call.argument<Word>(1), call.argument<Word>(2));
   if (status == CUDA_SUCCESS) {
-    const bool traces = (starts ? traced_kinds |= kinds : traced_kinds &= ~kinds) != 0;
-    traces ? pauses() |= profiler_pause : pauses() &= ~profiler_pause;
+    note_profiler((starts ? traced_kinds |= kinds : traced_kinds &= ~kinds) != 0);
   }
   return DriverCall::answer(status);
 }

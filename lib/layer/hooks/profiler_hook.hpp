@@ -4,9 +4,6 @@
 
 namespace capgraph::detail {
 
-/// Sends what any thread holds, and makes any wait that is owed.
-void send_before_pause() noexcept;
-
 /// For one of the functions with which a profiler has CUPTI start or stop tracing kernels.
 [[nodiscard]] Outcome handle_profiler_switch(const DriverCall& call);
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 // Whether the layer may hold launches. It may only while it is sure that it sees every call that
 // could observe them. Reasons are whole messages, and live as long as the process.
 namespace capgraph::detail {
@@ -22,18 +20,6 @@ void note_stood_aside(const char* cause) noexcept;
 /// driver, and what is held is never sent.
 void note_abandoned() noexcept;
 [[nodiscard]] bool is_abandoned() noexcept;
-
-/// No thread holds launches while this isn't zero. It counts the program's open pauses, and has the
-/// bit `profiler_pause` while a profiler is tracing kernels. A profiler would put a graph's kernels
-/// down to the call that sent the graph.
-[[nodiscard]] inline std::atomic<unsigned>& pauses() noexcept {
-  static std::atomic<unsigned> count{0};
-  return count;
-}
-inline constexpr unsigned profiler_pause = 1U << 31U;
-[[nodiscard]] inline bool is_paused() noexcept {
-  return pauses().load(std::memory_order_relaxed) != 0;
-}
 
 /// Once the process is exiting, nothing more is held.
 void note_exiting() noexcept;

@@ -19,15 +19,6 @@ void warn_inactive(const char* reason) noexcept {
   if (!warned.load(std::memory_order_relaxed) && !warned.exchange(true)) warn(reason);
 }
 
-const char* warn_of_profiler() noexcept {
-  constexpr const char* reason =
-      "launches aren't deferred while a profiler is tracing, so that it can tell where each kernel "
-      "came from. The profile shows the program as it runs without graphs.";
-  static std::atomic<bool> warned{false};
-  if (!warned.load(std::memory_order_relaxed) && !warned.exchange(true)) warn(reason);
-  return reason;
-}
-
 void warn_of_failed_launch(CUresult status) noexcept {
   static std::atomic<bool> warned{false};
   if (warned.exchange(true)) return;

@@ -8,9 +8,6 @@ namespace capgraph::detail {
 /// Only the first call warns.
 void warn_inactive(const char* reason) noexcept;
 void warn_of_failed_launch(CUresult status) noexcept;
-/// Returns the warning.
-const char* warn_of_profiler() noexcept;
-
 void warn(const char* message) noexcept;
 
 }  // namespace capgraph::detail
