@@ -42,6 +42,31 @@ TEST_CASE("no generated loop is 5% slower than plain, and those that gain keep m
   CHECK(winners > 30);
 }
 
+TEST_CASE("no generated loop is 5% slower for coming after others, and little gain is lost") {
+  constexpr std::uint32_t loops = 600;
+  double lost = 0;
+  SimulatedMachine machine(Way::by_policy, 0.1);
+  for (std::uint32_t seed = 1; seed <= loops; ++seed) {
+    LoopShape loop = bench::random_loop(seed);
+    loop.threads = 1;
+    INFO(seed << ": " << loop.describe());
+    const double plain = time_of(loop, Way::plain, 0.1);
+    const double by_policy = machine.run(loop, 100) / plain;
+    CHECK(by_policy <= 1.05);
+    lost += by_policy - std::min(time_of(loop, Way::always_holding, 0.1) / plain, 1.0);
+  }
+  CHECK(lost / loops < 0.01);
+}
+
+TEST_CASE("a loop with long passes gets the quicker way too") {
+  const unsigned launches = GENERATE(300U, 1000U, 8000U);
+  const LoopShape loop{launches, launches, GENERATE(0U, 10U, 40U), GENERATE(0U, 8U, 40U)};
+  INFO(loop.describe());
+  CHECK(time_of(loop, Way::by_policy, 0.1, 2000) <=
+        1.03 * std::min(time_of(loop, Way::plain, 0.1, 2000),
+                        time_of(loop, Way::always_holding, 0.1, 2000)));
+}
+
 TEST_CASE("a loop whose habits change is followed within about 100 ms") {
   SimulatedMachine machine(Way::by_policy, 0.1);
   for (int round = 0; round < 3; ++round) {

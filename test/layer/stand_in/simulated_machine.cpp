@@ -11,7 +11,8 @@ namespace {
 constexpr double plain_launch = 2.6;
 constexpr double held_launch = 0.3;
 constexpr double graph_launch = 2.6;
-constexpr double patch = 1.0;
+constexpr double patch = 0.7;
+constexpr double patched_launch = 0.3;  // What each patched node adds to the launch.
 constexpr double latency = 2.5;
 constexpr double plain_kernel = 2.0;
 constexpr double kernel_in_graph = 1.1;
@@ -28,9 +29,11 @@ std::chrono::nanoseconds in_nanoseconds(double microseconds) {
 double SimulatedMachine::run(const bench::LoopShape& loop, unsigned milliseconds) {
   using Wait = bench::LoopShape::Wait;
   const double start = host_;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each way must meet the same loop.
+  std::mt19937 shapes(1);
   for (unsigned pass = loop.passes_in(milliseconds); pass > 0; --pass) {
     const auto count =
-        loop.least_launches + (shapes_() % (loop.most_launches - loop.least_launches + 1));
+        loop.least_launches + (shapes() % (loop.most_launches - loop.least_launches + 1));
     for (std::size_t i = 0; i < count; ++i) {
       work(noisy(loop.gap_us));
       launch(noisy(loop.kernel_us / (loop.kernels_share_time ? static_cast<double>(count) : 1)));
@@ -95,9 +98,11 @@ void SimulatedMachine::send(bool overdue) {
   record.built = sendings == 2;
   record.in_graph = sendings >= 2;
   const double building = record.built ? 20 + (5 * length) : 0;
+  const double patching = record.in_graph ? noisy(patch * length) : 0;
   const double launching =
-      noisy(record.in_graph ? graph_launch + (patch * length) : plain_launch * length);
-  host_ += building + launching;
+      noisy(record.in_graph ? graph_launch + (patched_launch * length) : plain_launch * length);
+  host_ += building + patching + launching;
+  record.patching = in_nanoseconds(patching);
   record.building = in_nanoseconds(building);
   record.launching = in_nanoseconds(launching);
   if (overdue) record.spared = record.sending();

@@ -40,10 +40,7 @@ class SimulatedMachine {
 
   Way way_;
   double noise_;
-  // NOLINTBEGIN(bugprone-random-generator-seed): each way must meet the same loop.
-  std::mt19937 shapes_{1};
-  std::mt19937 jitter_{2};
-  // NOLINTEND(bugprone-random-generator-seed)
+  std::mt19937 jitter_{2};  // NOLINT(bugprone-random-generator-seed): tests must repeat.
   capgraph::detail::HoldPolicy policy_;
   capgraph::detail::SegmentSizer sizer_{std::chrono::microseconds(250)};
 

@@ -136,7 +136,9 @@ void HoldPolicy::add_wait(const Record& record) noexcept {
   last_send_ = {};
   launches_in_pass_ = 0;
   const Duration pass = record.ended - std::exchange(last_wait_, record.ended);
-  pass_length_ = std::min(std::max(pass, pass_length_ * 3 / 4), longest_pass);
+  // No window could span a longer one, and waiting for its like would hide a loss for long.
+  const Duration spanned = pass <= 2 * longest_pass ? std::min(pass, longest_pass) : 0ns;
+  pass_length_ = std::max(spanned, pass_length_ * 3 / 4);
 }
 
 bool HoldPolicy::ends_window(Duration now, bool at_wait) const noexcept {
@@ -196,7 +198,11 @@ void HoldPolicy::consider_probe(const Window& ended, Duration now) noexcept {
   const bool is_typical = ended.length.count() * static_cast<long>(before.launches) <=
                           3 * before.length.count() * static_cast<long>(ended.launches);
   if (!is_typical) return;
-  rest_ -= ended.length;
+  // What was found of one loop says little of another.
+  const Duration pace = ended.length / static_cast<long>(ended.launches);
+  if (settled_pace_ == 0ns) settled_pace_ = pace;
+  const bool is_other_loop = std::max(pace, settled_pace_) > std::min(pace, settled_pace_) * 3 / 2;
+  rest_ -= ended.length * (is_other_loop ? 4 : 1);
   windows_until_probe_ = std::max(windows_until_probe_ - 1, 0);
   const bool is_unclear = !prefers_holding_ || doubt_ > enough_doubt;
   if (contradicted_ || (is_unclear && rest_ <= 0ns && windows_until_probe_ == 0)) {
@@ -246,7 +252,7 @@ void HoldPolicy::settle(bool holding, Duration probe_cost, Duration now) noexcep
   confirmations_ = holding == prefers_holding_ ? std::min(confirmations_ + 1, 2) : 0;
   prefers_holding_ = holding;
   stage_ = Stage::settled;
-  doubt_ = {};
+  doubt_ = settled_pace_ = {};
   contradicted_ = false;
   const Duration repaid = probe_cost * negligible_share;
   const Duration rest =

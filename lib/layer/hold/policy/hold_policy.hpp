@@ -87,7 +87,8 @@ class HoldPolicy {
   bool contradicted_ = false;
   int confirmations_ = 0;
   Duration probe_start_{};
-  Duration rest_{};  ///< Of the loop's own time, before the next probe.
+  Duration rest_{};          ///< Of the loop's own time, before the next probe.
+  Duration settled_pace_{};  ///< For each launch, as that rest began. Zero until it is known.
   int windows_until_probe_ = 0;
 };
 
