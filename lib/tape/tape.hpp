@@ -62,6 +62,11 @@ class Tape {
   }
   [[nodiscard]] Transfer transfer(const Step& step) const noexcept;
 
+  /// The step's arguments, one after another and unaligned.
+  [[nodiscard]] std::byte* arguments(const Step& step) noexcept {
+    return bytes_.data() + step.begin;
+  }
+
   /// It points into the tape, until the next call.
   [[nodiscard]] CUDA_KERNEL_NODE_PARAMS kernel_params(const Step& step,
                                                       CUfunction function) noexcept;

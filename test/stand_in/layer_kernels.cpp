@@ -4,6 +4,7 @@
 #include "stand_in/model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace stand_in {
@@ -75,6 +76,13 @@ void list_module_functions(Functions& functions) {
     *module = static_cast<CUmodule>(const_cast<void*>(image));
     return call("cuModuleLoadData", [] { return CUDA_SUCCESS; });
   });
+  functions["cuModuleGetGlobal"] =
+      erased([](CUdeviceptr* address, std::size_t*, CUmodule, const char* name) {
+        static std::array<char, capgraph::detail::staging_buffer_bytes> copy_of_buffer;
+        if (std::strcmp(name, "capgraph_copy_of_buffer") != 0) return CUDA_ERROR_NOT_FOUND;
+        *address = reinterpret_cast<CUdeviceptr>(copy_of_buffer.data());
+        return CUDA_SUCCESS;
+      });
   functions["cuModuleGetFunction"] = erased([](CUfunction* function, CUmodule, const char* name) {
     for (const Kernel& kernel : layer_kernels()) {
       if (std::strcmp(kernel.name, name) != 0) continue;

@@ -225,8 +225,6 @@ void list_kernel_functions(Functions& functions) {
   functions["cuLaunchKernel"] = erased(launch_plainly);
   functions["cuKernelGetFunction"] =
       erased([](CUfunction*, CUkernel) { return CUDA_ERROR_INVALID_HANDLE; });
-  functions["cuModuleGetGlobal"] = erased(
-      [](CUdeviceptr*, std::size_t*, CUmodule, const char*) { return CUDA_ERROR_NOT_FOUND; });
   functions["cuFuncGetModule"] = erased([](CUmodule* module, CUfunction function) {
     *module = reinterpret_cast<CUmodule>(function);  // Each kernel is a module of its own.
     return call("cuFuncGetModule", [] { return CUDA_SUCCESS; });

@@ -176,6 +176,7 @@ Record Gatherer::end_gathering(Record::Duration now) noexcept {
   record.gathering = record.ended - gathering_since_;
   sizer_.sent(segment_.size(), segment_.size() > 2 ? record.gathering : Record::Duration());
   mark_owed_steps();
+  segment_.batch_uploads();
   return record;
 }
 

@@ -2,6 +2,9 @@
 
 #include "common/hash.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace capgraph::detail {
 
 bool Segment::add(const HeldLaunch& held) noexcept {
@@ -46,7 +49,41 @@ bool Segment::insert(std::size_t index, const OwnLaunch& launch) noexcept {
   // A graph's launches are slower for good once one of its kernels has been patched to another.
   steps_.form = mix(mix(steps_.form, index), reinterpret_cast<std::uintptr_t>(launch.function));
   ++steps_.own_kernels;
+  if (launch.uploads_from != nullptr) {
+    ++uploads_;
+    staging_ = launch.uploads_from;
+  }
   return true;
+}
+
+void Segment::batch_uploads() noexcept {
+  // The new step takes about as long as two such reads do.
+  constexpr std::size_t fewest = 3;
+  if (uploads_ < fewest) return;
+  Tape& tape = steps_.tape;
+  const auto for_each_upload = [&](std::size_t first, auto visit) {
+    for (std::size_t i = first; i < size(); ++i) {
+      const Tape::Step& step = tape.steps()[i];
+      if (auto upload = staging_->as_upload(step.launch.kernel.handle, tape.arguments(step))) {
+        visit(i, *upload);
+      }
+    }
+  };
+  std::size_t first = size();
+  CUdeviceptr begin = ~CUdeviceptr{0};
+  CUdeviceptr end = 0;
+  for_each_upload(0, [&](std::size_t index, const MoveArguments& upload) {
+    first = std::min(first, index);
+    begin = std::min<CUdeviceptr>(begin, upload.from);
+    end = std::max<CUdeviceptr>(end, upload.from + upload.bytes);
+  });
+  const auto bytes = static_cast<std::uint32_t>(end - begin);
+  const MoveArguments batch{staging_->in_copy_of_buffer(begin), begin, 0, 0, bytes, {}, 0};
+  if (!insert(first, staging_->move(batch))) return;
+  for_each_upload(first + 1, [&](std::size_t index, MoveArguments& upload) {
+    upload.from = staging_->in_copy_of_buffer(upload.from);
+    std::memcpy(tape.arguments(tape.steps()[index]), &upload, sizeof upload);
+  });
 }
 
 }  // namespace capgraph::detail

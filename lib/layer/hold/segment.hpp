@@ -43,11 +43,16 @@ class Segment {
   [[nodiscard]] bool add(const HeldOwnLaunch& held) noexcept { return insert(size(), held.launch); }
   [[nodiscard]] bool insert(std::size_t index, const OwnLaunch& launch) noexcept;
 
+  /// Where it has several uploads from the pinned buffer, has one step bring them all to the GPU,
+  /// since each read of the host's memory keeps the GPU waiting. Call it last before a send.
+  void batch_uploads() noexcept;
+
   /// Keeps its memory.
   void clear() noexcept {
     steps_.tape.clear();
     steps_.form = 0;
     steps_.own_kernels = 0;
+    uploads_ = 0;
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return steps_.tape.steps().size(); }
@@ -57,6 +62,8 @@ class Segment {
 
  private:
   Steps steps_;
+  std::size_t uploads_ = 0;
+  const Staging* staging_ = nullptr;  ///< Of those.
 };
 
 }  // namespace capgraph::detail

@@ -9,7 +9,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
 
 extern "C" const unsigned char capgraph_transfer_image;
 
@@ -79,6 +84,8 @@ bool Staging::load() noexcept {
          cuda.module_load_data(&module, &capgraph_transfer_image) == CUDA_SUCCESS &&
          cuda.module_get_function(&fetch_, module, "capgraph_fetch") == CUDA_SUCCESS &&
          cuda.module_get_function(&move_, module, "capgraph_move") == CUDA_SUCCESS &&
+         cuda.module_get_global(&copy_of_buffer_, nullptr, module, "capgraph_copy_of_buffer") ==
+             CUDA_SUCCESS &&
          cuda.host_register(pinned_, sizeof(Pinned), CU_MEMHOSTREGISTER_DEVICEMAP) ==
              CUDA_SUCCESS &&
          cuda.host_get_device_pointer(&pinned_on_device_, pinned_, 0) == CUDA_SUCCESS;
@@ -88,6 +95,23 @@ std::size_t Staging::total_bytes() noexcept { return bytes_mapped.load(std::memo
 
 CUdeviceptr Staging::on_device(const void* in_pinned) const noexcept {
   return pinned_on_device_ + (to_address(in_pinned) - to_address(pinned_));
+}
+
+void Staging::fill(std::byte* place, const void* from, std::size_t bytes) noexcept {
+  const auto* const source = static_cast<const std::byte*>(from);
+  std::size_t done = 0;
+#if defined(__x86_64__)
+  // The GPU reads memory twice as fast as it reads what a processor's cache has yet to write back.
+  constexpr std::size_t fewest_past_cache = 4096;
+  if (bytes >= fewest_past_cache) {
+    for (; bytes - done >= sizeof(__m128i); done += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(place + done),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + done)));
+    }
+    _mm_sfence();
+  }
+#endif
+  std::memcpy(place + done, source + done, bytes - done);
 }
 
 OwnLaunch Staging::fetch(const FetchArguments& arguments) const noexcept {
@@ -103,10 +127,19 @@ OwnLaunch Staging::fetch(const FetchArguments& arguments) const noexcept {
 OwnLaunch Staging::move(const MoveArguments& arguments) const noexcept {
   constexpr unsigned threads = 256;
   const unsigned all = whole_warps(arguments.bytes);
-  if (arguments.bytes <= most_bytes_with_signal) {
-    return {move_, 1, all, &arguments, &move_argument_bytes};
-  }
-  return {move_, (all + threads - 1) / threads, threads, &arguments, &move_argument_bytes};
+  const unsigned block = arguments.bytes <= most_bytes_with_signal ? all : threads;
+  const unsigned blocks = (all + block - 1) / block;
+  const Staging* const uploads_from =
+      offset_in_buffer(arguments.from) < staging_buffer_bytes ? this : nullptr;
+  return {move_, blocks, block, &arguments, &move_argument_bytes, uploads_from};
+}
+
+std::optional<MoveArguments> Staging::as_upload(const void* function,
+                                                const std::byte* arguments) const noexcept {
+  if (function != move_) return std::nullopt;
+  MoveArguments moved{};
+  std::memcpy(&moved, arguments, sizeof moved);
+  return offset_in_buffer(moved.from) < staging_buffer_bytes ? std::optional(moved) : std::nullopt;
 }
 
 Staging::Mailbox* Staging::take_mailbox() noexcept {

@@ -7,8 +7,11 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <optional>
 
 namespace capgraph::detail {
+
+class Staging;
 
 /// One launch of one of the layer's own kernels.
 struct OwnLaunch {
@@ -16,7 +19,8 @@ struct OwnLaunch {
   unsigned blocks;
   unsigned threads;
   const void* arguments;
-  const std::uint32_t* argument_bytes;  ///< It lives as long as the process.
+  const std::uint32_t* argument_bytes;    ///< It lives as long as the process.
+  const Staging* uploads_from = nullptr;  ///< Whose buffer it reads, if any.
 };
 
 /// The layer's own kernels in one context, and the pinned memory that they share with the host. It
@@ -35,7 +39,7 @@ class Staging {
     alignas(64) Signal owed_signal;    ///< For `OwedWait`.
     alignas(64) Signal result_signal;  ///< For the latest move to the host.
     alignas(64) std::array<Mailbox, mailbox_count> mailboxes;
-    alignas(64) std::array<std::byte, std::size_t{1} << 20U> buffer;
+    alignas(64) std::array<std::byte, staging_buffer_bytes> buffer;
   };
 
   /// Null until `set_up` has succeeded.
@@ -50,9 +54,21 @@ class Staging {
   [[nodiscard]] Pinned& pinned() const noexcept { return *pinned_; }
   [[nodiscard]] CUdeviceptr on_device(const void* in_pinned) const noexcept;
 
+  /// Copies to a place in the buffer that is aligned to a cache line, for a kernel to read.
+  static void fill(std::byte* place, const void* from, std::size_t bytes) noexcept;
+
   /// These point to their arguments.
   [[nodiscard]] OwnLaunch fetch(const FetchArguments& arguments) const noexcept;
   [[nodiscard]] OwnLaunch move(const MoveArguments& arguments) const noexcept;
+
+  /// The arguments of a launch, if it is a move from the buffer.
+  [[nodiscard]] std::optional<MoveArguments> as_upload(const void* function,
+                                                       const std::byte* arguments) const noexcept;
+
+  /// The place that stands for one in the buffer, in memory of the same size on the GPU.
+  [[nodiscard]] CUdeviceptr in_copy_of_buffer(CUdeviceptr in_buffer) const noexcept {
+    return copy_of_buffer_ + offset_in_buffer(in_buffer);
+  }
 
   /// A move of nothing, which only signals. It tells nothing of writes to the host's memory.
   [[nodiscard]] MoveArguments signal(const Signal& which, std::uint32_t number) const noexcept {
@@ -69,12 +85,16 @@ class Staging {
 
  private:
   [[nodiscard]] bool load() noexcept;
+  [[nodiscard]] CUdeviceptr offset_in_buffer(CUdeviceptr address) const noexcept {
+    return address - on_device(pinned_->buffer.data());
+  }
 
   std::atomic<CUcontext> context_{nullptr};
   std::atomic<unsigned long long> usable_id_{0};  ///< A handle outlives a reset, but not an id.
   unsigned long long tried_id_ = 0;
   Pinned* pinned_ = nullptr;
   CUdeviceptr pinned_on_device_ = 0;
+  CUdeviceptr copy_of_buffer_ = 0;
   CUfunction fetch_ = nullptr;
   CUfunction move_ = nullptr;
   bool may_print_ = false;

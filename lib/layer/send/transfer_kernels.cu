@@ -35,6 +35,9 @@ __device__ void write_word(std::uint64_t to, std::uint32_t word, std::uint32_t b
 
 extern "C" {
 
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+__device__ std::uint32_t capgraph_copy_of_buffer[capgraph::detail::staging_buffer_bytes / 4];
+
 /// Block i does read i.
 __global__ void capgraph_fetch(const FetchArguments arguments) {
   const std::uint32_t offset = 4 * threadIdx.x;

@@ -6,6 +6,9 @@
 // node to or from the host takes several times as long as they do.
 namespace capgraph::detail {
 
+/// The size of the pinned buffer for larger transfers, and of `capgraph_copy_of_buffer` on the GPU.
+inline constexpr std::uint32_t staging_buffer_bytes = 1U << 20U;
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads these.
 
 /// `capgraph_fetch` reads small ranges into a mailbox in pinned memory. Each word of the mailbox

@@ -63,7 +63,7 @@ class JoinedCopy {
     } else {
       std::byte* const place = sole_ != nullptr ? sole_->reserve(copy_.bytes()) : nullptr;
       if (place == nullptr) return false;
-      std::memcpy(place, copy_.host, copy_.bytes());
+      Staging::fill(place, copy_.host, copy_.bytes());
       move.from = staging_.on_device(place);
     }
     move.signal = signal != 0 ? staging_.on_device(&staging_.pinned().owed_signal) : 0;

@@ -123,6 +123,29 @@ TRIP_TEST("more uploads than the pinned buffer holds keep their values", "[trips
   CHECK(joined < 60);
 }
 
+TRIP_TEST("uploads in one segment each arrive in their turn", "[trips]") {
+  const test::Cells memory(9000);
+  std::vector<unsigned> host(9000);
+  std::vector<unsigned> model(9000);
+  MUST(cudaMemcpy(memory, host.data(), host.size() * 4, cudaMemcpyHostToDevice));
+  settle();
+  unsigned uploads = 0;
+  for (unsigned pass = 0; pass < passes; ++pass) {
+    advance(1);
+    for (const unsigned words : {17U, 8191U, 1U, 1025U, 300U, 8191U, 18U, 4000U, 1024U, 20U}) {
+      const unsigned at = ++uploads % 7;
+      for (unsigned i = 0; i < words; ++i) host[i] = model[at + i] = (uploads * 10'000) + i;
+      MUST(cudaMemcpyAsync(memory + at, host.data(), std::size_t{4} * words, cudaMemcpyHostToDevice,
+                           nullptr));
+      test::absorb(nullptr, cell, memory + at + words - 1);
+      expected = test::fold(expected, host[words - 1]);
+    }
+    REQUIRE(read_back(cell) == expected);
+    REQUIRE(memory.read_all() == model);
+  }
+  CHECK(counted.take(Count::joined_transfers) >= uploads);
+}
+
 TRIP_TEST("reads that habitually follow a wait come with it, while they are current", "[trips]") {
   auto other = std::make_unique<test::Cells>();
   const auto pass = [&] {

@@ -188,6 +188,27 @@ TRIP_TEST("a kernel that faults while the host polls", "[faulting]") {
   stand_in::set_traits({});
 }
 
+TRIP_TEST("three uploads in a segment reach the GPU in one step, and two each in their own",
+          "[hazards]") {
+  const test::Cells memory(100);
+  std::vector<unsigned> host(100);
+  const unsigned uploads = GENERATE(2U, 3U);
+  MUST(cudaMemcpy(memory, host.data(), 400, cudaMemcpyHostToDevice));
+  test::absorb(nullptr, cell + 1, memory);
+  settle();
+  const std::size_t before = stand_in::kernels_launched();
+  advance(3);
+  for (unsigned i = 0; i < uploads; ++i) {
+    host.back() = i;
+    MUST(cudaMemcpyAsync(memory, host.data(), 400, cudaMemcpyHostToDevice, nullptr));
+    test::absorb(nullptr, cell, memory + 99);
+    expected = test::fold(expected, i);
+  }
+  MUST(cudaStreamQuery(nullptr));
+  CHECK(stand_in::kernels_launched() - before == 3 + (2 * uploads) + (uploads == 3 ? 1 : 0));
+  CHECK(read_back(cell) == expected);
+}
+
 TRIP_TEST("an event that is destroyed isn't waited for", "[hazards]") {
   {
     const test::Event stop;
