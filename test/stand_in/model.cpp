@@ -137,6 +137,7 @@ World& world() {
 }
 
 CUresult call(const char* name, const std::function<CUresult()>& body, bool can_fail) {
+  if (const auto hook = world().before_call.load()) hook(name);
   World& state = world();
   std::unique_lock lock(state.mutex);
   const bool faulted = can_fail && state.calls_until_fault == 1;
@@ -165,7 +166,7 @@ void limit_executables(std::size_t count) {
   locked([&](World& state) { state.most_executables = count; });
 }
 void before_graph_launch(void (*hook)()) { world().before_graph_launch = hook; }
-void before_stream_wait(void (*hook)()) { world().before_stream_wait = hook; }
+void before_call(void (*hook)(std::string_view)) { world().before_call = hook; }
 void after_pointer_query(void (*hook)(const void*)) { world().after_pointer_query = hook; }
 std::size_t early_starts() { return world().early_starts; }
 std::size_t uses_after_free() {

@@ -96,7 +96,7 @@ struct World {
   std::map<CUlimit, std::size_t> limits;
   std::size_t kernels_launched = 0;
   std::atomic<void (*)()> before_graph_launch{nullptr};
-  std::atomic<void (*)()> before_stream_wait{nullptr};
+  std::atomic<void (*)(std::string_view)> before_call{nullptr};
   std::atomic<void (*)(const void*)> after_pointer_query{nullptr};
   std::set<CUevent> destroyed_events;
   std::size_t uses_after_free = 0;

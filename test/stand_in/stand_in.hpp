@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <string_view>
 
 // Controls for the stand-in for CUDA, which runs launched work on the host once something waits for
 // it.
@@ -24,8 +25,8 @@ void limit_executables(std::size_t count);
 /// Calls `hook` on the launching thread before each launch of a graph, with no lock held.
 void before_graph_launch(void (*hook)());
 
-/// Calls `hook` on the waiting thread before each wait for a stream, with no lock held.
-void before_stream_wait(void (*hook)());
+/// Calls `hook` on the calling thread before each call that `fail_call` counts, with no lock held.
+void before_call(void (*hook)(std::string_view name));
 
 /// Calls `hook` on the asking thread after each query about an address, with no lock held.
 void after_pointer_query(void (*hook)(const void* address));

@@ -208,7 +208,6 @@ CUresult enqueue(CUstream handle, const Work& work) {
 }
 
 CUresult synchronize(CUstream stream) {
-  if (const auto hook = world().before_stream_wait.load()) hook();
   return call("cuStreamSynchronize", [&] {
     CUresult status = outside_capture(stream);
     if (status == CUDA_SUCCESS) status = unsafe_call();

@@ -4,6 +4,7 @@
 #include "common/kernel_info.hpp"
 #include "layer/driver/real_driver.hpp"
 #include "layer/process/library_checks.hpp"
+#include "layer/send/precedence.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -62,6 +63,7 @@ const char* why_never_held(CUmodule module, std::size_t argument_bytes) {
 
 std::optional<KnownLaunch> describe(const LaunchKind& kind, std::vector<std::uint32_t>& sizes) {
   const LayerDriver& cuda = real_driver();
+  const Precedence precedence;
   KnownLaunch known;
   // A launch takes either kind of handle, and only trying tells them apart.
   auto* const kernel = static_cast<CUkernel>(const_cast<void*>(kind.handle));

@@ -1,5 +1,6 @@
 #include "layer/hold/sole_use.hpp"
 
+#include "layer/driver/thread_count.hpp"
 #include "layer/hold/thread_state.hpp"
 
 namespace capgraph::detail {
@@ -7,25 +8,29 @@ namespace {
 
 // Each side writes its own before it reads the other's, so they can't both go ahead. Likewise a
 // sole user says that it owes a wait before it checks that it still is one.
-alignas(64) std::atomic<int> working_threads{0};
+ThreadCount working_threads;
 alignas(64) std::atomic<const ThisThread*> sole_user{nullptr};
+
+[[gnu::tls_model("initial-exec")]] __thread ThreadCount::Entry own_entry;
 
 }  // namespace
 
 bool note_working() noexcept {
   if (this_thread.working) return false;
   this_thread.working = true;
-  ++working_threads;
+  own_entry = working_threads.enter();
   return true;
 }
 
 void note_resting() noexcept {
   if (!this_thread.working) return;
   this_thread.working = false;
-  --working_threads;
+  working_threads.leave(own_entry);
 }
 
-bool is_only_working_thread() noexcept { return this_thread.working && working_threads == 1; }
+bool is_only_working_thread() noexcept {
+  return this_thread.working && !working_threads.exceeds(1);
+}
 
 bool begin_sole_use() noexcept {
   sole_user = &this_thread;

@@ -2,6 +2,7 @@
 
 #include "common/wait_until.hpp"
 #include "layer/driver/real_driver.hpp"
+#include "layer/send/precedence.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -29,7 +30,7 @@ constexpr microseconds shortest_rest{1'000};
 constexpr microseconds longest_rest{64'000};
 
 // Each side counts itself in before it looks at the other, so they can't both go ahead.
-alignas(64) std::atomic<int> submissions{0};
+ThreadCount submissions;
 alignas(64) std::atomic<bool> building{false};
 
 std::atomic<int> captures{0};
@@ -46,15 +47,16 @@ bool take(std::atomic<long>& room, std::size_t amount) {
 }  // namespace
 
 Submission::Submission() noexcept {
-  ++submissions;
+  Precedence::give_way();
+  entry_ = submissions.enter();
   while (building) {
-    --submissions;
+    submissions.leave(entry_);
     wait_until([] { return !building; });
-    ++submissions;
+    entry_ = submissions.enter();
   }
 }
 
-Submission::~Submission() { --submissions; }
+Submission::~Submission() { submissions.leave(entry_); }
 
 void note_capture_begun() noexcept { ++captures; }
 void note_capture_ended() noexcept { --captures; }
@@ -92,9 +94,10 @@ bool BuildPermit::drain(bool may_wait) noexcept {
   if (has_open_capture()) return false;
   const Clock::time_point start = Clock::now();
   const bool resting = !may_wait || start < rest_until;
-  if (!resting) wait_until([] { return submissions == 0; }, longest_submission);
+  if (!resting) wait_until([] { return !submissions.exceeds(0); }, longest_submission);
   const Clock::time_point deadline = Clock::now() + (resting ? microseconds(0) : longest_drain);
-  CUresult status = submissions > 0 || has_open_capture() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  CUresult status =
+      submissions.exceeds(0) || has_open_capture() ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
   if (status == CUDA_SUCCESS && probe_ == nullptr) {
     status = cuda.event_create(&probe_, CU_EVENT_DISABLE_TIMING);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "layer/driver/thread_count.hpp"
+
 #include <cuda.h>
 
 #include <cstddef>
@@ -19,6 +21,9 @@ class Submission {
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
   ~Submission();
+
+ private:
+  ThreadCount::Entry entry_{};
 };
 
 /// Asking whether a context is idle would break a capture, so those are counted.

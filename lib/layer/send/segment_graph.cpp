@@ -3,6 +3,7 @@
 #include "common/hash.hpp"
 #include "layer/driver/real_driver.hpp"
 #include "layer/send/build_permit.hpp"
+#include "layer/send/precedence.hpp"
 
 #include <atomic>
 
@@ -27,6 +28,7 @@ TapeDriver tape_driver() noexcept { return {real_driver(), as_function}; }
 
 SegmentGraph::~SegmentGraph() {
   if (exec_ != nullptr) {
+    const Precedence precedence;
     real_driver().exec_destroy(exec_);
     --count_held;
   }
@@ -42,7 +44,8 @@ bool SegmentGraph::build(const Tape& tape, CUcontext context, const AttributeLis
   if (real_driver().graph_create(&graph, 0) != CUDA_SUCCESS) return false;
   graph_ = graph;
   CUgraphExec exec = nullptr;
-  if (nodes_.build(graph_, context, tape, inherited, tape_driver()) != CUDA_SUCCESS ||
+  if (nodes_.build(graph_, context, tape, inherited, tape_driver()) != CUDA_SUCCESS) return false;
+  if (const Precedence precedence;
       real_driver().instantiate(&exec, graph_, &params) != CUDA_SUCCESS) {
     return false;
   }

@@ -2,6 +2,7 @@
 
 #include "common/hash.hpp"
 #include "common/wait_until.hpp"
+#include "layer/send/precedence.hpp"
 
 #include <algorithm>
 
@@ -34,6 +35,7 @@ void note_stream_attributes_changed(std::optional<CUstreamAttrID> attribute) noe
 
 bool StreamState::record_event(CUevent& event, CUstream stream) noexcept {
   if (event == nullptr) {
+    const Precedence precedence;
     CUevent made = nullptr;
     if (real_driver().event_create(&made, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
     event = made;
@@ -69,6 +71,7 @@ bool StreamState::wait_for_room() noexcept {
 
 CUresult StreamState::make_substitute() noexcept {
   if (substitute_ != nullptr) return CUDA_SUCCESS;
+  const Precedence precedence;
   // Blocking like the stream that it stands for, so that the legacy stream waits for it.
   CUstream stream = nullptr;
   const CUresult status = real_driver().stream_create(&stream, CU_STREAM_DEFAULT);
@@ -79,6 +82,7 @@ CUresult StreamState::make_substitute() noexcept {
 void StreamState::read_attributes() noexcept {
   const std::uint64_t changes = attribute_changes;
   if (attributes_read_at_ == changes) return;
+  const Precedence precedence;
   CUresult status =
       read_stream_attributes(real_driver(), handle, attributes_.emplace(), has_nvlink_hint);
   // For launches that go one by one.

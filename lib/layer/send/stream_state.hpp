@@ -109,8 +109,7 @@ class StreamState {
     action(cache_);
   }
 
-  /// Beside threads that are launching, this can take tens of milliseconds. So it is left until a
-  /// substitute is needed.
+  /// It holds up other threads, so it is left until a substitute is needed.
   [[nodiscard]] CUresult make_substitute() noexcept;
   void read_attributes() noexcept;
   void launch_as_graph(Steps& steps, CUstream stream, std::size_t memory_limit, Record& record,

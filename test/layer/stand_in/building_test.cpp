@@ -3,9 +3,12 @@
 #include "call_driver.hpp"
 #include "stand_in/stand_in.hpp"
 
+#include <chrono>
 #include <cstring>
+#include <functional>
 #include <list>
 #include <thread>
+#include <utility>
 
 using test::launch_chain;
 
@@ -51,6 +54,42 @@ LAYER_TEST("beside a kernel that never ends", "[.]") {
 
 TEST_CASE("the layer makes the driver's pool grow only while the GPU is idle") {
   test::pass_in_child("beside a kernel that never ends", GENERATE("", "OWN_GRAPHS=1"));
+}
+
+LAYER_TEST("beside a thread that launches", "[.]") {
+  using Clock = std::chrono::steady_clock;
+  static std::string_view slow_call;
+  static std::function<void()> launch_elsewhere;
+  const test::Stream other;
+  Clock::time_point launched_at;
+  launch_elsewhere = [&] {
+    std::thread([&] { test::mix(other, cell + 1, 1); }).join();
+    launched_at = Clock::now();
+  };
+  {
+    // A kernel's first use beside held launches waits for another reason.
+    const capgraph::Deferred scope;
+    launch_chain(stream, cell, 2);
+    launch_elsewhere();
+  }
+  slow_call = GENERATE("cuStreamGetAttribute", "cuEventCreate", "cuGraphInstantiate");
+  stand_in::before_call([](std::string_view name) {
+    if (name == slow_call && launch_elsewhere) std::exchange(launch_elsewhere, nullptr)();
+  });
+  capgraph::reset_all();
+  Clock::time_point start;
+  std::thread([&] {
+    const capgraph::Deferred scope;
+    start = Clock::now();
+    launch_chain(cudaStreamPerThread, cell + 2, 2);
+  }).join();
+  stand_in::before_call(nullptr);
+  INFO(slow_call);
+  CHECK(launched_at - start >= std::chrono::milliseconds(1));
+}
+
+TEST_CASE("launches give way to a call that needs the driver to itself, but not for good") {
+  test::pass_in_child("beside a thread that launches", "CAPGRAPH_HOLD_US=1000000");
 }
 
 LAYER_TEST("a graph that couldn't be built while the GPU was busy is built after a wait") {

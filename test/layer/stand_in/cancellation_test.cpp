@@ -27,7 +27,9 @@ bool is_cancelled_in(std::function<void()> body) {
 
 LAYER_TEST("cancelled threads", "[.]") {
   stand_in::before_graph_launch(pthread_testcancel);
-  stand_in::before_stream_wait(pthread_testcancel);
+  stand_in::before_call([](std::string_view name) {
+    if (name == "cuStreamSynchronize") pthread_testcancel();
+  });
   bool launched = false;
   capgraph::CapturedRegion region;
   const auto launch_and = [&](void (*sequel)(cudaStream_t)) {
