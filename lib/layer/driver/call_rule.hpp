@@ -15,6 +15,7 @@ class DriverCall;
 struct Outcome {
   void* target;
   CUresult status;
+  bool is_submission = false;  ///< The call of `target` must be made by `submit`.
 };
 
 /// How a call lets the GPU's work be seen, or its memory be changed, without any later call.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layer/driver/call_rule.hpp"
+#include "layer/driver/this_thread.hpp"
 
 #include <cuda.h>
 
@@ -70,11 +71,24 @@ class DriverCall {
 
   /// Makes the call now. Its rule must be a typed one. The thread may be cancelled in it, so no
   /// caller may be `noexcept`.
-  [[nodiscard]] CUresult forward() const;
+  ///
+  /// The driver's calls go deeper than the processor remembers, so each frame that they return
+  /// through costs about 20 ns.
+  [[nodiscard, gnu::always_inline]] CUresult forward() const {
+    prepare_for_cancellation();
+    const auto a = [this, arity = rule().arity](int i) { return i < arity ? *address_of(i) : 0; };
+    // In both calling conventions, a function ignores the words that it doesn't take.
+    using Function = CUresult(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+    const InsideLayer inside;
+    return reinterpret_cast<Function*>(entry_.real)(a(0), a(1), a(2), a(3), a(4), a(5), a(6), a(7),
+                                                    a(8), a(9), a(10));
+  }
 
   [[nodiscard]] static Outcome answer(CUresult status) noexcept { return {nullptr, status}; }
 
  private:
+  static void prepare_for_cancellation() noexcept;
+
   [[nodiscard]] const Word* address_of(int index) const noexcept {
 #if defined(__x86_64__)
     constexpr int in_registers = 6;

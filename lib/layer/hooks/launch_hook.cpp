@@ -189,7 +189,7 @@ Outcome launch_in_order(const DriverCall& call, CUlaunchConfig config, CUfunctio
                                                  to_address(static_cast<void*>(extra))};
   const DriverCall changed(call.entry(), words.data(), call.top_of_stack(), call.caller());
   const Outcome outcome = handle_extended_launch(changed, &config, function, arguments, extra);
-  return outcome.target != nullptr ? DriverCall::answer(changed.forward()) : outcome;
+  return DriverCall::answer(complete(changed, outcome));
 }
 
 }  // namespace

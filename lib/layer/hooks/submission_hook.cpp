@@ -1,7 +1,6 @@
 #include "layer/hooks/submission_hook.hpp"
 
 #include "layer/hold/threads.hpp"
-#include "layer/send/build_permit.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -43,18 +42,18 @@ Origins& origins() {
 
 }  // namespace
 
-CUresult submit(const DriverCall& call) {
-  const Submission submission;
-  return call.forward();
+CUresult complete(const DriverCall& call, Outcome outcome) {
+  if (outcome.target == nullptr) return outcome.status;
+  return outcome.is_submission ? submit(call) : call.forward();
 }
 
 Outcome handle_submission(const DriverCall& call) {
   // Only another thread that defers could be building now.
   const ThreadState* const first = first_state();
-  if (first == nullptr || (first == this_thread.state && first->next == nullptr)) {
-    return call.pass();
-  }
-  return DriverCall::answer(submit(call));
+  Outcome outcome = call.pass();
+  outcome.is_submission =
+      first != nullptr && (first != this_thread.state || first->next != nullptr);
+  return outcome;
 }
 
 Outcome handle_capture_begin(const DriverCall& call) {

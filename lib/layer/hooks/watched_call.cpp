@@ -1,6 +1,7 @@
 #include "layer/hooks/watched_call.hpp"
 
 #include "layer/hold/threads.hpp"
+#include "layer/hooks/submission_hook.hpp"
 #include "layer/process/records.hpp"
 #include "layer/trip/skipping.hpp"
 
@@ -37,8 +38,7 @@ Outcome watch(const DriverCall& call, Outcome (*handle)(const DriverCall&)) {
   if (log == nullptr && !facts.waits) return handle(call);
   const bool might_be_skipped = log != nullptr && facts.kind == CallKind::wait && might_skip(call);
   const Record::Duration start = read_clock();
-  const Outcome outcome = handle(call);
-  const CUresult status = outcome.target != nullptr ? call.forward() : outcome.status;
+  const CUresult status = complete(call, handle(call));
   const Record::Duration end = read_clock();
   // A program frees its memory after it has used its results.
   if (facts.waits && facts.kind != CallKind::release) publish_wait(start, end);
