@@ -90,7 +90,7 @@ capgraph_test_objects(layer_stand_in_tests
   # The layer hides these, so their unit tests get a copy.
   ../../lib/layer/driver/function_list.cpp ../../lib/layer/hold/policy/hold_policy.cpp
   ../../lib/layer/hold/policy/segment_sizer.cpp ../../lib/layer/send/build_budget.cpp
-  ../../lib/layer/watch/saving_estimate.cpp ../../tools/run/ratio.cpp)
+  ../../lib/layer/trip/read_habits.cpp ../../lib/layer/watch/saving_estimate.cpp ../../tools/run/ratio.cpp)
 target_include_directories(layer_stand_in_tests PRIVATE ../../bench ../../tools)
 target_include_directories(layer_stand_in_tests SYSTEM PRIVATE ${capgraph_json_headers})
 add_dependencies(layer_stand_in_tests capgraph_run)  # It may have to download those.

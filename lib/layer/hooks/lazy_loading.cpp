@@ -1,16 +1,17 @@
 #include "layer/hooks/lazy_loading.hpp"
 
 #include "common/hash.hpp"
+#include "common/recent_keys.hpp"
 #include "layer/hold/sending.hpp"
 #include "layer/hold/threads.hpp"
 
-#include <array>
+#include <atomic>
 
 namespace capgraph::detail {
 namespace {
 
-/// Hashes of uses, each in one of two places. One that is pushed out only causes another cut.
-std::array<std::atomic<std::size_t>, 1U << 14U> uses{};
+/// Hashes of uses. One that is pushed out only causes another cut.
+RecentKeys<1U << 14U, std::atomic<std::size_t>> uses;
 
 std::size_t use_by(const DriverCall& call) {
   return mix(0, reinterpret_cast<std::uintptr_t>(&call.rule()));
@@ -24,11 +25,9 @@ void send_before_first_use(const DriverCall& call, const void* handle, std::size
   real_driver().ctx_get_current(&context);
   const std::size_t hash = mix(mix(use, reinterpret_cast<std::uintptr_t>(handle)),
                                reinterpret_cast<std::uintptr_t>(context));
-  std::atomic<std::size_t>& first = uses[hash % uses.size()];
-  std::atomic<std::size_t>& second = uses[(hash >> 32U) % uses.size()];
-  if (first == hash || second == hash) return;
+  if (uses.find(hash)) return;
   send_before_loading(call, first_use_of_kernel);
-  (first == 0 ? first : second) = hash;
+  uses.add(hash);
 }
 
 void send_before_first_use(const DriverCall& call) noexcept {
@@ -42,8 +41,6 @@ Outcome handle_load_by_name(const DriverCall& call, CUfunction* /*function*/, CU
   return call.pass();
 }
 
-void forget_uses() noexcept {
-  for (std::atomic<std::size_t>& use : uses) use.store(0, std::memory_order_relaxed);
-}
+void forget_uses() noexcept { uses.clear(); }
 
 }  // namespace capgraph::detail

@@ -144,12 +144,10 @@ std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& reque
 
 bool SegmentCache::has_recurred(const Request& request) noexcept {
   if (request.known_loop) return true;
-  Sighting& seen = sightings_[request.form % sightings_.size()];
-  const auto form = static_cast<std::uint32_t>(request.form >> 32U);
-  seen = {form, seen.form == form ? seen.count + 1 : 1};
+  const std::uint32_t count = ++sightings_[request.form];
   // A short segment's graph costs nearly as much as a longer one's, and saves far less.
   constexpr std::size_t steps_to_earn_graph = 16;
-  return seen.count > 1 && seen.count * hashes_.size() >= steps_to_earn_graph;
+  return count > 1 && count * hashes_.size() >= steps_to_earn_graph;
 }
 
 bool SegmentCache::may_build(const Request& request) noexcept {

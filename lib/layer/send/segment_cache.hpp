@@ -1,10 +1,10 @@
 #pragma once
 
+#include "common/recent_keys.hpp"
 #include "common/record.hpp"
 #include "layer/send/build_permit.hpp"
 #include "layer/send/segment_graph.hpp"
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -80,13 +80,8 @@ class SegmentCache {
   std::unordered_map<std::size_t, Postponed> postponed_;  ///< By form.
   std::size_t count_ = 0;
 
-  /// How often forms that have no graph were sent. One may push another out.
-  struct Sighting {
-    std::uint32_t form;
-    std::uint32_t count;
-  };
-  std::array<Sighting, 256> sightings_{};
-  StepHashes hashes_;  ///< Of the tape that is being sent.
+  RecentValues<256, std::uint32_t> sightings_;  ///< How often forms that have no graph were sent.
+  StepHashes hashes_;                           ///< Of the tape that is being sent.
 };
 
 }  // namespace capgraph::detail

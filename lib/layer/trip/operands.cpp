@@ -1,6 +1,6 @@
 #include "layer/trip/operands.hpp"
 
-#include "common/hash.hpp"
+#include "common/recent_keys.hpp"
 #include "layer/driver/real_driver.hpp"
 
 #include <array>
@@ -67,16 +67,13 @@ std::optional<DeviceRange> as_device_range(const Attributes& at, AddressRange ra
 constexpr unsigned neighbourhood_bits = 20;
 
 /// The numbers of the megabytes that a copy has touched, plus one.
-std::array<std::atomic<CUdeviceptr>, 256> proven{};
+RecentKeys<256, std::atomic<std::size_t>> proven;
 
 [[gnu::tls_model("initial-exec")]] __thread AddressRange on_trial;
 
-template <class Visit>
-void for_both_ends(AddressRange range, Visit visit) {
-  for (const CUdeviceptr address : {range.begin, range.begin + range.bytes - 1}) {
-    const CUdeviceptr number = (address >> neighbourhood_bits) + 1;
-    visit(proven[(mix(0, number) >> 32U) % proven.size()], number);
-  }
+std::array<std::size_t, 2> numbers_of_ends(AddressRange range) {
+  return {(range.begin >> neighbourhood_bits) + 1,
+          ((range.begin + range.bytes - 1) >> neighbourhood_bits) + 1};
 }
 
 bool is_valid_pageable(AddressRange range) {
@@ -86,10 +83,8 @@ bool is_valid_pageable(AddressRange range) {
     const std::optional<Attributes> at_end = attributes_at(last);
     if (!at_end || at_end->type != 0) return false;
   }
-  bool is_proven = true;
-  for_both_ends(range, [&](const auto& place, CUdeviceptr number) {
-    is_proven &= place.load(std::memory_order_relaxed) == number;
-  });
+  const auto [low, high] = numbers_of_ends(range);
+  const bool is_proven = proven.find(low) && proven.find(high);
   if (!is_proven) on_trial = range;
   return is_proven;
 }
@@ -124,9 +119,9 @@ bool has_copy_on_trial() noexcept { return on_trial.bytes != 0; }
 void end_trial(CUresult status) noexcept {
   const AddressRange range = std::exchange(on_trial, {});
   if (range.bytes == 0 || status != CUDA_SUCCESS) return;
-  for_both_ends(range, [](auto& place, CUdeviceptr number) {
-    place.store(number, std::memory_order_relaxed);
-  });
+  for (const std::size_t number : numbers_of_ends(range)) {
+    if (!proven.find(number)) proven.add(number);
+  }
 }
 
 }  // namespace capgraph::detail

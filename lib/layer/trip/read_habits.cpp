@@ -7,28 +7,23 @@
 
 namespace capgraph::detail {
 
-ReadHabits::Habit& ReadHabits::place_of(std::size_t wait) noexcept {
-  return habits_[(wait >> 32U) % habits_.size()];
-}
-
 void ReadHabits::end_wait() noexcept {
-  Habit& habit = place_of(wait_);
   const Reads reads = std::exchange(following_, {});
-  if (reads.count == 0 && habit.wait != wait_) return;
+  if (reads.count == 0 && habits_.find(wait_) == nullptr) return;
+  Habit& habit = habits_[wait_];
   const auto same = [](AddressRange a, AddressRange b) {
     return a.begin == b.begin && a.bytes == b.bytes;
   };
-  habit = {wait_, reads,
-           habit.wait == wait_ && std::equal(reads.begin(), reads.end(), habit.reads.begin(),
-                                             habit.reads.end(), same)};
+  habit = {reads,
+           std::equal(reads.begin(), reads.end(), habit.reads.begin(), habit.reads.end(), same)};
 }
 
 Reads ReadHabits::begin_wait(const void* kernel, bool reads) noexcept {
   end_wait();
-  wait_ = mix(mix(reads ? 1 : 0, to_address(kernel)), waits_since_read_);
+  wait_ = mix(mix(reads ? 2 : 1, to_address(kernel)), waits_since_read_);
   waits_since_read_ = reads ? 0 : waits_since_read_ + 1;
-  const Habit& habit = place_of(wait_);
-  return habit.wait == wait_ && habit.has_recurred ? habit.reads : Reads{};
+  const Habit* const habit = habits_.find(wait_);
+  return habit != nullptr && habit->has_recurred ? habit->reads : Reads{};
 }
 
 void ReadHabits::note_read(AddressRange range) noexcept {

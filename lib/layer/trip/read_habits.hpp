@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/pointers.hpp"
+#include "common/recent_keys.hpp"
 #include "layer/send/transfer_kernels.hpp"
 
 #include <array>
@@ -34,16 +35,14 @@ class ReadHabits {
 
  private:
   struct Habit {
-    std::size_t wait = 0;
     Reads reads;
     bool has_recurred = false;
   };
 
-  [[nodiscard]] Habit& place_of(std::size_t wait) noexcept;
   void end_wait() noexcept;
 
-  std::array<Habit, 64> habits_{};
-  std::size_t wait_ = 0;
+  RecentValues<64, Habit> habits_;
+  std::size_t wait_ = 1;
   Reads following_;
   std::size_t waits_since_read_ = 0;
 };

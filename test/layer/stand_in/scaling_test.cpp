@@ -2,15 +2,22 @@
 // nothing.
 
 #include "call_driver.hpp"
+#include "layer/driver/thread_count.hpp"
 #include "layer/hold/active_set.hpp"
 #include "layer/send/build_budget.hpp"
+#include "layer/trip/read_habits.hpp"
 #include "stand_in/stand_in.hpp"
 
+#include <functional>
 #include <memory>
+#include <thread>
 
 using capgraph::detail::ActiveSet;
 using capgraph::detail::BuildBudget;
+using capgraph::detail::ReadHabits;
+using capgraph::detail::Reads;
 using capgraph::detail::Record;
+using capgraph::detail::ThreadCount;
 using namespace std::chrono_literals;
 
 TEST_CASE("only the active members of a set are visited") {
@@ -22,6 +29,36 @@ TEST_CASE("only the active members of a set are visited") {
   std::vector<int> visited;
   set->for_each_active([&](int number) { visited.push_back(number); });
   CHECK(visited == std::vector{3, 65, 999});
+}
+
+TEST_CASE("threads are counted while they are inside, though they outnumber the flags") {
+  ThreadCount count;
+  const std::function<void(int)> enter_on_more_threads = [&](int inside) {
+    const auto is_inside = [&](int n) { return count.exceeds(n - 1) && !count.exceeds(n); };
+    CHECK(is_inside(inside));
+    if (inside > static_cast<int>(ThreadCount::flag_count) + 10) return;
+    std::thread([&] {
+      const ThreadCount::Entry entry = count.enter();
+      enter_on_more_threads(inside + 1);
+      count.leave(entry);
+    }).join();
+    CHECK(is_inside(inside));
+  };
+  enter_on_more_threads(0);
+}
+
+TEST_CASE("each of a loop's many waits gets its habitual read") {
+  ReadHabits habits;
+  constexpr std::uintptr_t waits = 30;
+  std::uintptr_t fetched = 0;
+  for (int pass = 0; pass < 3; ++pass) {
+    for (std::uintptr_t wait = 1; wait <= waits; ++wait) {
+      const Reads reads = habits.begin_wait(capgraph::detail::to_pointer(wait * 256), false);
+      fetched += reads.count == 1 && reads.ranges[0].begin == wait ? 1 : 0;
+      habits.note_read({wait, 4});
+    }
+  }
+  CHECK(fetched == waits);
 }
 
 TEST_CASE("graphs that never pay get a small share of the time, and savings buy more") {

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 using capgraph::detail::SegmentSizer;
@@ -44,6 +45,16 @@ TEST_CASE("a burst that has repeated is sent as soon as it is complete, until th
   CHECK(limits_for(sizer, 19) == Lengths{19});
   sizer.forget();
   CHECK(limits_for(sizer, 19) == Lengths{16, 32});
+}
+
+TEST_CASE("each of a loop's many bursts comes to be expected") {
+  SegmentSizer sizer(microseconds(250));
+  for (int pass = 0; pass < 4; ++pass) {
+    for (std::size_t length = 20; length < 100; ++length) {
+      const Lengths limits = limits_for(sizer, length);
+      if (pass == 3) CHECK(std::accumulate(limits.begin(), limits.end(), std::size_t{0}) == length);
+    }
+  }
 }
 
 TEST_CASE("a burst's first segment and its expected last aren't in its middle") {

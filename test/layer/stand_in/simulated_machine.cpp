@@ -73,7 +73,7 @@ void SimulatedMachine::launch(double kernel_us) {
     return run_on_gpu(host_, kernel_us, plain_kernel);
   }
   if (held_.empty()) {
-    if (!sizer_.in_burst()) sizer_.start_burst(this, std::exchange(has_waited_, false));
+    if (!sizer_.in_burst()) sizer_.start_burst(nullptr, std::exchange(has_waited_, false));
     limit_ = sizer_.next_length();
     first_held_ = host_;
   }

@@ -136,9 +136,12 @@ void HoldPolicy::add_wait(const Record& record) noexcept {
   last_send_ = {};
   launches_in_pass_ = 0;
   const Duration pass = record.ended - std::exchange(last_wait_, record.ended);
-  // No window could span a longer one, and waiting for its like would hide a loss for long.
+  // A long window hides a loss for long. So windows grow only for passes that they can span, and
+  // not for one alone.
   const Duration spanned = pass <= 2 * longest_pass ? std::min(pass, longest_pass) : 0ns;
-  pass_length_ = std::max(spanned, pass_length_ * 3 / 4);
+  const Duration before = std::exchange(last_pass_, spanned);
+  pass_length_ =
+      std::max(std::min(spanned, 4 * std::max(before, long_window)), pass_length_ * 3 / 4);
 }
 
 bool HoldPolicy::ends_window(Duration now, bool at_wait) const noexcept {

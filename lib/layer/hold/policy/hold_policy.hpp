@@ -81,6 +81,7 @@ class HoldPolicy {
     Duration late;
   } last_send_{};
   Duration last_wait_{};
+  Duration last_pass_{};
   Duration pass_length_{};  ///< About the longest of late.
 
   Duration doubt_{};  ///< The loss that can't be ruled out, beyond a negligible share of the time.

@@ -31,10 +31,11 @@ std::size_t length_after(std::size_t sent, bool after_wait) {
 }  // namespace
 
 void SegmentSizer::start_burst(const void* kernel, bool host_waited) noexcept {
-  histories_[history_].precedes_wait = host_waited;
+  history_.precedes_wait = host_waited;
+  histories_[burst_] = history_;
   // With the last burst's length, to tell apart the bursts of a loop that begin alike.
-  history_ =
-      mix(mix(0, reinterpret_cast<std::uintptr_t>(kernel)), burst_length_) % histories_.size();
+  burst_ = mix(mix(1, reinterpret_cast<std::uintptr_t>(kernel)), burst_length_);
+  history_ = histories_[burst_];
   burst_length_ = 0;
   in_burst_ = true;
   after_wait_ = host_waited;
@@ -42,10 +43,9 @@ void SegmentSizer::start_burst(const void* kernel, bool host_waited) noexcept {
 
 std::size_t SegmentSizer::next_length() const noexcept {
   std::size_t length = std::min(length_after(burst_length_, after_wait_), longest_);
-  const History& history = histories_[history_];
-  if (!history.repeated || history.length <= burst_length_) return length;
-  const std::size_t left = history.length - burst_length_;
-  if (slow_host_ && history.precedes_wait) {
+  if (!history_.repeated || history_.length <= burst_length_) return length;
+  const std::size_t left = history_.length - burst_length_;
+  if (slow_host_ && history_.precedes_wait) {
     length = std::min(length, std::max(left / 2, shortest_before_wait));
   }
   // Where the burst is expected to end, there is no point in waiting, or in a short last segment.
@@ -53,8 +53,7 @@ std::size_t SegmentSizer::next_length() const noexcept {
 }
 
 bool SegmentSizer::is_mid_burst(std::size_t length) const noexcept {
-  const History& history = histories_[history_];
-  const bool ends_burst = history.repeated && history.length == burst_length_ + length;
+  const bool ends_burst = history_.repeated && history_.length == burst_length_ + length;
   return burst_length_ > 0 && !ends_burst;
 }
 
@@ -99,9 +98,8 @@ void SegmentSizer::note_pace(std::chrono::nanoseconds per_launch) noexcept {
 void SegmentSizer::end_burst() noexcept {
   if (!in_burst_) return;
   in_burst_ = false;
-  History& history = histories_[history_];
-  history.repeated = history.length == burst_length_;
-  history.length = static_cast<std::uint32_t>(burst_length_);
+  history_.repeated = history_.length == burst_length_;
+  history_.length = static_cast<std::uint32_t>(burst_length_);
 }
 
 void SegmentSizer::forget() noexcept { *this = SegmentSizer(patience_); }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <array>
+#include "common/recent_keys.hpp"
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -50,8 +51,9 @@ class SegmentSizer {
   void note_pace(std::chrono::nanoseconds per_launch) noexcept;
 
   std::chrono::nanoseconds patience_;
-  std::array<History, 256> histories_{};
-  std::size_t history_ = 0;
+  RecentValues<256, History> histories_;
+  std::size_t burst_ = 1;  ///< The key of the present or the latest one.
+  History history_;        ///< Of that burst.
   std::size_t burst_length_ = 0;
   std::size_t longest_ = 128;
   int slow_segments_ = 0;  ///< Less the others since.
