@@ -66,8 +66,8 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
     record.building = watch.lap();
   }
   request.permit.release();
-  if (!request.known_loop && record.building > 3 * paid) {
-    build_budget().pay_for_stall(record.building - (3 * paid));
+  if (!request.known_loop && record.building > paid) {
+    build_budget().pay_for_stall(record.building - paid);
   }
   record.in_graph = graph != nullptr && graph->launch(request.stream);
   if (graph != nullptr && !record.in_graph) drop(request.form, graph);
