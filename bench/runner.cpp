@@ -80,6 +80,8 @@ void add_results(const Workload& workload, Mode mode, const Samples& samples, Re
 const char* to_string(Mode mode) { return mode == Mode::queued ? "queued" : "synced"; }
 
 Result run(const Registration::Entry& entry) {
+  // The layer would otherwise begin with what it had learnt from the last workload.
+  capgraph::reset_all();
   Workload workload;
   entry.build(workload);
   check_outputs(workload);

@@ -30,8 +30,14 @@ inline std::vector<LoopRow> loop_rows() {
     beside.tail_us = 200;
     beside.kernels_share_time = true;
   }
-  add("4 threads, a launch and a wait", 1.00, 1, 1).threads = 4;
-  add("16 threads, a launch and a wait", 1.00, 1, 1).threads = 16;
+  for (const auto& [name, limit, threads, kernels] :
+       {std::tuple{"4 threads, a launch and a wait", 1.00, 4U, 1U},
+        {"16 threads, a launch and a wait", 1.00, 16U, 1U},
+        {"the same with 8 kernels in turn", 1.05, 16U, 8U}}) {
+    Shape& each_waits = add(name, limit, 1, 1);
+    each_waits.threads = threads;
+    each_waits.kernels = kernels;
+  }
   add("8 threads, 4 launches and a wait", 0.80, 4, 4).threads = 8;
   Shape& per_thread = add("the same on per-thread streams", 0.80, 4, 4);
   per_thread.threads = 8;

@@ -1,7 +1,7 @@
 // Runs loops of given shapes, and knows nothing of capgraph. Prints each one's name, its
 // microseconds and its result.
 //
-// usage: loops row INDEX...  |  loops random FIRST_SEED COUNT MILLISECONDS  |  loops tuning
+// usage: loops row INDEX...  |  loops random SEED...  |  loops tuning
 
 #include "loop_rows.hpp"
 
@@ -181,12 +181,11 @@ void prepare(const LoopShape& shape, const Memory& memory) {
   std::fill_n(memory.flags, 16 * 16, 0);
 }
 
-void time_loop(const std::string& name, const LoopShape& shape, const Memory& memory,
-               unsigned milliseconds) {
+void time_loop(const std::string& name, const LoopShape& shape, const Memory& memory) {
   prepare(shape, memory);
   std::list<Worker> workers;
   for (unsigned i = 0; i < shape.threads; ++i) workers.emplace_back(shape, memory, i);
-  const unsigned passes = shape.passes_in(milliseconds);
+  const unsigned passes = shape.passes_in(100);
   Clock::time_point start = Clock::now();
   if (shape.threads == 1) {
     workers.front().run(passes);
@@ -226,17 +225,16 @@ void time_tuning(const Memory& memory) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const auto number = [&](std::size_t i) { return static_cast<unsigned>(std::stoul(words.at(i))); };
   const Memory memory;
   if (words.at(0) == "tuning") {
     time_tuning(memory);
-  } else if (words[0] == "random") {
-    for (unsigned seed = number(1); seed < number(1) + number(2); ++seed) {
-      time_loop(std::to_string(seed), bench::random_loop(seed), memory, number(3));
-    }
-  } else {
-    for (std::size_t i = 1; i < words.size(); ++i) {
-      time_loop(words[i], bench::loop_rows().at(number(i)).shape, memory, 100);
-    }
+    return 0;
+  }
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const auto number = static_cast<std::uint32_t>(std::stoul(words[i]));
+    time_loop(
+        words[i],
+        words[0] == "random" ? bench::random_loop(number) : bench::loop_rows().at(number).shape,
+        memory);
   }
 }

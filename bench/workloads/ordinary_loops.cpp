@@ -4,29 +4,30 @@
 #include "programs/loop_rows.hpp"
 #include "workload.hpp"
 
+#include <numeric>
+
 namespace bench {
 namespace {
 
-constexpr int rounds = 3;
+constexpr int rounds = 5;
 
-/// For each loop that the command prints: the quickest of its runs under capgraph-run, as a share
-/// of the quickest alone. The two take turns.
+/// For each loop that the command prints: its median time under capgraph-run, as a share of
+/// its median time alone. The two take turns.
 std::map<std::string, double> shares(const std::string& command, int turns) {
-  std::array<std::map<std::string, double>, 2> quickest;
+  std::map<std::string, std::array<std::vector<double>, 2>> times;
   std::map<std::string, std::string> results;
   for (int turn = 0; turn < 2 * turns; ++turn) {
-    const bool deferred = turn % 2 == 1;
+    const bool is_baseline = turn % 2 == 0;
     for (const auto& [name, loop] :
-         run_program(command, deferred ? Start::deferred : Start::alone)) {
+         run_program(command, is_baseline ? Start::alone : Start::deferred)) {
       example::expect(results.try_emplace(name, loop.result).first->second == loop.result,
                       "the same result from loop " + name);
-      double& time =
-          quickest.at(deferred ? 1 : 0).try_emplace(name, loop.microseconds).first->second;
-      time = std::min(time, loop.microseconds);
+      times[name].at(is_baseline ? 0 : 1).push_back(loop.microseconds);
     }
   }
-  for (auto& [name, time] : quickest[1]) time /= quickest[0].at(name);
-  return quickest[1];
+  std::map<std::string, double> found;
+  for (const auto& [name, both] : times) found[name] = median(both[1]) / median(both[0]);
+  return found;
 }
 
 std::vector<Figure> time_rows() {
@@ -41,19 +42,35 @@ std::vector<Figure> time_rows() {
   return figures;
 }
 
-/// They run one after another in one process, so each begins with what the layer learnt from the
-/// last.
-std::vector<Figure> time_random_loops() {
-  std::vector<std::pair<double, std::string>> all;
-  for (const auto& [seed, share] : shares("loops random 1 200 100", 2)) {
-    all.emplace_back(share, seed);
+/// Shares and their seeds, the worst first. The loops run one after another in one process, so each
+/// begins with what the layer learnt from the last.
+std::vector<std::pair<double, std::uint32_t>> rank(const std::vector<std::uint32_t>& seeds,
+                                                   int turns) {
+  std::string command = "loops random";
+  for (const std::uint32_t seed : seeds) command += " " + std::to_string(seed);
+  std::vector<std::pair<double, std::uint32_t>> ranked;
+  for (const auto& [seed, share] : shares(command, turns)) {
+    ranked.emplace_back(share, static_cast<std::uint32_t>(std::stoul(seed)));
   }
-  std::sort(all.rbegin(), all.rend());
+  std::sort(ranked.rbegin(), ranked.rend());
+  return ranked;
+}
+
+std::vector<Figure> time_random_loops() {
+  std::vector<std::uint32_t> seeds(200);
+  std::iota(seeds.begin(), seeds.end(), 1);
+  const auto all = rank(seeds, 3);
   std::vector<Figure> figures = {
-      {"the median of 200 loops / alone", all[all.size() / 2].first, "x", 1.00}};
-  for (std::size_t i = 0; i < 5; ++i) {
-    const LoopShape loop = random_loop(static_cast<std::uint32_t>(std::stoul(all[i].second)));
-    figures.push_back({"seed " + all[i].second + ": " + loop.describe(), all[i].first, "x", 1.05});
+      {"the median of 200 loops / alone", all[all.size() / 2].first, "x", 1.00},
+      {"the worst of them in three runs / alone", all[0].first, "x"}};
+  // The worst of many short measurements owes much to noise, so the worst are measured again.
+  seeds.resize(16);
+  for (std::size_t i = 0; i < seeds.size(); ++i) seeds[i] = all[i].second;
+  auto worst = rank(seeds, 9);
+  worst.resize(5);
+  for (const auto& [share, seed] : worst) {
+    figures.push_back(
+        {"seed " + std::to_string(seed) + ": " + random_loop(seed).describe(), share, "x", 1.05});
   }
   return figures;
 }
