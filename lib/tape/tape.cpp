@@ -68,7 +68,15 @@ void Tape::move_last_to(std::size_t index) noexcept {
   const auto place = steps_.begin() + static_cast<std::ptrdiff_t>(index);
   Step& last = steps_.back();
   const std::size_t size = last.end - last.begin;
-  std::rotate(bytes_.data() + place->begin, bytes_.data() + last.begin, bytes_.data() + last.end);
+  // A rotation of bytes would take as long as several launches.
+  std::array<std::byte, 64> piece{};
+  for (std::size_t done = 0; done < size; done += piece.size()) {
+    const std::size_t bytes = std::min(piece.size(), size - done);
+    std::byte* const to = &bytes_[place->begin + done];
+    std::memcpy(piece.data(), &bytes_[last.begin + done], bytes);
+    std::memmove(to + bytes, to, last.begin - place->begin);
+    std::memcpy(to, piece.data(), bytes);
+  }
   last.begin = place->begin;
   last.end = last.begin + size;
   std::rotate(place, steps_.end() - 1, steps_.end());

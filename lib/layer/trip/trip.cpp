@@ -120,7 +120,9 @@ CUresult Trip::await(HasArrived has_arrived) {
   bool polled = false;
   // A graph that is waiting to be built needs the driver to know that the GPU is idle.
   if (sole_ != nullptr && sole_->traits().polls && !stream.has_postponed()) {
-    while (!(polled = has_arrived()) && read_clock() - watch.last() < longest_poll) {
+    constexpr unsigned looks_per_reading = 256;
+    for (unsigned looks = 1; !(polled = has_arrived()); ++looks) {
+      if (looks % looks_per_reading == 0 && read_clock() - watch.last() >= longest_poll) break;
     }
   }
   CUresult status = CUDA_SUCCESS;
