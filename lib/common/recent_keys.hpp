@@ -29,7 +29,9 @@ class RecentKeys {
   }
 
   void clear() noexcept {
-    for (Word& key : keys_) key = 0;
+    for (Word& key : keys_) {
+      if (key != 0) key = 0;  // An atomic store is slow.
+    }
   }
 
  private:
