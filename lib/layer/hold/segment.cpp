@@ -59,7 +59,8 @@ bool Segment::insert(std::size_t index, const OwnLaunch& launch) noexcept {
 void Segment::batch_uploads() noexcept {
   // The new step takes about as long as two such reads do.
   constexpr std::size_t fewest = 3;
-  if (uploads_ < fewest) return;
+  // Without a kernel of the program's, it gets no graph, and that step would be one more launch.
+  if (uploads_ < fewest || has_only_own_kernels()) return;
   Tape& tape = steps_.tape;
   const auto for_each_upload = [&](std::size_t first, auto visit) {
     for (std::size_t i = first; i < size(); ++i) {

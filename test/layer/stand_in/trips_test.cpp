@@ -209,6 +209,18 @@ TRIP_TEST("three uploads in a segment reach the GPU in one step, and two each in
   CHECK(read_back(cell) == expected);
 }
 
+TRIP_TEST("uploads that have a segment to themselves get no further step", "[hazards]") {
+  const test::Cells memory(100);
+  const std::vector<unsigned> host(100);
+  const auto upload = [&] { MUST(cudaMemcpy(memory, host.data(), 400, cudaMemcpyHostToDevice)); };
+  upload();
+  settle();
+  const std::size_t before = stand_in::kernels_launched();
+  for (int i = 0; i < 3; ++i) upload();
+  MUST(cudaStreamQuery(nullptr));
+  CHECK(stand_in::kernels_launched() - before == 3);
+}
+
 TRIP_TEST("an event that is destroyed isn't waited for", "[hazards]") {
   {
     const test::Event stop;
