@@ -12,6 +12,8 @@ constexpr std::int64_t saved_per_joined_step = 2'200;
 constexpr std::int64_t patch_cost = 1'200;
 
 constexpr std::int64_t most_credit = 30'000'000;
+/// Where no loop is marked, what one loop has saved mustn't pay for much of the next one's time.
+constexpr std::int64_t most_unmarked_credit = 5'000'000;
 constexpr std::int64_t share_of_time = 100;
 constexpr std::int64_t time_between_pardons = 10 * most_credit;
 
@@ -36,7 +38,8 @@ void BuildBudget::pay_for_stall(Duration stall) noexcept {
 }
 
 void BuildBudget::add_savings(const Record& record, bool known_loop) noexcept {
-  if (!record.in_graph || credit_.load(std::memory_order_relaxed) >= most_credit) return;
+  const std::int64_t most = known_loop ? most_credit : most_unmarked_credit;
+  if (!record.in_graph || credit_.load(std::memory_order_relaxed) >= most) return;
   // In a marked loop, more graphs are likely to make the patches needless.
   const std::int64_t saved =
       (static_cast<std::int64_t>(record.steps - 1) * saved_per_joined_step) -

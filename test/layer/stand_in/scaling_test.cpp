@@ -86,6 +86,10 @@ TEST_CASE("graphs that never pay get a small share of the time, and savings buy 
   CHECK(count_builds(true, 1h) == 0);
 
   budget.refill();
+  for (int i = 0; i < 1000; ++i) budget.add_savings(sent, false);
+  CHECK(count_builds(false, 1h) == 51);
+
+  budget.refill();
   budget.pay_for_stall(1ms);
   CHECK(count_builds(false, 1h) == 5);
   budget.refill();
