@@ -120,11 +120,13 @@ set_source_files_properties(entry/loader_routes.cpp driver/next_loader.cpp
   PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-lto")
 target_link_libraries(capgraph_layer PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-# A call passes through many small functions with cold caches, and this takes 1 to 3% off a loop.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT has_ipo LANGUAGES CXX)
-if(has_ipo AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  set_target_properties(capgraph_layer PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+# A call passes through many small functions with cold caches, and optimising across files takes 1 to
+# 3% off a loop. The check can't see a linker that the user or a parent project has chosen.
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION AND NOT CMAKE_LINKER_TYPE
+   AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_SHARED_LINKER_FLAGS}" MATCHES "-fsanitize|-fuse-ld")
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT has_ipo LANGUAGES CXX)
+  set_target_properties(capgraph_layer PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_ipo})
 endif()
 
 # Programs keep pointers to its stubs, so it is never unloaded. It binds its symbols at once,
