@@ -17,6 +17,8 @@ constexpr std::chrono::milliseconds long_window{50};
 
 constexpr int enough_evidence = 8;
 constexpr int weight_of_a_win = 3;
+// The first eager calls may have much to set up, as with the layer, so it takes three wins.
+constexpr int least_evidence = -2 * weight_of_a_win;
 // A loss by this much, which noise hardly ever causes, weighs as much. Eight would take seconds.
 constexpr double great_ratio = 20;
 constexpr std::chrono::milliseconds great_cost{10};
@@ -92,7 +94,7 @@ std::optional<TimingPolicy::Loss> TimingPolicy::end_round(Microseconds now) {
   if (evidence_ >= enough_evidence) {
     return give_up(call_was_slower || calls.one_node ? calls : passes);
   }
-  if (evidence_ >= 0) {
+  if (evidence_ >= least_evidence) {
     start_round();
     return std::nullopt;
   }
