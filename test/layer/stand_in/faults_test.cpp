@@ -178,6 +178,13 @@ LAYER_TEST("a quiet host", "[.]") {
   CHECK(test::count_cuts(stats, "a pause of the host") < 100);
   CHECK_CONTAINS(stats.last_reason, "measured that plain launches were quicker");
 
+  // Holding is tried again, though no call waits, and each has only a few launches.
+  CHECK(test::eventually([&] {
+    for (int call = 0; call < 200; ++call)
+      region.run(stream, [&] { launch_chain(stream, cell, 3); });
+    return region.stats().launches > stats.launches + 20;
+  }));
+
   REQUIRE(test::count_sleeps("capgraph-layer") >= 0);
   CHECK(test::eventually([] {
     const long before = test::count_sleeps("capgraph-layer");

@@ -71,6 +71,7 @@ void HoldPolicy::add(const Record& record) noexcept {
   if (launches_in_pass_ == 0 && record.launches > 0) begin_pass(record);
   window_.launches += record.launches;
   launches_in_pass_ += record.launches;
+  untimed_launches_ = record.ended == 0ns ? untimed_launches_ + record.launches : 0;
   window_.length -= record.building;
   if (!holds()) last_send_ = {};
   window_.learning |= record.built || record.is_new;

@@ -27,7 +27,7 @@ class HoldPolicy {
   /// Whether this many plain launches need a record now, with its time. Most need none of their
   /// own.
   [[nodiscard]] bool wants_record(std::size_t launches) const noexcept {
-    return launches >= 16 || launches_in_pass_ == 0;
+    return untimed_launches_ + launches >= 16 || launches_in_pass_ == 0;
   }
 
   void add(const Record& record) noexcept;
@@ -69,6 +69,8 @@ class HoldPolicy {
   Window reference_;  ///< The one before the probe.
   Window previous_;   ///< The latest that wasn't a probe.
   int learning_windows_ = 0;
+  std::size_t untimed_launches_ =
+      0;  ///< Since the last record with a time. A scope's end has none.
 
   // Since the last wait.
   std::size_t launches_in_pass_ = 0;
