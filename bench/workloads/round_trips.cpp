@@ -37,7 +37,7 @@ constexpr std::array<Row, 18> rows = {{
 
 std::vector<Figure> compare() {
   std::map<std::pair<std::string, Start>, std::vector<double>> shares;
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 7; ++round) {
     const std::map<std::string, Loop> alone = run_program("round_trips", Start::alone);
     for (const Start start : {Start::deferred, Start::skipping_waits}) {
       for (const auto& [name, loop] : run_program("round_trips", start)) {
