@@ -4,8 +4,19 @@
 #include "stand_in/stand_in.hpp"
 
 #include <pthread.h>
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace {
+
+/// AddressSanitizer forgets the frames that an exception unwinds, but must be told of these.
+void cancellation_point() {
+#if defined(__SANITIZE_ADDRESS__)
+  __asan_handle_no_return();
+#endif
+  pthread_testcancel();
+}
 
 /// Runs `body` on a thread whose cancellation is pending. Returns whether it was cancelled.
 bool is_cancelled_in(std::function<void()> body) {
@@ -26,9 +37,9 @@ bool is_cancelled_in(std::function<void()> body) {
 }  // namespace
 
 LAYER_TEST("cancelled threads", "[.]") {
-  stand_in::before_graph_launch(pthread_testcancel);
+  stand_in::before_graph_launch(cancellation_point);
   stand_in::before_call([](std::string_view name) {
-    if (name == "cuStreamSynchronize") pthread_testcancel();
+    if (name == "cuStreamSynchronize") cancellation_point();
   });
   bool launched = false;
   capgraph::CapturedRegion region;
@@ -44,7 +55,7 @@ LAYER_TEST("cancelled threads", "[.]") {
   };
   // The layer's own sends are no place to be cancelled, and the program's wait still is.
   CHECK_FALSE(launch_and([](cudaStream_t) {}));
-  CHECK(launch_and([](cudaStream_t) { pthread_testcancel(); }));
+  CHECK(launch_and([](cudaStream_t) { cancellation_point(); }));
   CHECK(launched);
   CHECK(launch_and([](cudaStream_t on) { cudaStreamSynchronize(on); }));
   CHECK(launched);
