@@ -179,11 +179,13 @@ LAYER_TEST("a quiet host", "[.]") {
   CHECK_CONTAINS(stats.last_reason, "measured that plain launches were quicker");
 
   // Holding is tried again, though no call waits, and each has only a few launches.
-  CHECK(test::eventually([&] {
-    for (int call = 0; call < 200; ++call)
+  const auto has_sent_more_graphs = [&] {
+    for (int call = 0; call < 200; ++call) {
       region.run(stream, [&] { launch_chain(stream, cell, 3); });
+    }
     return region.stats().launches > stats.launches + 20;
-  }));
+  };
+  CHECK(test::eventually(has_sent_more_graphs));
 
   REQUIRE(test::count_sleeps("capgraph-layer") >= 0);
   CHECK(test::eventually([] {
