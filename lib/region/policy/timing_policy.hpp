@@ -13,8 +13,8 @@ namespace capgraph::detail {
 ///
 /// It watches windows of recorded calls. If one took longer than eager launches could have, a trial
 /// follows: rounds of a few eager calls and one recorded call. One round that recording wins
-/// outweighs three that it loses, and no one round ends a trial, so noise can start one, but can
-/// hardly decide it. A region that has lost runs eagerly for long enough to pay for the next round.
+/// outweighs three that it loses, and it must win three, so noise can start a trial, but can hardly
+/// decide it. A region that has lost runs eagerly for long enough to pay for the next round.
 ///
 /// A round ends when the call after it begins, so that a wait for the graph counts too.
 class TimingPolicy {

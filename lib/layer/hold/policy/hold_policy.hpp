@@ -69,8 +69,8 @@ class HoldPolicy {
   Window reference_;  ///< The one before the probe.
   Window previous_;   ///< The latest that wasn't a probe.
   int learning_windows_ = 0;
-  std::size_t untimed_launches_ =
-      0;  ///< Since the last record with a time. A scope's end has none.
+  /// Since the last record with a time. A scope's end has none.
+  std::size_t untimed_launches_ = 0;
 
   // Since the last wait.
   std::size_t launches_in_pass_ = 0;
