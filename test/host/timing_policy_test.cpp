@@ -72,11 +72,11 @@ TEST_CASE("a loser settles within a few percent of eager, however badly it loses
 }
 
 TEST_CASE("eager calls that have something to set up don't make a loser look like a winner") {
-  const int slow_calls = GENERATE(3, 6, 10);
+  const int slow_calls = GENERATE(3, 6, 10, 20);
   int eager_calls = 0;
   TimingPolicy policy;
   const Costs costs{always(23), [&](int) { return ++eager_calls <= slow_calls ? 500 : 9; }, 3};
-  CHECK(play(policy, 20'000, costs).recordings < 2500);
+  CHECK(play(policy, 20'000, costs).recordings < 400);
 }
 
 TEST_CASE("a region loses if its call is quick, but the wait for its graph makes the loop slower") {

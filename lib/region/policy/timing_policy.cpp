@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds long_window{50};
 
 constexpr int enough_evidence = 8;
 constexpr int weight_of_a_win = 3;
-// The first eager calls may have much to set up, as with the layer, so it takes three wins.
+// It takes three wins, since a slow eager call can come of something that happens only once.
 constexpr int least_evidence = -2 * weight_of_a_win;
 // A loss by this much, which noise hardly ever causes, weighs as much. Eight would take seconds.
 constexpr double great_ratio = 20;
@@ -68,7 +68,8 @@ std::optional<TimingPolicy::Loss> TimingPolicy::watch(const RecordedCall& call) 
   }
   if (window.cost > margin * tolerated_per_node_ * static_cast<double>(window.nodes)) {
     evidence_ = 0;
-    start_round();
+    // The first eager calls may have much to set up, as with the layer.
+    start_round(rounds_ == 0 ? window.calls / 8 : 0);
   }
   // What a trial found goes out of date.
   tolerated_per_node_ = std::max(cheapest_launch, tolerated_per_node_ * 0.99);
@@ -105,10 +106,10 @@ std::optional<TimingPolicy::Loss> TimingPolicy::end_round(Microseconds now) {
   return std::nullopt;
 }
 
-void TimingPolicy::start_round() {
+void TimingPolicy::start_round(int warm_up_calls) {
   // The first eager call may wait for a graph, so it isn't timed. The number varies, so that a
   // body whose work has a period isn't always recorded at its heaviest.
-  eager_turns_ = 2 + static_cast<int>(mix(mix(0, ++rounds_), 1) % 2);
+  eager_turns_ = warm_up_calls + 2 + static_cast<int>(mix(mix(0, ++rounds_), 1) % 2);
   in_trial_ = true;
 }
 

@@ -77,7 +77,7 @@ class TimingPolicy {
   static constexpr Microseconds cheapest_launch{2};
 
   std::optional<Loss> watch(const RecordedCall& call);
-  void start_round();
+  void start_round(int warm_up_calls = 0);
   Loss give_up(const Loss& loss);
 
   std::atomic<int> eager_turns_{0};
