@@ -16,6 +16,11 @@ constexpr std::int64_t most_credit = 30'000'000;
 constexpr std::int64_t most_unmarked_credit = 5'000'000;
 constexpr std::int64_t share_of_time = 100;
 constexpr std::int64_t time_between_pardons = 10 * most_credit;
+constexpr std::int64_t recent_use = 100'000'000;
+
+std::int64_t cost_of_build(std::size_t steps) {
+  return build_cost + (build_cost_per_step * static_cast<std::int64_t>(steps));
+}
 
 }  // namespace
 
@@ -27,8 +32,17 @@ bool BuildBudget::allows(bool known_loop, Duration now) noexcept {
   return credit_ > (known_loop ? -most_credit : 0);
 }
 
+bool BuildBudget::allows_eviction(std::size_t steps, bool spare, Duration now) const noexcept {
+  // Spares pause for longer, so that a segment with no graph at all gets the room first.
+  return now.count() - crowded_at_ >= cost_of_build(steps) * share_of_time * (spare ? 20 : 1);
+}
+
+void BuildBudget::note_eviction(Duration last_used, Duration now) noexcept {
+  if ((now - last_used).count() < recent_use) crowded_at_ = now.count();
+}
+
 BuildBudget::Duration BuildBudget::pay_for_build(std::size_t steps, bool spare) noexcept {
-  const std::int64_t cost = build_cost + (build_cost_per_step * static_cast<std::int64_t>(steps));
+  const std::int64_t cost = cost_of_build(steps);
   credit_ -= spare ? cost * 3 / 2 : cost;
   return Duration(cost);
 }

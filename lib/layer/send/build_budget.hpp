@@ -19,6 +19,11 @@ class BuildBudget {
   /// @param known_loop the program has marked a loop, which may build much before it has saved any.
   [[nodiscard]] bool allows(bool known_loop, Duration now) noexcept;
 
+  /// Where a loop's graphs don't all fit, each new one would push out the next that it needs. So
+  /// once a graph that was in use has been evicted, builds that would evict another must pause.
+  [[nodiscard]] bool allows_eviction(std::size_t steps, bool spare, Duration now) const noexcept;
+  void note_eviction(Duration last_used, Duration now) noexcept;
+
   /// @param spare it only saves patches of another graph, which is a smaller gain.
   /// @returns what such a build usually takes.
   Duration pay_for_build(std::size_t steps, bool spare) noexcept;
@@ -33,7 +38,10 @@ class BuildBudget {
   void begin_loop(Duration now) noexcept;
 
   /// Forgives what has been spent.
-  void refill() noexcept { credit_ = initial_credit; }
+  void refill() noexcept {
+    credit_ = initial_credit;
+    crowded_at_ = 0;
+  }
 
  private:
   // In nanoseconds.
@@ -42,6 +50,7 @@ class BuildBudget {
   std::atomic<std::int64_t> credit_{initial_credit};
   std::atomic<std::int64_t> earned_until_{0};
   std::atomic<std::int64_t> forgiven_at_{0};
+  std::atomic<std::int64_t> crowded_at_{0};
 };
 
 [[nodiscard]] BuildBudget& build_budget() noexcept;

@@ -53,8 +53,9 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   if (record.patched > 0) record.patching = watch.lap();
   if (forms_.empty() && request.known_loop) build_budget().begin_loop(watch.last());
   record.is_new = !has_form && !has_recurred(request);
+  const Purpose purpose = has_form ? Purpose::replacement : Purpose::first_of_form;
   Record::Duration paid{};
-  if (graph == nullptr && !record.is_new && may_build(request)) {
+  if (graph == nullptr && !record.is_new && may_build(request, purpose)) {
     paid = build_budget().pay_for_build(record.steps, has_form);
     graph = build(request.tape, request.form, request.context, request.inherited);
     record.built = graph != nullptr;
@@ -69,7 +70,7 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   if (!request.known_loop && record.building > paid) {
     build_budget().pay_for_stall(record.building - paid);
   }
-  record.in_graph = graph != nullptr && graph->launch(request.stream);
+  record.in_graph = graph != nullptr && graph->launch(request.stream, watch.last());
   if (graph != nullptr && !record.in_graph) drop(request.form, graph);
   build_budget().add_savings(record, request.known_loop);
 }
@@ -100,7 +101,7 @@ SegmentGraph* SegmentCache::reuse(Form& form, const Request& request, std::size_
   const std::optional<std::size_t> index = choose(form, request);
   if (!index) return nullptr;
   SegmentGraph* const graph = form.graphs[*index].get();
-  if ((graph->is_worth_rebuilding() && may_build(request)) ||
+  if ((graph->is_worth_rebuilding() && may_build(request, Purpose::replacement)) ||
       !graph->patch(request.tape, patched)) {
     drop(request.form, graph);
     return nullptr;
@@ -126,7 +127,7 @@ std::optional<std::size_t> SegmentCache::choose(Form& form, const Request& reque
   for (std::size_t at = 0; at < form.displaced.size(); at += length) {
     const std::size_t differences = count_differences(&form.displaced[at], hashes_);
     if (differences + least_gain <= patches && 2 * differences <= patches && count_ < most_graphs &&
-        may_build(request)) {
+        may_build(request, Purpose::spare)) {
       return std::nullopt;
     }
   }
@@ -150,11 +151,17 @@ bool SegmentCache::has_recurred(const Request& request) noexcept {
   return count > 1 && count * hashes_.size() >= steps_to_earn_graph;
 }
 
-bool SegmentCache::may_build(const Request& request) noexcept {
-  return build_budget().allows(request.known_loop, read_clock()) &&
-         SegmentGraph::bytes_for(request.tape) <= request.memory_limit &&
-         request.permit.acquire(request.tape.steps().size(), request.tape.argument_bytes(),
-                                request.known_loop || request.tape.steps().size() > 1);
+bool SegmentCache::may_build(const Request& request, Purpose purpose) const noexcept {
+  const Record::Duration now = read_clock();
+  const std::size_t steps = request.tape.steps().size();
+  const std::size_t bytes = SegmentGraph::bytes_for(request.tape);
+  const bool evicts =
+      purpose != Purpose::replacement &&
+      (count_ >= most_graphs || SegmentGraph::total_bytes() + bytes > request.memory_limit);
+  return build_budget().allows(request.known_loop, now) && bytes <= request.memory_limit &&
+         (!evicts || build_budget().allows_eviction(steps, purpose == Purpose::spare, now)) &&
+         request.permit.acquire(steps, request.tape.argument_bytes(),
+                                request.known_loop || steps > 1);
 }
 
 SegmentGraph* SegmentCache::build(const Tape& tape, std::size_t form_hash, CUcontext context,
@@ -202,18 +209,19 @@ void SegmentCache::drop_if(const std::function<bool(const SegmentGraph&)>& match
   }
 }
 
-std::optional<std::uint64_t> SegmentCache::oldest_use() const noexcept {
-  std::optional<std::uint64_t> oldest;
+std::optional<Record::Duration> SegmentCache::oldest_use() const noexcept {
+  std::optional<Record::Duration> oldest;
   for (const auto& form : forms_) {
     for (const auto& graph : form.second.graphs) {
-      oldest = std::min(oldest.value_or(UINT64_MAX), graph->last_used());
+      oldest = std::min(oldest.value_or(Record::Duration::max()), graph->last_used());
     }
   }
   return oldest;
 }
 
 void SegmentCache::drop_oldest() noexcept {
-  const std::optional<std::uint64_t> oldest = oldest_use();
+  const std::optional<Record::Duration> oldest = oldest_use();
+  if (oldest) build_budget().note_eviction(*oldest, read_clock());
   for (const auto& form : forms_) {
     for (const auto& graph : form.second.graphs) {
       if (graph->last_used() == oldest) return drop(form.first, graph.get());

@@ -42,7 +42,7 @@ class SegmentCache {
   void drop_if(const std::function<bool(const SegmentGraph&)>& matches);
 
   /// Of the executable that has been unused for longest; empty if there is none.
-  [[nodiscard]] std::optional<std::uint64_t> oldest_use() const noexcept;
+  [[nodiscard]] std::optional<Record::Duration> oldest_use() const noexcept;
   void drop_oldest() noexcept;
 
  private:
@@ -59,6 +59,9 @@ class SegmentCache {
     std::size_t displacements = 0;
   };
 
+  /// A spare graph only saves patches of another one. A replacement takes that one's place.
+  enum class Purpose { first_of_form, spare, replacement };
+
   struct Postponed {
     Tape tape;
     AttributeList inherited;
@@ -72,7 +75,7 @@ class SegmentCache {
   void postpone(const Request& request);
   [[nodiscard]] std::optional<std::size_t> choose(Form& form, const Request& request);
   [[nodiscard]] bool has_recurred(const Request& request) noexcept;
-  [[nodiscard]] static bool may_build(const Request& request) noexcept;
+  [[nodiscard]] bool may_build(const Request& request, Purpose purpose) const noexcept;
   void drop(std::size_t form, const SegmentGraph* graph) noexcept;
   void drop_at(Form& form, std::size_t index) noexcept;
 

@@ -12,7 +12,6 @@ namespace {
 
 std::atomic<std::size_t> count_held{0};
 std::atomic<std::size_t> bytes_held{0};
-std::atomic<std::uint64_t> builds{0};
 
 CUfunction as_function(KernelRef kernel, Place /*place*/) {
   return static_cast<CUfunction>(const_cast<void*>(kernel.handle));
@@ -51,7 +50,7 @@ bool SegmentGraph::build(const Tape& tape, CUcontext context, const AttributeLis
   }
   exec_ = exec;
   ++count_held;
-  last_used_ = ++builds;
+  last_used_ = read_clock();
   note(tape);
   return true;
 }
@@ -83,9 +82,9 @@ void SegmentGraph::note(const Tape& tape) {
   bytes_ = bytes;
 }
 
-bool SegmentGraph::launch(CUstream stream) noexcept {
+bool SegmentGraph::launch(CUstream stream, Record::Duration now) noexcept {
   ++launches_since_;
-  last_used_ = builds.load(std::memory_order_relaxed);
+  last_used_ = now;
   const Submission submission;
   return real_driver().exec_launch(exec_, stream) == CUDA_SUCCESS;
 }

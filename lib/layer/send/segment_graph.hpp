@@ -1,9 +1,9 @@
 #pragma once
 
+#include "common/record.hpp"
 #include "tape/tape_graph.hpp"
 
 #include <bitset>
-#include <cstdint>
 
 namespace capgraph::detail {
 
@@ -30,13 +30,13 @@ class SegmentGraph {
     return kernels_replaced_ && launches_since_ >= 32;
   }
 
-  [[nodiscard]] bool launch(CUstream stream) noexcept;
+  [[nodiscard]] bool launch(CUstream stream, Record::Duration now) noexcept;
 
   /// True for every function that it has ever held, and for a few others.
   [[nodiscard]] bool may_name(CUfunction function) const noexcept;
 
-  /// Larger for one that was launched later, give or take the time between two builds.
-  [[nodiscard]] std::uint64_t last_used() const noexcept { return last_used_; }
+  /// When it was last launched, or else built.
+  [[nodiscard]] Record::Duration last_used() const noexcept { return last_used_; }
 
   [[nodiscard]] static std::size_t bytes_for(const Tape& tape) noexcept {
     return estimated_executable_bytes(tape.steps().size()) + estimated_tape_bytes(tape);
@@ -56,7 +56,7 @@ class SegmentGraph {
   bool kernels_replaced_ = false;
   std::size_t launches_since_ = 0;
   std::size_t bytes_ = 0;
-  std::uint64_t last_used_ = 0;
+  Record::Duration last_used_{};
 };
 
 }  // namespace capgraph::detail

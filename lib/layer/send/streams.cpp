@@ -175,10 +175,10 @@ void enforce_memory_limit() noexcept {
   try {
     while (SegmentGraph::total_bytes() > memory_limit()) {
       Pointer holder;
-      std::uint64_t oldest = UINT64_MAX;
+      Record::Duration oldest = Record::Duration::max();
       for (const Pointer& stream : all_streams()) {
         stream->with_free_cache([&](const SegmentCache& cache) {
-          const std::uint64_t use = cache.oldest_use().value_or(UINT64_MAX);
+          const Record::Duration use = cache.oldest_use().value_or(oldest);
           if (use < oldest) std::tie(holder, oldest) = std::tie(stream, use);
         });
       }

@@ -111,6 +111,34 @@ LAYER_TEST("a graph that couldn't be built while the GPU was busy is built after
   CHECK(cell.read() == test::after_chain(test::after_chain(0, 3), 3));
 }
 
+LAYER_TEST("a loop whose graphs don't all fit keeps those that do, and a later loop gets its own") {
+  using Clock = std::chrono::steady_clock;
+  using std::chrono::milliseconds;
+  const test::MemoryLimit limit(1'000'000);
+  // One long burst needs graphs that only save patches. Short ones each need a graph of their own.
+  const std::vector<unsigned> bursts =
+      GENERATE(std::vector{400U}, std::vector{4U, 5U, 6U, 7U, 8U, 9U, 10U, 11U, 12U, 13U});
+  const auto run_for = [&](milliseconds time, const std::vector<unsigned>& lengths) {
+    capgraph::CapturedRegion region;
+    for (const auto end = Clock::now() + time; Clock::now() < end;) {
+      for (const unsigned length : lengths) {
+        region.run(stream, [&] { launch_chain(stream, cell, length); });
+      }
+    }
+    return region.stats();
+  };
+  run_for(milliseconds(100), bursts);
+  const capgraph::Stats crowded = run_for(milliseconds(100), bursts);
+  CHECK(crowded.instantiations <= 50);
+  CHECK(crowded.launches_in_graphs > 0);
+
+  run_for(milliseconds(300), {14, 15});
+  CHECK(run_for(milliseconds(1), {14, 15}).instantiations == 0);
+  capgraph::CapturedRegion last;
+  last.run(stream, [&] { launch_chain(stream, cell, 14); });
+  CHECK(last.stats().launches_in_graphs == 14);
+}
+
 LAYER_TEST("asking whether the GPU is idle doesn't break a capture, and goes on after one") {
   const std::vector<test::Stream> streams(30);
   const test::Stream captured;
