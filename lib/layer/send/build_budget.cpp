@@ -24,17 +24,15 @@ std::int64_t cost_of_build(std::size_t steps) {
 
 }  // namespace
 
-bool BuildBudget::allows(bool known_loop, Duration now) noexcept {
+bool BuildBudget::allows(const Build& build, Duration now) noexcept {
   const std::int64_t earned = (now.count() - earned_until_.exchange(now.count())) / share_of_time;
   // Time alone fills it no further than it began, since a long rest shows nothing of what pays.
   credit_ +=
       std::clamp<std::int64_t>(initial_credit - credit_, 0, std::max<std::int64_t>(earned, 0));
-  return credit_ > (known_loop ? -most_credit : 0);
-}
-
-bool BuildBudget::allows_eviction(std::size_t steps, bool spare, Duration now) const noexcept {
-  // Spares pause for longer, so that a segment with no graph at all gets the room first.
-  return now.count() - crowded_at_ >= cost_of_build(steps) * share_of_time * (spare ? 20 : 1);
+  const std::int64_t pause = cost_of_build(build.steps) * share_of_time * (build.spare ? 20 : 1);
+  if (build.evicts && now.count() - crowded_at_ < pause) return false;
+  const std::int64_t kept_back = build.spare ? initial_credit / 2 : 0;
+  return credit_ - kept_back > (build.known_loop ? -most_credit : 0);
 }
 
 void BuildBudget::note_eviction(Duration last_used, Duration now) noexcept {

@@ -16,15 +16,22 @@ class BuildBudget {
  public:
   using Duration = Record::Duration;
 
-  /// @param known_loop the program has marked a loop, which may build much before it has saved any.
-  [[nodiscard]] bool allows(bool known_loop, Duration now) noexcept;
+  struct Build {
+    std::size_t steps;
+    /// The program has marked a loop, which may build much before it has saved any.
+    bool known_loop;
+    /// It only saves patches of another graph, which is a smaller gain. So it leaves both time and
+    /// memory for segments that have no graph at all.
+    bool spare = false;
+    bool evicts = false;  ///< There is no room for it beside the others.
+  };
+
+  [[nodiscard]] bool allows(const Build& build, Duration now) noexcept;
 
   /// Where a loop's graphs don't all fit, each new one would push out the next that it needs. So
   /// once a graph that was in use has been evicted, builds that would evict another must pause.
-  [[nodiscard]] bool allows_eviction(std::size_t steps, bool spare, Duration now) const noexcept;
   void note_eviction(Duration last_used, Duration now) noexcept;
 
-  /// @param spare it only saves patches of another graph, which is a smaller gain.
   /// @returns what such a build usually takes.
   Duration pay_for_build(std::size_t steps, bool spare) noexcept;
 

@@ -89,7 +89,8 @@ void SegmentCache::postpone(const Request& request) {
 bool SegmentCache::build_postponed(CUcontext context) {
   const auto entry = postponed_.extract(postponed_.begin());
   if (forms_.count(entry.key()) != 0 ||
-      !build_budget().allows(entry.mapped().known_loop, read_clock())) {
+      !build_budget().allows({entry.mapped().tape.steps().size(), entry.mapped().known_loop},
+                             read_clock())) {
     return false;
   }
   hash_steps(entry.mapped().tape);
@@ -152,14 +153,13 @@ bool SegmentCache::has_recurred(const Request& request) noexcept {
 }
 
 bool SegmentCache::may_build(const Request& request, Purpose purpose) const noexcept {
-  const Record::Duration now = read_clock();
   const std::size_t steps = request.tape.steps().size();
   const std::size_t bytes = SegmentGraph::bytes_for(request.tape);
   const bool evicts =
       purpose != Purpose::replacement &&
       (count_ >= most_graphs || SegmentGraph::total_bytes() + bytes > request.memory_limit);
-  return build_budget().allows(request.known_loop, now) && bytes <= request.memory_limit &&
-         (!evicts || build_budget().allows_eviction(steps, purpose == Purpose::spare, now)) &&
+  const BuildBudget::Build build{steps, request.known_loop, purpose == Purpose::spare, evicts};
+  return bytes <= request.memory_limit && build_budget().allows(build, read_clock()) &&
          request.permit.acquire(steps, request.tape.argument_bytes(),
                                 request.known_loop || steps > 1);
 }

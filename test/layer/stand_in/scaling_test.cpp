@@ -61,11 +61,35 @@ TEST_CASE("each of a loop's many waits gets its habitual read") {
   CHECK(fetched == waits);
 }
 
+TEST_CASE("graphs that only save patches leave time for segments that have no graph") {
+  BuildBudget budget;
+  int spares = 0;
+  for (; budget.allows({16, false, true}, 1s); ++spares) budget.pay_for_build(16, true);
+  CHECK(spares == 5);
+  int others = 0;
+  for (; budget.allows({16, false}, 1s); ++others) budget.pay_for_build(16, false);
+  CHECK(others == 8);
+}
+
+TEST_CASE("after a graph that was in use is evicted, only builds that would evict another pause") {
+  BuildBudget budget;
+  const BuildBudget::Build first{16, true, false, true};
+  const BuildBudget::Build spare{16, true, true, true};
+  budget.note_eviction(1s, 2s);
+  CHECK(budget.allows(spare, 2s));
+  budget.note_eviction(3s - 1ms, 3s);
+  CHECK(budget.allows({16, true}, 3s));
+  CHECK_FALSE(budget.allows(first, 3s + 9ms));
+  CHECK(budget.allows(first, 3s + 10ms));
+  CHECK_FALSE(budget.allows(spare, 3s + 199ms));
+  CHECK(budget.allows(spare, 3s + 200ms));
+}
+
 TEST_CASE("graphs that never pay get a small share of the time, and savings buy more") {
   BuildBudget budget;
   const auto count_builds = [&](bool known_loop, std::chrono::nanoseconds now) {
     int builds = 0;
-    for (; budget.allows(known_loop, now); ++builds) budget.pay_for_build(16, false);
+    for (; budget.allows({16, known_loop}, now); ++builds) budget.pay_for_build(16, false);
     return builds;
   };
   CHECK(count_builds(false, 1s) == 15);
