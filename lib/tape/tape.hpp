@@ -56,6 +56,8 @@ class Tape {
   /// Moves the last step ahead of the one at `index`.
   void move_last_to(std::size_t index) noexcept;
 
+  [[nodiscard]] KernelLaunch& launch(std::size_t index) noexcept { return steps_[index].launch; }
+
   [[nodiscard]] const std::vector<Step>& steps() const noexcept { return steps_; }
   [[nodiscard]] std::size_t argument_bytes() const noexcept {
     return steps_.empty() ? 0 : steps_.back().end;

@@ -13,6 +13,8 @@ namespace {
 using capgraph::detail::FetchArguments;
 using capgraph::detail::MoveArguments;
 
+std::array<char, capgraph::detail::staging_buffer_bytes> copy_of_buffer;
+
 template <class Arguments>
 Arguments arguments_of(const Work& work) {
   Arguments arguments{};
@@ -53,6 +55,14 @@ void move(const Work& work) {
     at<char>(arguments.to)[i] = arguments.from != 0 ? at<char>(arguments.from)[i]
                                                     : payload[i % MoveArguments::payload_bytes];
   }
+  if (arguments.from - reinterpret_cast<CUdeviceptr>(copy_of_buffer.data()) <
+      copy_of_buffer.size()) {
+    ++world().moves_from_copy_of_buffer;
+  }
+  if (arguments.also_bytes > 0) {
+    std::memcpy(at<char>(arguments.also_to), at<char>(arguments.from),
+                std::min(arguments.also_bytes, 4 * work.threads * work.blocks));
+  }
   if (arguments.signal != 0) *at<std::atomic<std::uint32_t>>(arguments.signal) = arguments.number;
 }
 
@@ -78,7 +88,6 @@ void list_module_functions(Functions& functions) {
   });
   functions["cuModuleGetGlobal"] =
       erased([](CUdeviceptr* address, std::size_t*, CUmodule, const char* name) {
-        static std::array<char, capgraph::detail::staging_buffer_bytes> copy_of_buffer;
         if (std::strcmp(name, "capgraph_copy_of_buffer") != 0) return CUDA_ERROR_NOT_FOUND;
         *address = reinterpret_cast<CUdeviceptr>(copy_of_buffer.data());
         return CUDA_SUCCESS;

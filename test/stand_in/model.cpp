@@ -198,6 +198,9 @@ bool fault_pending() {
 std::size_t kernels_launched() {
   return locked([](World& state) { return state.kernels_launched; });
 }
+std::size_t moves_from_copy_of_buffer() {
+  return locked([](World& state) { return state.moves_from_copy_of_buffer; });
+}
 std::size_t live_graphs() {
   return locked([](World& state) { return state.graphs.size(); });
 }

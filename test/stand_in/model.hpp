@@ -100,6 +100,7 @@ struct World {
   std::atomic<void (*)(const void*)> after_pointer_query{nullptr};
   std::set<CUevent> destroyed_events;
   std::size_t uses_after_free = 0;
+  std::size_t moves_from_copy_of_buffer = 0;
   std::atomic<std::size_t> early_starts{0};
   bool busy = false;
   Traits traits;

@@ -50,6 +50,9 @@ void set_traits(const Traits& traits);
 /// Calls that named a destroyed event, and fetches by the layer of memory that was freed.
 [[nodiscard]] std::size_t uses_after_free();
 
+/// Uploads by the layer that have run, and found their bytes on the GPU already.
+[[nodiscard]] std::size_t moves_from_copy_of_buffer();
+
 /// Edges that let a kernel start before the last one has ended.
 [[nodiscard]] std::size_t early_starts();
 

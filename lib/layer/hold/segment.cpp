@@ -2,7 +2,6 @@
 
 #include "common/hash.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 namespace capgraph::detail {
@@ -57,34 +56,32 @@ bool Segment::insert(std::size_t index, const OwnLaunch& launch) noexcept {
 }
 
 void Segment::batch_uploads() noexcept {
-  // The new step takes about as long as two such reads do.
-  constexpr std::size_t fewest = 3;
-  // Without a kernel of the program's, it gets no graph, and that step would be one more launch.
-  if (uploads_ < fewest || has_only_own_kernels()) return;
+  if (uploads_ < 2) return;
   Tape& tape = steps_.tape;
-  const auto for_each_upload = [&](std::size_t first, auto visit) {
-    for (std::size_t i = first; i < size(); ++i) {
-      const Tape::Step& step = tape.steps()[i];
-      if (auto upload = staging_->as_upload(step.launch.kernel.handle, tape.arguments(step))) {
-        visit(i, *upload);
-      }
-    }
-  };
-  std::size_t first = size();
-  CUdeviceptr begin = ~CUdeviceptr{0};
-  CUdeviceptr end = 0;
-  for_each_upload(0, [&](std::size_t index, const MoveArguments& upload) {
-    first = std::min(first, index);
-    begin = std::min<CUdeviceptr>(begin, upload.from);
-    end = std::max<CUdeviceptr>(end, upload.from + upload.bytes);
-  });
-  const auto bytes = static_cast<std::uint32_t>(end - begin);
-  const MoveArguments batch{staging_->in_copy_of_buffer(begin), begin, 0, 0, bytes, {}, 0};
-  if (!insert(first, staging_->move(batch))) return;
-  for_each_upload(first + 1, [&](std::size_t index, MoveArguments& upload) {
-    upload.from = staging_->in_copy_of_buffer(upload.from);
+  const auto rewrite = [&](std::size_t index, const MoveArguments& upload) {
     std::memcpy(tape.arguments(tape.steps()[index]), &upload, sizeof upload);
-  });
+  };
+  std::optional<MoveArguments> first;
+  std::size_t first_index = 0;
+  for (std::size_t i = 0; i < size(); ++i) {
+    const Tape::Step& step = tape.steps()[i];
+    auto upload = staging_->as_upload(step.launch.kernel.handle, tape.arguments(step));
+    if (upload && first && upload->from >= first->from + first->also_bytes) {
+      first->also_bytes = static_cast<std::uint32_t>(upload->from + upload->bytes - first->from);
+      upload->from = staging_->in_copy_of_buffer(upload->from);
+      rewrite(i, *upload);
+    } else if (upload && !first &&
+               upload->signal == 0) {  // One that signals must keep to one block.
+      first = upload;
+      first_index = i;
+    }
+  }
+  if (!first) return;
+  first->also_to = staging_->in_copy_of_buffer(first->from);
+  rewrite(first_index, *first);
+  const OwnLaunch longer = staging_->move(*first);
+  tape.launch(first_index).grid = longer.blocks;
+  tape.launch(first_index).block = longer.threads;
 }
 
 }  // namespace capgraph::detail

@@ -43,7 +43,7 @@ class Segment {
   [[nodiscard]] bool add(const HeldOwnLaunch& held) noexcept { return insert(size(), held.launch); }
   [[nodiscard]] bool insert(std::size_t index, const OwnLaunch& launch) noexcept;
 
-  /// Where it has several uploads from the pinned buffer, has one step bring them all to the GPU,
+  /// Where it has several uploads from the pinned buffer, has the first bring them all to the GPU,
   /// since each read of the host's memory keeps the GPU waiting. Call it last before a send.
   void batch_uploads() noexcept;
 

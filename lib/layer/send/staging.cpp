@@ -126,8 +126,9 @@ OwnLaunch Staging::fetch(const FetchArguments& arguments) const noexcept {
 
 OwnLaunch Staging::move(const MoveArguments& arguments) const noexcept {
   constexpr unsigned threads = 256;
-  const unsigned all = whole_warps(arguments.bytes);
-  const unsigned block = arguments.bytes <= most_bytes_with_signal ? all : threads;
+  const std::uint32_t bytes = std::max(arguments.bytes, arguments.also_bytes);
+  const unsigned all = whole_warps(bytes);
+  const unsigned block = bytes <= most_bytes_with_signal ? all : threads;
   const unsigned blocks = (all + block - 1) / block;
   const Staging* const uploads_from =
       offset_in_buffer(arguments.from) < staging_buffer_bytes ? this : nullptr;

@@ -53,7 +53,12 @@ __global__ void capgraph_fetch(const FetchArguments arguments) {
 __global__ void capgraph_move(const MoveArguments arguments) {
   const std::uint32_t index = (blockIdx.x * blockDim.x) + threadIdx.x;
   const std::uint32_t offset = 4 * index;
-  if (offset < arguments.bytes) {
+  if (offset < arguments.also_bytes) {
+    const std::uint32_t left = arguments.also_bytes - offset;
+    const std::uint32_t word = read_word(arguments.from + offset, left);
+    write_word(arguments.also_to + offset, word, left);
+    if (offset < arguments.bytes) write_word(arguments.to + offset, word, arguments.bytes - offset);
+  } else if (offset < arguments.bytes) {
     const std::uint32_t left = arguments.bytes - offset;
     const std::uint32_t word = arguments.from != 0
                                    ? read_word(arguments.from + offset, left)

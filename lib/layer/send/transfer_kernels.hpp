@@ -40,6 +40,10 @@ struct MoveArguments {
   std::uint32_t payload[payload_bytes / 4];
   /// Not zero if a host that sees the signal must also see what was written to its memory.
   std::uint64_t fences = 1;
+  /// A second place to copy to. It can take a longer range, which later moves then read from there.
+  std::uint64_t also_to = 0;
+  std::uint32_t also_bytes = 0;  ///< Zero, or at least `bytes`.
+  std::uint32_t unused = 0;      ///< Launches are compared byte for byte, so there is no padding.
 };
 
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -146,6 +146,33 @@ TRIP_TEST("uploads in one segment each arrive in their turn", "[trips]") {
   CHECK(counted.take(Count::joined_transfers) >= uploads);
 }
 
+TRIP_TEST("uploads of odd sizes that share a segment write only their own bytes", "[trips]") {
+  constexpr std::size_t bytes_in_all = 40'000;
+  const test::Cells memory(bytes_in_all / 4);
+  auto* const device = reinterpret_cast<unsigned char*>(memory.get());
+  std::vector<unsigned char> model(bytes_in_all);
+  MUST(cudaMemcpy(device, model.data(), bytes_in_all, cudaMemcpyHostToDevice));
+  settle();
+  const std::array<std::size_t, 5> sizes = {65, 4095, 131, 7002, 4097};
+  std::size_t uploads = 0;
+  for (unsigned pass = 0; pass < passes; ++pass) {
+    const std::size_t blocking = pass % 3;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const std::size_t at = (8000 * i) + (++uploads % 4);
+      const std::size_t bytes = sizes.at((pass + i) % sizes.size());
+      for (std::size_t j = 0; j < bytes; ++j)
+        model[at + j] = static_cast<unsigned char>(uploads + j);
+      if (i == blocking) advance(1);
+      MUST(i < blocking
+               ? cudaMemcpy(device + at, &model[at], bytes, cudaMemcpyHostToDevice)
+               : cudaMemcpyAsync(device + at, &model[at], bytes, cudaMemcpyHostToDevice, nullptr));
+    }
+    REQUIRE(read_back(cell) == expected);
+    REQUIRE(std::memcmp(memory.read_all().data(), model.data(), bytes_in_all) == 0);
+  }
+  CHECK(counted.take(Count::joined_transfers) >= uploads);
+}
+
 TRIP_TEST("reads that habitually follow a wait come with it, while they are current", "[trips]") {
   auto other = std::make_unique<test::Cells>();
   const auto pass = [&] {

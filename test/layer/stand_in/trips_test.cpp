@@ -188,15 +188,15 @@ TRIP_TEST("a kernel that faults while the host polls", "[faulting]") {
   stand_in::set_traits({});
 }
 
-TRIP_TEST("three uploads in a segment reach the GPU in one step, and two each in their own",
-          "[hazards]") {
+TRIP_TEST("a segment's first upload brings the bytes of the others to the GPU", "[hazards]") {
   const test::Cells memory(100);
   std::vector<unsigned> host(100);
-  const unsigned uploads = GENERATE(2U, 3U);
+  const unsigned uploads = GENERATE(1U, 2U, 3U);
   MUST(cudaMemcpy(memory, host.data(), 400, cudaMemcpyHostToDevice));
   test::absorb(nullptr, cell + 1, memory);
   settle();
   const std::size_t before = stand_in::kernels_launched();
+  const std::size_t brought = stand_in::moves_from_copy_of_buffer();
   advance(3);
   for (unsigned i = 0; i < uploads; ++i) {
     host.back() = i;
@@ -205,8 +205,9 @@ TRIP_TEST("three uploads in a segment reach the GPU in one step, and two each in
     expected = test::fold(expected, i);
   }
   MUST(cudaStreamQuery(nullptr));
-  CHECK(stand_in::kernels_launched() - before == 3 + (2 * uploads) + (uploads == 3 ? 1 : 0));
+  CHECK(stand_in::kernels_launched() - before == 3 + (2 * uploads));
   CHECK(read_back(cell) == expected);
+  CHECK(stand_in::moves_from_copy_of_buffer() - brought == uploads - 1);
 }
 
 TRIP_TEST("uploads that have a segment to themselves get no further step", "[hazards]") {
