@@ -153,22 +153,27 @@ bool KnownLaunch::covers(const KernelLaunch& launch) const noexcept {
   return divides(required_cluster, grid) && divides(launch.attributes.cluster(), grid);
 }
 
+std::size_t KnownLaunches::slot_of(const KernelLaunch& launch) noexcept {
+  return mix(reinterpret_cast<std::uintptr_t>(launch.kernel.handle), launch.block.x) % slot_count;
+}
+
+bool KnownLaunches::count_and_tell_if_rare(const KernelLaunch& launch) noexcept {
+  constexpr unsigned char launches_of_a_loop = 32;
+  unsigned char& uses = uses_[slot_of(launch)];
+  return uses < launches_of_a_loop && ++uses < launches_of_a_loop;
+}
+
 const KnownLaunch* KnownLaunches::find(const LaunchKind& kind, const KernelLaunch& launch) {
-  const std::size_t spread = mix(reinterpret_cast<std::uintptr_t>(kind.handle), kind.block[0]);
-  constexpr std::size_t slot_count = 512;
   slots_.resize(slot_count);
-  Slot& slot = slots_[spread % slot_count];
-  last_ = &slot;
+  Slot& slot = slots_[slot_of(launch)];
   if (slot.generation == generation.load(std::memory_order_acquire) && slot.kind == kind &&
       slot.known.covers(launch)) {
-    slot.uses += slot.uses < UINT_MAX ? 1 : 0;
     return &slot.known;
   }
   const std::lock_guard lock(known_register().mutex);
   const auto found = known_register().launches.find(kind);
   if (found == known_register().launches.end()) return nullptr;
-  // Two kinds that share a slot both count as used, or they might never be.
-  slot = {generation, slot.uses + 1, kind, found->second};
+  slot = {generation, kind, found->second};
   return slot.known.covers(launch) ? &slot.known : nullptr;
 }
 

@@ -49,20 +49,22 @@ class KnownLaunches {
   /// Null if no such launch has succeeded. Valid until the next call.
   [[nodiscard]] const KnownLaunch* find(const LaunchKind& kind, const KernelLaunch& launch);
 
-  /// How often this thread has found the kind that it found last, as far as it remembers.
-  [[nodiscard]] unsigned uses_of_last() const noexcept {
-    return last_ != nullptr ? last_->uses : 0;
-  }
+  /// Counts a launch, and tells whether its kernel and block have had too few for a loop. Some
+  /// share a count.
+  [[nodiscard]] bool count_and_tell_if_rare(const KernelLaunch& launch) noexcept;
 
  private:
   struct Slot {
     std::uint64_t generation = 0;
-    unsigned uses = 0;
     LaunchKind kind;
     KnownLaunch known;
   };
+
+  static constexpr std::size_t slot_count = 512;
+  [[nodiscard]] static std::size_t slot_of(const KernelLaunch& launch) noexcept;
+
   std::vector<Slot> slots_;  ///< Empty until the thread first holds.
-  const Slot* last_ = nullptr;
+  std::array<unsigned char, slot_count> uses_{};
 };
 
 /// Notes a launch that has just succeeded, in the current context.

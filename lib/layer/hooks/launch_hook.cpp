@@ -72,10 +72,24 @@ bool may_learn(const DriverCall& call, const LaunchCall& asked) {
 
 /// An autotuner times a few launches of each kernel between two events. What a graph's first uses
 /// cost would decide for it.
-bool may_be_timed(const ThreadState& state) {
-  constexpr unsigned launches_of_a_loop = 32;
-  return state.follows_event() && !state.is_known_loop() &&
-         state.known.uses_of_last() < launches_of_a_loop;
+bool may_be_timed(const LaunchCall& asked, ThreadState& state) {
+  return state.known.count_and_tell_if_rare(asked.launch) && state.follows_event() &&
+         !state.is_known_loop() && !state.gatherer.needs_own_send();
+}
+
+/// It learns nothing, since the events would time that too, and keeps its record for afterwards.
+Outcome launch_timed(const DriverCall& call, const LaunchCall& asked, ThreadState& state) {
+  end_sole_use(nullptr);
+  const CUresult status = complete(call, handle_submission(call));
+  if (runs_work(asked.stream)) {
+    Record record;
+    record.launches = 1;
+    record.not_held =
+        why_stood_aside() != nullptr ? why_stood_aside() : "a new kernel that events may be timing";
+    record.ended = read_clock();
+    state.add(record);
+  }
+  return DriverCall::answer(status);
 }
 
 Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& state) {
@@ -115,8 +129,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
     gatherer.send_own(nullptr);
     return handle_submission(call);
   }
-  const bool is_timed = known != nullptr && may_be_timed(state);
-  if (known != nullptr && !is_timed && may_hold(state) && gatherer.begin_segment(held())) {
+  if (known != nullptr && may_hold(state) && gatherer.begin_segment(held())) {
     return DriverCall::answer(CUDA_SUCCESS);
   }
 
@@ -125,7 +138,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   Record record;
   record.launches = 1;
   record.is_new = is_new;
-  if (!is_new) record.not_held = is_timed ? "a new kernel that events may be timing" : not_held;
+  if (!is_new) record.not_held = not_held;
   if (why_stood_aside() != nullptr) record.not_held = why_stood_aside();
   record.ended = read_clock();
   state.add(record);
@@ -162,7 +175,10 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
     may_hold(*state);
     return call.pass();
   }
-  return defer(call, read_launch(stream), *state);
+  const LaunchCall asked = read_launch(stream);
+  if (!may_be_timed(asked, *state)) return defer(call, asked, *state);
+  if (others_hold) send_before_first_use(call, function);
+  return launch_timed(call, asked, *state);
 }
 
 bool may_start_early(const CUlaunchAttribute& attribute) {

@@ -8,6 +8,7 @@
 #include "layer/trip/read_habits.hpp"
 #include "stand_in/stand_in.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <thread>
@@ -155,4 +156,44 @@ LAYER_TEST("a limit on shared memory stops only the launches that exceed it from
   CHECK(is_held_under(55'000, 55'000));
   CHECK_FALSE(is_held_under(54'000, 55'000));
   CHECK_FALSE(is_held_under(60'000, 60'000));
+}
+
+LAYER_TEST("as an autotuner", "[.]") {
+  static std::vector<std::string> calls;
+  const test::Event start;
+  const test::Event stop;
+  unsigned* target = cell;
+  unsigned value = 1;
+  std::array<void*, 2> arguments = {static_cast<void*>(&target), &value};
+  const auto calls_in_timed_launch = [&](unsigned threads) {
+    calls.clear();
+    MUST(cudaEventRecord(start, stream));
+    stand_in::before_call([](std::string_view name) { calls.emplace_back(name); });
+    MUST(cudaLaunchKernel(reinterpret_cast<const void*>(test::mix_kernel), 1, threads,
+                          arguments.data(), 0, stream));
+    MUST(cudaEventRecord(stop, stream));
+    stand_in::before_call(nullptr);
+    MUST(cudaStreamSynchronize(stream));
+    return calls;
+  };
+  const auto has = [](const std::vector<std::string>& names, const char* part) {
+    return std::any_of(names.begin(), names.end(),
+                       [&](const std::string& name) { return name.find(part) != name.npos; });
+  };
+  test::launch_chain(stream, cell, 1);
+  for (unsigned threads = 2; threads < 12; ++threads) {
+    const std::vector<std::string> names = calls_in_timed_launch(threads / 2 * 2);
+    CHECK(has(names, "Launch"));
+    CHECK_FALSE(has(names, "Func"));
+    CHECK_FALSE(has(names, "Graph"));
+  }
+  // Events in a loop don't keep it from getting graphs.
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  while (!has(calls_in_timed_launch(2), "Graph")) {
+    REQUIRE(std::chrono::steady_clock::now() < deadline);
+  }
+}
+
+TEST_CASE("the layer neither holds nor studies a new kernel between two events") {
+  test::pass_in_child("as an autotuner", "CAPGRAPH_DEFER_ALL=1 CAPGRAPH_SELF_TIMING=1");
 }
