@@ -200,7 +200,7 @@ CUresult StreamState::rejoin() noexcept {
 
 bool StreamState::prepare_for_heir() noexcept {
   const std::lock_guard lock(mutex_);
-  if (released_ || !cache_.oldest_use()) return false;
+  if (released_) return false;
   const DriverAccess access(context);
   return runs_work(handle) && mark(handle);
 }

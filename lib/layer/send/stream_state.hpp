@@ -91,7 +91,8 @@ class StreamState {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) use_cache(action);
   }
 
-  /// The stream is about to go. Returns whether another may inherit its executables.
+  /// The stream is about to go. Returns whether another may inherit its executables, and its
+  /// count of the segments that have yet to earn one.
   [[nodiscard]] bool prepare_for_heir() noexcept;
 
   /// Takes the executables of a closed stream, unless its work is unfinished: an executable never

@@ -197,3 +197,27 @@ LAYER_TEST("as an autotuner", "[.]") {
 TEST_CASE("the layer neither holds nor studies a new kernel between two events") {
   test::pass_in_child("as an autotuner", "CAPGRAPH_DEFER_ALL=1 CAPGRAPH_SELF_TIMING=1");
 }
+
+LAYER_TEST("as a server", "[.]") {
+  static std::atomic<int> graphs{0};
+  const bool has_threads = std::getenv("THREADS") != nullptr;
+  const auto serve = [&](cudaStream_t on) {
+    test::launch_chain(on, cell, 8);
+    MUST(cudaStreamSynchronize(on));
+  };
+  stand_in::before_graph_launch([] { ++graphs; });
+  unsigned expected = 0;
+  for (const auto deadline = std::chrono::steady_clock::now() + 5s; graphs < 10;) {
+    has_threads ? std::thread(serve, cudaStreamPerThread).join() : serve(test::Stream());
+    expected = test::after_chain(expected, 8);
+    if (std::chrono::steady_clock::now() > deadline) break;
+  }
+  stand_in::before_graph_launch(nullptr);
+  CHECK(graphs >= 10);
+  CHECK(cell.read() == expected);
+}
+
+TEST_CASE("launches that recur earn a graph, though each request has a new stream or thread") {
+  test::pass_in_child("as a server", std::string("CAPGRAPH_DEFER_ALL=1 CAPGRAPH_SELF_TIMING=1 ") +
+                                         GENERATE("", "THREADS=1"));
+}
