@@ -70,8 +70,8 @@ void Segment::batch_uploads() noexcept {
       first->also_bytes = static_cast<std::uint32_t>(upload->from + upload->bytes - first->from);
       upload->from = staging_->in_copy_of_buffer(upload->from);
       rewrite(i, *upload);
-    } else if (upload && !first &&
-               upload->signal == 0) {  // One that signals must keep to one block.
+    } else if (upload && !first && upload->signal == 0) {
+      // It will need more blocks, and one that signals can have only one.
       first = upload;
       first_index = i;
     }
