@@ -160,7 +160,8 @@ std::size_t KnownLaunches::slot_of(const KernelLaunch& launch) noexcept {
 bool KnownLaunches::count_and_tell_if_rare(const KernelLaunch& launch) noexcept {
   constexpr unsigned char launches_of_a_loop = 32;
   unsigned char& uses = uses_[slot_of(launch)];
-  return uses < launches_of_a_loop && ++uses < launches_of_a_loop;
+  if (uses < launches_of_a_loop) ++uses;
+  return uses < launches_of_a_loop;
 }
 
 const KnownLaunch* KnownLaunches::find(const LaunchKind& kind, const KernelLaunch& launch) {

@@ -160,8 +160,9 @@ TRIP_TEST("uploads of odd sizes that share a segment write only their own bytes"
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       const std::size_t at = (8000 * i) + (++uploads % 4);
       const std::size_t bytes = sizes.at((pass + i) % sizes.size());
-      for (std::size_t j = 0; j < bytes; ++j)
+      for (std::size_t j = 0; j < bytes; ++j) {
         model[at + j] = static_cast<unsigned char>(uploads + j);
+      }
       if (i == blocking) advance(1);
       MUST(i < blocking
                ? cudaMemcpy(device + at, &model[at], bytes, cudaMemcpyHostToDevice)
