@@ -87,6 +87,7 @@ bool Gatherer::begin_segment(const Held& held) noexcept {
   bump(segments_);
   needs_own_send_.store(true, std::memory_order_relaxed);
   if (!sizer_.in_burst()) {
+    if (bursts_to_time_ > 0) --bursts_to_time_;
     sizer_.start_burst(segment_.steps().tape.steps().front().launch.kernel.handle,
                        has_waited_.exchange(false));
   }
@@ -132,7 +133,7 @@ bool Gatherer::is_near_limit() const noexcept {
 }
 
 void Gatherer::note_step_time() noexcept {
-  if (step_time_ != Record::Duration::zero() && is_near_limit()) step_time_ = read_clock();
+  if (bursts_to_time_ > 0 && is_near_limit()) step_time_ = read_clock();
 }
 
 bool Gatherer::may_join() noexcept {
@@ -140,7 +141,8 @@ bool Gatherer::may_join() noexcept {
   constexpr std::chrono::microseconds longest_gap{5};
   const std::lock_guard lock(mutex_);
   if (!sizer_.in_burst()) return false;
-  if (step_time_ == Record::Duration::zero()) step_time_ = read_clock();
+  constexpr unsigned bursts_until_next_join = 64;
+  if (std::exchange(bursts_to_time_, bursts_until_next_join) == 0) step_time_ = read_clock();
   return !is_near_limit() || !scopes_.is_timed() || read_clock() - step_time_ < longest_gap;
 }
 

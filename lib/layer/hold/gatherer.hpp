@@ -163,8 +163,10 @@ class Gatherer final : SenderJob {
   bool far_ahead_ = false;
   Record::Duration preparing_{};
   Record::Duration gathering_since_{};
-  /// Of the last step, if `is_near_limit`. Zero until a step has asked to join.
+  /// Of the last step, if `is_near_limit`. It is kept only while `bursts_to_time_` isn't zero.
   Record::Duration step_time_{};
+  /// A loop in which no step asks to join needn't pay for readings of the clock.
+  unsigned bursts_to_time_ = 0;
   const void* last_kernel_ = nullptr;
   CUstream barrier_on_ = nullptr;
   OwedWait owed_;

@@ -67,8 +67,6 @@ void SoleStream::try_to_begin(ThreadState& state) noexcept {
       stream->is_closed()) {
     return;
   }
-  Staging* const staging = Staging::of(stream->context);
-  if (staging == nullptr) return;
 
   // Beginning takes about as long as a launch, and programs with several streams end it at once.
   constexpr std::size_t gains_to_pay = 3;
@@ -81,6 +79,8 @@ void SoleStream::try_to_begin(ThreadState& state) noexcept {
     }
   }
   if (state.is_timed() && instance.beginnings_.skip()) return;
+  Staging* const staging = Staging::of(stream->context);
+  if (staging == nullptr) return;
   instance.has_begun_ = true;
   instance.gains_ = instance.waits_since_gain_ = 0;
   if (!instance.begin(state, *stream, *staging)) end_sole_use(nullptr);

@@ -221,3 +221,24 @@ TEST_CASE("launches that recur earn a graph, though each request has a new strea
   test::pass_in_child("as a server", std::string("CAPGRAPH_DEFER_ALL=1 CAPGRAPH_SELF_TIMING=1 ") +
                                          GENERATE("", "THREADS=1"));
 }
+
+LAYER_TEST("as a loop that stops reading", "[.]") {
+  static int questions = 0;
+  unsigned value = 0;
+  for (int pass = 0; pass < 300; ++pass) {
+    test::launch_chain(nullptr, cell, 4);
+    MUST(cudaMemcpy(&value, cell, sizeof value, cudaMemcpyDeviceToHost));
+  }
+  stand_in::before_call([](std::string_view name) { questions += name == "cuCtxGetId" ? 1 : 0; });
+  for (int pass = 0; pass < 2000; ++pass) {
+    test::launch_chain(nullptr, cell, 4);
+    MUST(cudaDeviceSynchronize());
+  }
+  stand_in::before_call(nullptr);
+  CHECK(questions < 100);
+}
+
+TEST_CASE("waits that gain nothing by sole use seldom ask whether it could begin") {
+  test::pass_in_child("as a loop that stops reading",
+                      "CAPGRAPH_DEFER_ALL=1 CAPGRAPH_SELF_TIMING=1");
+}
