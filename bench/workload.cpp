@@ -23,8 +23,7 @@ std::shared_ptr<capgraph::CapturedRegion> Workload::add_region(const std::string
     const capgraph::Stats stats = region->stats();
     const std::array counts = {stats.updates - std::min(stats.updates, stats.taped_runs),
                                stats.taped_runs, stats.replays, stats.eager_runs};
-    // In a short workload, one trial of eager calls can be over a tenth of all calls.
-    return counts.at(static_cast<std::size_t>(path)) * 4 >= stats.calls * 3;
+    return counts.at(static_cast<std::size_t>(path)) * 10 >= stats.calls * 9;
   };
   ways.push_back(
       {name, [region, step](unsigned iteration) { step(*region, iteration); }, false, took_path});

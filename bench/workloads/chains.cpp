@@ -16,7 +16,8 @@ Chain add_chain(Workload& w, unsigned length, unsigned changing, unsigned resize
   w.writes(data);
   w.iterations = std::clamp(4000 / length, 5U, 200U);
   // Or one kernel would run eagerly, as "one-kernel" shows, and so might many changing grids.
-  w.self_timing = length > 1 && resized == 0;
+  // The longest chains get so few calls that one trial of eager ones would be over a tenth of them.
+  w.self_timing = length > 1 && length < 1000 && resized == 0;
   const Chain chain{w.stream, data, length, changing, resized};
   const auto plain = [=](unsigned i) { chain.plain(i); };
   w.ways = {{"eager", plain}, record_and_update(w.stream, plain)};
