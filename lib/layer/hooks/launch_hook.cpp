@@ -77,17 +77,22 @@ bool may_be_timed(const LaunchCall& asked, ThreadState& state) {
          !state.is_known_loop() && !state.gatherer.needs_own_send();
 }
 
+/// @param not_held null if that isn't worth saying.
+void record_unheld_launch(ThreadState& state, const char* not_held, bool is_new) {
+  Record record;
+  record.launches = 1;
+  record.is_new = is_new;
+  record.not_held = why_stood_aside() != nullptr ? why_stood_aside() : not_held;
+  record.ended = read_clock();
+  state.add(record);
+}
+
 /// It learns nothing, since the events would time that too, and keeps its record for afterwards.
 Outcome launch_timed(const DriverCall& call, const LaunchCall& asked, ThreadState& state) {
   end_sole_use(nullptr);
   const CUresult status = complete(call, handle_submission(call));
   if (runs_work(asked.stream)) {
-    Record record;
-    record.launches = 1;
-    record.not_held =
-        why_stood_aside() != nullptr ? why_stood_aside() : "a new kernel that events may be timing";
-    record.ended = read_clock();
-    state.add(record);
+    record_unheld_launch(state, "a new kernel that events may be timing", false);
   }
   return DriverCall::answer(status);
 }
@@ -135,13 +140,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
 
   end_sole_use(not_held);
   gatherer.send_own(not_held);
-  Record record;
-  record.launches = 1;
-  record.is_new = is_new;
-  if (!is_new) record.not_held = not_held;
-  if (why_stood_aside() != nullptr) record.not_held = why_stood_aside();
-  record.ended = read_clock();
-  state.add(record);
+  record_unheld_launch(state, is_new ? nullptr : not_held, is_new);
   const CUresult status = submit(call);
   if (status == CUDA_SUCCESS && is_new && may_learn(call, asked)) {
     learn_launch(kind, launch);

@@ -53,6 +53,7 @@ void SegmentCache::launch(const Request& request, Record& record, Stopwatch& wat
   if (record.patched > 0) record.patching = watch.lap();
   if (forms_.empty() && request.known_loop) build_budget().begin_loop(watch.last());
   record.is_new = !has_form && !has_recurred(request);
+  // A known form lacks a graph only if `reuse` has dropped one, or has been allowed a spare.
   const Purpose purpose = has_form ? Purpose::replacement : Purpose::first_of_form;
   Record::Duration paid{};
   if (graph == nullptr && !record.is_new && may_build(request, purpose)) {
