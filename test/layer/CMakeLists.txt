@@ -85,6 +85,7 @@ capgraph_test_objects(layer_stand_in_tests
   stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/hold_policy_test.cpp stand_in/simulated_machine.cpp
   stand_in/loader_test.cpp
   stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/scaling_test.cpp
+  stand_in/unmarked_test.cpp
   stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp
   stand_in/trips_test.cpp stand_in/compare_test.cpp stand_in/places_test.cpp stand_in/report_test.cpp
   # The layer hides these, so their unit tests get a copy.
