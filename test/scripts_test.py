@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Tests the scripts that run the tests and report on them, through a small CMake project."""
+"""Tests the scripts that run the tests and the linters, on small projects."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -61,6 +62,24 @@ class Frameworks(unittest.TestCase):
         result = run(sys.executable, "-S", "-E", ROOT / "test/frameworks/compare.py", "capgraph-run")
         self.assertIn("0 passed, 0 failed", result.stdout)
         self.assertEqual(result.returncode, 1)
+
+
+class Lint(unittest.TestCase):
+    def test_a_new_file_is_checked_before_it_is_added_to_git(self):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, ".ci").mkdir()
+            lint = shutil.copy(ROOT / ".ci/lint", Path(folder, ".ci"))
+            Path(folder, ".deps").symlink_to(ROOT / ".deps")
+            Path(folder, ".gitignore").write_text("ignored.h\n")
+            Path(folder, "ignored.h").write_text("int   ugly ;\n")
+            Path(folder, "old.h").write_text("int tidy;\n")
+            run("git", "-C", folder, "init")
+            run("git", "-C", folder, "add", "old.h")
+            self.assertEqual(run(lint).returncode, 0)
+            Path(folder, "new.h").write_text("int   ugly ;\n")
+            result = run(lint)
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn("new.h", result.stderr)
 
 
 if __name__ == "__main__":

@@ -94,14 +94,15 @@ LAYER_TEST("as a loop that stops reading", "[.]") {
   stand_in::before_call([](std::string_view name) { questions += name == "cuCtxGetId" ? 1 : 0; });
   stand_in::before_graph_launch([] { ++graphs; });
   // A thread that has gone back to plain launches asks nothing in any case.
-  CHECK(test::eventually([&] {
+  const auto waits_with_graphs = [&] {
     graphs = questions = 0;
     for (int pass = 0; pass < 2000; ++pass) {
       test::launch_chain(nullptr, cell, 4);
       MUST(cudaDeviceSynchronize());
     }
     return graphs > 0;
-  }));
+  };
+  CHECK(test::eventually(waits_with_graphs));
   stand_in::before_call(nullptr);
   stand_in::before_graph_launch(nullptr);
   CHECK(questions < 100);
