@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <climits>
+#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <set>
