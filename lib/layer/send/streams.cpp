@@ -23,6 +23,10 @@ std::atomic<std::size_t>& byte_limit() {
   return limit;
 }
 
+/// Searches for stale executables.
+std::atomic<std::uint64_t> searches_begun{0};
+std::atomic<std::uint64_t> searches_ended{0};
+
 /// Its lock is never held while a stream's is taken.
 struct Registry {
   std::mutex mutex;
@@ -95,12 +99,15 @@ Pointer find_stream(CUstream handle, CUcontext context) {
   std::unique_lock lock(streams.mutex);
   if (const auto found = streams.open.find(key); found != streams.open.end()) return found->second;
   lock.unlock();
+  const std::uint64_t searches = searches_ended;
   const Pointer made = make_stream(handle, context);
   if (!made) return nullptr;
   lock.lock();
   Pointer stream = streams.open.try_emplace(key, made).first->second;
   lock.unlock();
   if (stream != made) made->release();
+  // A search can miss the executables that it has inherited, while they are on their way.
+  if (searches_begun != searches) made->with_cache([](SegmentCache& cache) { cache = {}; });
   return stream;
 }
 
@@ -147,10 +154,12 @@ std::vector<Pointer> close_all_streams() {
 
 void drop_executables_if(DeviceSet devices,
                          const std::function<bool(const SegmentGraph&)>& matches) {
+  ++searches_begun;
   for (const Pointer& stream : all_streams()) {
     if (!devices.has(stream->device)) continue;
     stream->with_cache([&](SegmentCache& cache) { cache.drop_if(matches); });
   }
+  ++searches_ended;
 }
 
 void drop_all_executables() {

@@ -109,6 +109,37 @@ LAYER_TEST("unloading a module drops the executables that have held its kernels,
   CHECK(stand_in::live_executables() > 0);
 }
 
+TEST_CASE("an executable that a new stream is inheriting doesn't outlive its module") {
+  // Other tests leave closed streams, which would be inherited from first.
+  test::pass_in_child("unloading while a stream inherits");
+}
+
+LAYER_TEST("unloading while a stream inherits", "[.]") {
+  const capgraph::Deferred scope;
+  const std::size_t before = stand_in::live_executables();
+  {
+    const test::Stream closed;
+    for (int i = 0; i < 4; ++i) test::product(closed, cell, 1, 1);
+    MUST(cudaStreamSynchronize(closed));
+    test::mix(closed, cell, 1);
+    MUST(cudaStreamSynchronize(closed));
+  }
+  REQUIRE(stand_in::live_executables() > before);
+  static std::thread unloader;
+  stand_in::before_call([](std::string_view name) {
+    if (name != "cuEventQuery") return;
+    stand_in::before_call(nullptr);
+    unloader = std::thread(
+        [] { CALL_DRIVER(cuModuleUnload, reinterpret_cast<CUmodule>(test::product_kernel)); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  });
+  test::mix(stream, cell, 1);
+  REQUIRE(unloader.joinable());
+  unloader.join();
+  MUST(cudaStreamSynchronize(stream));
+  CHECK(stand_in::live_executables() == before + 1);  // The last launch's.
+}
+
 LAYER_TEST("an inner scope counts its own launches, though they are sent after it has ended") {
   CAPTURED(stream) { launch_chain(stream, cell, 1); };
   capgraph::reset_all();
