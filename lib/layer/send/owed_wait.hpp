@@ -38,7 +38,12 @@ class OwedWait {
 
   /// The number for a step that writes `owed_signal`, and that the caller then passes to `owe`.
   [[nodiscard]] std::uint32_t next_signal() noexcept { return ++signals_; }
-  void owe(std::uint32_t signal) noexcept { signal_ = signal; }
+
+  /// That step ends a blocking upload, after which the program may expect the stream to be idle.
+  void owe(std::uint32_t signal) noexcept {
+    signal_ = signal;
+    owes_idle_ = true;
+  }
 
   /// Owes a wait for an event that was recorded when the stream was idle.
   void owe(CUevent event) noexcept { event_ = event; }
