@@ -34,6 +34,7 @@ add_library(capgraph_layer SHARED
   trip/skipping.cpp
   trip/sole_stream.cpp
   trip/trip.cpp
+  trip/unwaited.cpp
   trip/waits.cpp
   hold/delivery.cpp
   hold/gatherer.cpp

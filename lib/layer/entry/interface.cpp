@@ -9,6 +9,7 @@
 #include "layer/process/messages.hpp"
 #include "layer/process/records.hpp"
 #include "layer/send/streams.hpp"
+#include "layer/trip/unwaited.hpp"
 
 namespace capgraph::detail {
 namespace {
@@ -40,6 +41,7 @@ void drop_executables() {
   try {
     if (why_not_started() != nullptr) return;
     drop_all_executables();
+    forget_overlap();
     for (ThreadState* state = first_state(); state != nullptr; state = state->next) {
       state->gatherer.forget_bursts();
     }

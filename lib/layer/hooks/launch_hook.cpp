@@ -11,6 +11,7 @@
 #include "layer/hooks/submission_hook.hpp"
 #include "layer/process/availability.hpp"
 #include "layer/trip/skipping.hpp"
+#include "layer/trip/unwaited.hpp"
 
 #include <algorithm>
 #include <array>
@@ -152,6 +153,7 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
 template <class ReadLaunch>
 Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction function,
                           ReadLaunch read_launch) {
+  await_unwaited_transfers(stream);
   const bool others_hold = send_others_before(call, stream);
   if (this_thread.state != nullptr) {
     this_thread.state->gatherer.note_launch(stream);

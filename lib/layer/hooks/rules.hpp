@@ -162,7 +162,8 @@ CAPGRAPH_RULE(stream_join) =
 CAPGRAPH_RULE(stream_call) = ordered<F>().not_in_capture();
 CAPGRAPH_RULE(stream_query) = ordered<F>().not_in_capture().with(Effect::looks);
 CAPGRAPH_RULE(waiting_call) = ordered<F>().not_in_capture().handled(by<handle_submission>);
-CAPGRAPH_RULE(graph_launch) = Rule<F>(waiting_call<F>).launches();
+CAPGRAPH_RULE(graph_launch) =
+    ordered<F>().not_in_capture().handled(by<handle_graph_launch>).launches();
 CAPGRAPH_RULE(capture_begin) =
     ordered<F>().not_in_capture().essential().handled(by<handle_capture_begin>);
 CAPGRAPH_RULE(capture_end) = Rule<F>().on_stream().handled(by<handle_capture_end>);

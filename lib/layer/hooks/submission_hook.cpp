@@ -1,6 +1,7 @@
 #include "layer/hooks/submission_hook.hpp"
 
 #include "layer/hold/threads.hpp"
+#include "layer/trip/unwaited.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -54,6 +55,11 @@ Outcome handle_submission(const DriverCall& call) {
   outcome.is_submission =
       first != nullptr && (first != this_thread.state || first->next != nullptr);
   return outcome;
+}
+
+Outcome handle_graph_launch(const DriverCall& call) {
+  await_unwaited_transfers(call.stream());
+  return handle_submission(call);
 }
 
 Outcome handle_capture_begin(const DriverCall& call) {

@@ -16,6 +16,7 @@ namespace capgraph::detail {
 [[nodiscard]] CUresult complete(const DriverCall& call, Outcome outcome);
 
 [[nodiscard]] Outcome handle_submission(const DriverCall& call);
+[[nodiscard]] Outcome handle_graph_launch(const DriverCall& call);
 
 [[nodiscard]] Outcome handle_capture_begin(const DriverCall& call);
 [[nodiscard]] Outcome handle_capture_end(const DriverCall& call);

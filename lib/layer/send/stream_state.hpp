@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <mutex>
 
 namespace capgraph::detail {
@@ -25,7 +26,7 @@ struct Steps {
 ///
 /// Only its own thread can name a per-thread stream. Another thread sends on a substitute stream,
 /// which waits for the work before the held launches; the owner later waits for the substitute.
-class StreamState {
+class StreamState : public std::enable_shared_from_this<StreamState> {
  public:
   StreamState(CUstream its_handle, CUcontext its_context, CUdevice its_device,
               bool is_blocking) noexcept
@@ -101,6 +102,7 @@ class StreamState {
 
   /// Closes it, and destroys its every handle, which must be done while the context lives.
   void release() noexcept;
+  [[nodiscard]] bool is_released() const noexcept { return released_; }
 
  private:
   template <class Action>
@@ -135,7 +137,7 @@ class StreamState {
   CUstream substitute_ = nullptr;
   std::atomic<bool> has_postponed_{false};
   bool awaits_rejoin_ = false;
-  bool released_ = false;
+  std::atomic<bool> released_{false};
 };
 
 }  // namespace capgraph::detail

@@ -5,6 +5,7 @@
 #include "layer/process/exposure.hpp"
 #include "layer/trip/operands.hpp"
 #include "layer/trip/trip.hpp"
+#include "layer/trip/unwaited.hpp"
 
 #include <cstring>
 
@@ -36,20 +37,28 @@ class JoinedCopy {
     return {to, from, 0, 0, static_cast<std::uint32_t>(copy_.bytes()), {}};
   }
 
+  [[nodiscard]] bool may_leave_unwaited() const noexcept {
+    return is_on_stream_ && allows_unwaited_transfers();
+  }
+
   std::optional<CUresult> upload() {
     // An async upload reads pinned memory in its turn, and a kernel is slower at that.
     if ((copy_.is_pinned && !blocks_) || copy_.device.is_symbol) return std::nullopt;
     // A blocking upload waits for its stream, so it is free only on an idle one.
     const bool opens = sole_ != nullptr && sole_->may_open_with_upload();
     if (blocks_ ? !opens || has_exposure(Exposure::sharing)
-                : !is_on_stream_ || (!opens && !state_.gatherer.may_join())) {
+                : !may_leave_unwaited() || (!opens && !state_.gatherer.may_join())) {
       return std::nullopt;
     }
     // Work on another stream must find a blocking upload done.
     std::uint32_t signal = 0;
     if (blocks_) sole_->owe([&](OwedWait& owed, std::size_t) { signal = owed.next_signal(); });
     if (!hold_upload(signal)) return std::nullopt;
-    if (blocks_) sole_->owe([&](OwedWait& owed, std::size_t) { owed.owe(signal); });
+    if (blocks_) {
+      sole_->owe([&](OwedWait& owed, std::size_t) { owed.owe(signal); });
+    } else {
+      note_unwaited_transfer(*state_.gatherer.latest_stream());
+    }
     if (opens) sole_->note_opening_upload();
     if (sole_ != nullptr) sole_->note_gain();
     return CUDA_SUCCESS;
@@ -76,8 +85,8 @@ class JoinedCopy {
     if (sole_ != nullptr && sole_->is_idle()) return read_idle_gpu();
     const bool waits = blocks_ || !copy_.is_pinned;
     const Reads habitual = waits ? begin_wait() : Reads{};
-    if (!state_.gatherer.may_join()) return std::nullopt;
-    if (!waits) return is_on_stream_ ? download_to_pinned() : std::nullopt;
+    if ((!waits && !may_leave_unwaited()) || !state_.gatherer.may_join()) return std::nullopt;
+    if (!waits) return download_to_pinned();
     if (copy_.bytes() > FetchArguments::most_bytes) return download_through_buffer();
     if (!trip_.fetch(copy_.device.range, habitual)) return std::nullopt;
     has_waited_ = true;
@@ -118,7 +127,9 @@ class JoinedCopy {
                          copy_.bytes() <= Staging::most_bytes_with_signal;
     const bool held =
         signals ? move_with_result_signal(to) : trip_.move(move_of(to, copy_.device.range.begin));
-    return held ? std::optional(CUDA_SUCCESS) : std::nullopt;
+    if (!held) return std::nullopt;
+    note_unwaited_transfer(*state_.gatherer.latest_stream());
+    return CUDA_SUCCESS;
   }
 
   std::optional<CUresult> download_through_buffer() {
@@ -219,7 +230,7 @@ std::optional<CUresult> join_host_copy(const DriverCall& call, const CopyCall& c
 bool join_device_transfer(const DriverCall& call, Tape::Kind kind, const Tape::Transfer& operands) {
   SoleStream* const sole = SoleStream::find(call.name());
   if (sole == nullptr || call.stream() != sole->stream() || operands.bytes > most_bytes ||
-      has_exposure(Exposure::sharing)) {
+      has_exposure(Exposure::sharing) || !allows_unwaited_transfers()) {
     return false;
   }
   ThreadState& state = *this_thread.state;
@@ -243,6 +254,7 @@ bool join_device_transfer(const DriverCall& call, Tape::Kind kind, const Tape::T
     move.from = from.begin;
   }
   if (!Trip(state, sole->staging(), sole, call.name()).move(move)) return false;
+  note_unwaited_transfer(*state.gatherer.latest_stream());
   if (opens) sole->note_opening_upload();
   state.count(&Savings::joined_transfers);
   return true;

@@ -117,6 +117,7 @@ TRIP_TEST("random loops with transfers and waits", "[random-trips]") {
   const test::Stream blocking(cudaStreamDefault);
   for (unsigned seed = 0; seed < 60; ++seed) {
     INFO("seed " << seed);
+    capgraph::reset_all();  // A loop that overlaps its streams would keep transfers from joining.
     cudaStream_t on = std::array<cudaStream_t, 3>{nullptr, blocking, stream}.at(seed % 3);
     Loop(seed, on, on == stream).run();
   }

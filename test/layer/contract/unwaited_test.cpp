@@ -26,3 +26,15 @@ TRIP_TEST("a stream is ready after a blocking upload", "[unwaited]") {
     CHECK(counted.take(Count::joined_transfers) == 1);
   }
 }
+
+TRIP_TEST("transfers go on joining if other streams' launches come after a wait", "[unwaited]") {
+  test::launch_chain(stream, cell + 2, 1);
+  for (int round = 0; round < 3; ++round) {
+    settle();
+    advance(2);
+    MUST(cudaMemsetAsync(cell + 1, round, 1, nullptr));
+    CHECK(counted.take(Count::joined_transfers) == 1);
+    CHECK(test::read_back(cell + 1) == static_cast<unsigned>(round));
+    test::launch_chain(stream, cell + 2, 1);
+  }
+}

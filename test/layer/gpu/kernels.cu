@@ -49,6 +49,14 @@ __global__ void meet_kernel(volatile unsigned* mine, const volatile unsigned* ot
   atomicAdd(met, 1);
 }
 
+__global__ void await_kernel(const volatile unsigned* flag, unsigned* gave_up) {
+  const unsigned long long start = nanoseconds();
+  while (threadIdx.x == 0 && *flag == 0 && nanoseconds() - start < 500'000'000) {
+  }
+  if (threadIdx.x == 0 && *flag == 0) *gave_up = 1;
+  __syncthreads();
+}
+
 __global__ void timed_kernel(unsigned microseconds, unsigned long long* ended) {
   const unsigned long long start = nanoseconds();
   while (nanoseconds() - start < 1000ULL * microseconds) {

@@ -7,6 +7,9 @@ namespace test {
 /// Sets `*mine`, and waits for `*other`. Counts in `*met` unless it gave up, after two seconds.
 __global__ void meet_kernel(volatile unsigned* mine, const volatile unsigned* other, unsigned* met);
 
+/// Each block waits for `*flag` to be set. Sets `*gave_up` if it wasn't, after half a second.
+__global__ void await_kernel(const volatile unsigned* flag, unsigned* gave_up);
+
 /// Each block takes this long, and the latest end of any is kept in `*ended`.
 __global__ void timed_kernel(unsigned microseconds, unsigned long long* ended);
 

@@ -129,6 +129,41 @@ TRIP_TEST("what is owed is paid without waiting for a later kernel", "[gpu-trips
   CHECK(flags.read(2) == 2);
 }
 
+TRIP_TEST("a kernel that fills the GPU can wait for another stream's transfer", "[gpu-trips]") {
+  const test::Cells flags(2);
+  const test::Cells ended(2);
+  cudaDeviceProp card{};
+  MUST(cudaGetDeviceProperties(&card, 0));
+  constexpr int threads = 256;
+  const auto blocks =
+      static_cast<unsigned>(card.multiProcessorCount * card.maxThreadsPerMultiProcessor / threads);
+  const auto await_flag = [&](cudaStream_t on) {
+    capgraph::launch(on, {blocks, threads}, test::await_kernel, flags.get(), flags + 1);
+  };
+  flags.write({1, 0});
+  await_flag(stream);
+  run_for(1, ended);
+  const capgraph::Graph graph = capgraph::capture(stream, [&] { await_flag(stream); });
+  capgraph::GraphExec awaiting = graph.instantiate();
+  awaiting.launch(stream);
+  MUST(cudaDeviceSynchronize());
+  flags.write({0, 0});
+  settle();
+
+  const bool uploads = GENERATE(true, false);
+  const int launched_by = GENERATE(0, 1, 2);
+  CAPTURE(uploads, launched_by);
+  const unsigned one = 1;
+  run_for(5000, ended);
+  MUST(uploads ? cudaMemcpyAsync(flags, &one, sizeof one, cudaMemcpyHostToDevice, nullptr)
+               : cudaMemsetAsync(flags, 1, sizeof one, nullptr));
+  CHECK(counted.take(Count::joined_transfers) == 1);
+  if (launched_by == 0) await_flag(stream);
+  if (launched_by == 1) awaiting.launch(stream);
+  if (launched_by == 2) std::thread(await_flag, static_cast<cudaStream_t>(stream)).join();
+  CHECK(flags.read(1) == 0);
+}
+
 TRIP_TEST("a context that asks for blocking waits doesn't poll", "[gpu-sleeping]") {
   MUST(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
   settle();

@@ -222,6 +222,43 @@ TRIP_TEST("uploads that have a segment to themselves get no further step", "[haz
   CHECK(stand_in::kernels_launched() - before == 3);
 }
 
+TRIP_TEST("another stream's launch comes after a transfer that is a kernel", "[hazards]") {
+  const bool uploads = GENERATE(true, false);
+  const bool on_own_thread = GENERATE(true, false);
+  CAPTURE(uploads, on_own_thread);
+  const auto launch = [&] { test::mix(stream, cell + 2, 1); };
+  // Building a graph runs the stand-in's work too, but later rounds build none.
+  for (unsigned round = 1; round < 6; ++round) {
+    settle();
+    advance(1);
+    MUST(uploads ? cudaMemcpyAsync(cell + 1, &round, sizeof round, cudaMemcpyHostToDevice, nullptr)
+                 : cudaMemsetAsync(cell + 1, static_cast<int>(round), 1, nullptr));
+    REQUIRE(counted.take(Count::joined_transfers) == 1);
+    on_own_thread ? launch() : std::thread(launch).join();
+    CHECK(cell.get()[1] == round);
+  }
+}
+
+TRIP_TEST("once a launch has had to wait for that, only transfers that wait join", "[hazards]") {
+  test::mix(stream, cell + 2, 1);
+  settle();
+  const auto count_joined = [&] {
+    const unsigned seven = 7;
+    advance(1);
+    MUST(cudaMemsetAsync(cell + 1, 0, 4, nullptr));
+    MUST(cudaMemcpyAsync(cell + 1, &seven, sizeof seven, cudaMemcpyHostToDevice, nullptr));
+    advance(1);
+    CHECK(read_back(cell + 1) == 7);
+    return counted.take(Count::joined_transfers);
+  };
+  CHECK(count_joined() == 3);
+  stand_in::keep_busy(true);
+  test::mix(stream, cell + 2, 1);
+  stand_in::keep_busy(false);
+  settle();
+  CHECK(count_joined() == 1);
+}
+
 TRIP_TEST("an event that is destroyed isn't waited for", "[hazards]") {
   {
     const test::Event stop;
