@@ -8,8 +8,7 @@ add_dependencies(layer_support capgraph_clock)
 capgraph_test_objects(layer_contract_tests
   contract/deferral_test.cpp contract/property_test.cpp contract/scopes_test.cpp
   contract/threads_test.cpp contract/transfers_test.cpp contract/trips_test.cpp
-  contract/unwaited_test.cpp
-  contract/trips_property_test.cpp)
+  contract/trips_property_test.cpp contract/unwaited_test.cpp)
 
 function(layer_test_library name file folder)
   add_library(${name} SHARED ${ARGN})

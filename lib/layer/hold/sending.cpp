@@ -45,6 +45,13 @@ void send_for(const char* cause, Devices devices) {
   });
 }
 
+template <class Devices>
+void hurry_others_on(Devices devices) {
+  for_each_other_holder([&](Gatherer& gatherer) {
+    if (devices.has(gatherer.status().device())) gatherer.hurry(by_other_thread);
+  });
+}
+
 }  // namespace
 
 void send_own(const char* cause) noexcept {
@@ -71,11 +78,10 @@ void send_for_devices(const char* cause, DeviceSet devices) noexcept { send_for(
 
 void send_before_loading(const DriverCall& call, const char* cause) noexcept {
   send_own(cause);
-  CallDevices devices(call);
-  for_each_other_holder([&](Gatherer& gatherer) {
-    if (devices.has(gatherer.status().device())) gatherer.hurry(by_other_thread);
-  });
+  hurry_others_on(CallDevices(call));
 }
+
+void hurry_others(DeviceSet devices) noexcept { hurry_others_on(devices); }
 
 void send_before_pause() noexcept {
   // A profiler may start in a callback inside the layer's own call of the driver.

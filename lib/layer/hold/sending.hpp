@@ -6,6 +6,8 @@
 // counting.
 namespace capgraph::detail {
 
+inline constexpr const char* launch_on_other_stream = "a launch on another stream";
+
 void send_own(const char* cause) noexcept;
 
 /// Sends what other threads hold, if the call's work on `stream` would come after it.
@@ -18,6 +20,9 @@ void send_for_devices(const char* cause, DeviceSet devices) noexcept;
 
 /// The same, but gives up on another thread's launches if their queue stays full.
 void send_before_loading(const DriverCall& call, const char* cause) noexcept;
+
+/// The part of that which concerns other threads.
+void hurry_others(DeviceSet devices) noexcept;
 
 /// Stops deferring for good, and sends what is held. `cause` completes "..., because".
 void stand_aside(const char* cause) noexcept;

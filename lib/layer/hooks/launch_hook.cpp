@@ -125,9 +125,8 @@ Outcome defer(const DriverCall& call, const LaunchCall& asked, ThreadState& stat
   if (known != nullptr && gatherer.append(held())) return DriverCall::answer(CUDA_SUCCESS);
 
   if (fits && gatherer.was_on_other_stream(asked.stream, kind.context)) {
-    constexpr const char* cause = "a launch on another stream";
-    end_sole_use(cause);
-    gatherer.send_own(cause);
+    end_sole_use(launch_on_other_stream);
+    gatherer.send_own(launch_on_other_stream);
   }
   if (known == nullptr) send_before_first_use(call, kind.handle);
   if (!runs_work(asked.stream)) {

@@ -57,7 +57,7 @@ class JoinedCopy {
     if (blocks_) {
       sole_->owe([&](OwedWait& owed, std::size_t) { owed.owe(signal); });
     } else {
-      note_unwaited_transfer(*state_.gatherer.latest_stream());
+      note_unwaited_transfer();
     }
     if (opens) sole_->note_opening_upload();
     if (sole_ != nullptr) sole_->note_gain();
@@ -128,7 +128,7 @@ class JoinedCopy {
     const bool held =
         signals ? move_with_result_signal(to) : trip_.move(move_of(to, copy_.device.range.begin));
     if (!held) return std::nullopt;
-    note_unwaited_transfer(*state_.gatherer.latest_stream());
+    note_unwaited_transfer();
     return CUDA_SUCCESS;
   }
 
@@ -254,7 +254,7 @@ bool join_device_transfer(const DriverCall& call, Tape::Kind kind, const Tape::T
     move.from = from.begin;
   }
   if (!Trip(state, sole->staging(), sole, call.name()).move(move)) return false;
-  note_unwaited_transfer(*state.gatherer.latest_stream());
+  note_unwaited_transfer();
   if (opens) sole->note_opening_upload();
   state.count(&Savings::joined_transfers);
   return true;

@@ -3,16 +3,13 @@
 #include "common/wait_until.hpp"
 #include "layer/hold/sending.hpp"
 #include "layer/hold/sole_use.hpp"
-#include "layer/hold/threads.hpp"
+#include "layer/hold/thread_state.hpp"
 
-#include <array>
-#include <new>
 #include <utility>
 
 namespace capgraph::detail {
 namespace {
 
-constexpr const char* cause = "a launch on another stream";
 constexpr const char* streams_overlap =
     "memsets and asynchronous copies stopped going with the launches as kernels, because the "
     "program works on several streams at once.";
@@ -27,8 +24,7 @@ struct Pending {
 };
 
 Pending& pending() {
-  alignas(Pending) static std::array<std::byte, sizeof(Pending)> room;
-  static Pending& instance = *new (room.data()) Pending;  // It outlives the exit handlers.
+  static auto& instance = *new Pending;
   return instance;
 }
 
@@ -38,9 +34,7 @@ std::atomic<bool> has_overlapped{false};
 
 /// Returns whether it had finished already.
 bool finish(StreamState& stream) {
-  for_each_holder([](Gatherer& gatherer) {
-    if (gatherer.status().is_holding()) gatherer.hurry(cause);
-  });
+  hurry_others(DeviceSet::all());
   int looks = 0;
   wait_until(
       [&] {
@@ -57,8 +51,8 @@ bool finish(StreamState& stream) {
 void replace_pending(std::shared_ptr<StreamState> next) {
   if (pending_mark != nullptr) {
     // A full queue can hold these up for good, so they come before the lock.
-    end_sole_use(cause);
-    send_own(cause);
+    end_sole_use(launch_on_other_stream);
+    send_own(launch_on_other_stream);
   }
   const std::lock_guard lock(pending().mutex);
   // A thread that holds another transfer meanwhile then either has it sent, or comes for the lock.
@@ -89,7 +83,8 @@ bool allows_unwaited_transfers() noexcept {
   return !has_overlapped.load(std::memory_order_relaxed);
 }
 
-void note_unwaited_transfer(StreamState& stream) noexcept {
+void note_unwaited_transfer() noexcept {
+  StreamState& stream = *this_thread.state->gatherer.latest_stream();
   if (pending_mark != &stream) replace_pending(stream.weak_from_this().lock());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/hold/thread_state.hpp"
+#include <cuda.h>
 
 // A transfer is *unwaited* if the layer does it with a kernel, and its call returns before that has
 // run. Such a kernel needs room on the GPU, which the driver's own transfers don't. So a kernel on
@@ -12,8 +12,8 @@ namespace capgraph::detail {
 
 [[nodiscard]] bool allows_unwaited_transfers() noexcept;
 
-/// One has just been held for this stream, which is this thread's latest.
-void note_unwaited_transfer(StreamState& stream) noexcept;
+/// One has just been held for this thread's latest stream.
+void note_unwaited_transfer() noexcept;
 
 /// Call it before a kernel or a graph is launched on `stream`.
 void await_unwaited_transfers(CUstream stream) noexcept;

@@ -31,10 +31,12 @@ TRIP_TEST("transfers go on joining if other streams' launches come after a wait"
   test::launch_chain(stream, cell + 2, 1);
   for (int round = 0; round < 3; ++round) {
     settle();
+    static_cast<void>(counted.take(Count::graphs));
     advance(2);
     MUST(cudaMemsetAsync(cell + 1, round, 1, nullptr));
     CHECK(counted.take(Count::joined_transfers) == 1);
     CHECK(test::read_back(cell + 1) == static_cast<unsigned>(round));
+    CHECK(counted.take(Count::graphs) == 1);
     test::launch_chain(stream, cell + 2, 1);
   }
 }
