@@ -41,8 +41,10 @@ Samples take_samples(const Workload& workload, Mode mode, unsigned& first_iterat
         if (mode == Mode::queued) workload.stream.wait();
       });
       if (round >= 0) samples[way.name].push_back(spent / workload.iterations);
+      if (!workload.same_iterations || turn + 1 == workload.ways.size()) {
+        first_iteration += workload.iterations;
+      }
     }
-    first_iteration += workload.iterations;
   }
   return samples;
 }

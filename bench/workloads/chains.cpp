@@ -44,6 +44,7 @@ void one_changing(Workload& w, unsigned length) {
 
 void all_changing(Workload& w, unsigned length) {
   add_chain(w, length, length);
+  w.same_iterations = false;
   w.modes = {Mode::synced};
   const double target = length == 100 ? 0.85 : 0;
   w.ratios = {{Mode::synced, "tape, launch", "hand-written", target},
