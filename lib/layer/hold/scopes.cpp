@@ -56,8 +56,9 @@ void Scopes::close(LayerScope& scope) noexcept {
   if (*link != nullptr) *link = scope.outer;
 }
 
-void Scopes::close_all() noexcept {
+void Scopes::end_thread() noexcept {
   add_unrecorded();
+  policy_.note_thread_end();
   innermost_ = nullptr;
   whole_thread_ = nullptr;
 }

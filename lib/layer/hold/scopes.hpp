@@ -17,8 +17,8 @@ class Scopes {
   void open(LayerScope& scope, bool whole_thread) noexcept;
   void close(LayerScope& scope) noexcept;
 
-  /// The policy stays, since the next thread is likely to do the same work.
-  void close_all() noexcept;
+  /// Closes them all. The policy stays, since the next thread is likely to do the same work.
+  void end_thread() noexcept;
 
   /// The thread is in a loop, so it may begin to hold.
   void end_warm_up() noexcept;

@@ -49,7 +49,7 @@ LayerScope ThreadState::counts_so_far() noexcept {
 
 void ThreadState::retire() noexcept {
   gatherer.retire();
-  scopes_.close_all();
+  scopes_.end_thread();
   follows_event_ = false;
   context_ = nullptr;
   devices_ = {};

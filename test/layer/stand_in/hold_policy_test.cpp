@@ -67,6 +67,17 @@ TEST_CASE("a loop with long passes gets the quicker way too") {
                         time_of(loop, Way::always_holding, 0.1, 2000)));
 }
 
+TEST_CASE("a loop with a new thread for each pass gets the quicker way") {
+  const unsigned launches = GENERATE(1U, 4U, 12U, 24U, 100U);
+  LoopShape loop{launches, launches};
+  loop.thread_for_each_pass = true;
+  const double noise = GENERATE(0.0, 0.3);
+  INFO(loop.describe() << ", with noise " << noise);
+  CHECK(time_of(loop, Way::by_policy, noise) <=
+        1.04 *
+            std::min(time_of(loop, Way::plain, noise), time_of(loop, Way::always_holding, noise)));
+}
+
 TEST_CASE("a loop whose habits change is followed within about 100 ms") {
   SimulatedMachine machine(Way::by_policy, 0.1);
   for (int round = 0; round < 3; ++round) {

@@ -16,6 +16,9 @@ constexpr double patched_launch = 0.3;  // What each patched node adds to the la
 constexpr double latency = 2.5;
 constexpr double plain_kernel = 2.0;
 constexpr double kernel_in_graph = 1.1;
+// What holding adds to a thread's start and end, where no record shows it.
+constexpr double holding_thread = 45;
+constexpr double plain_thread = 60;
 constexpr double timer_delay = 400;
 constexpr double hold_limit = 1000;
 constexpr double longest_backlog = 20'000;
@@ -40,6 +43,7 @@ double SimulatedMachine::run(const bench::LoopShape& loop, unsigned milliseconds
     }
     work(noisy(loop.tail_us));
     if (loop.wait == Wait::stream) wait();
+    if (loop.thread_for_each_pass) replace_thread();
     if (loop.wait != Wait::poll) continue;
     if (!held_.empty()) work(timer_delay);
     host_ = std::max(host_, gpu_);
@@ -63,9 +67,18 @@ void SimulatedMachine::work(double microseconds) {
   host_ = end;
 }
 
+bool SimulatedMachine::holds() const {
+  return way_ == Way::always_holding || (way_ == Way::by_policy && policy_.holds());
+}
+
+void SimulatedMachine::replace_thread() {
+  policy_.note_thread_end();
+  work(noisy(plain_thread + (holds() ? holding_thread : 0)));
+}
+
 void SimulatedMachine::launch(double kernel_us) {
   host_ = std::max(host_, gpu_ - longest_backlog);
-  if (way_ == Way::plain || (way_ == Way::by_policy && !policy_.holds())) {
+  if (!holds()) {
     send(false);
     sizer_.end_burst();
     if (policy_.wants_record(++unrecorded_)) add({});

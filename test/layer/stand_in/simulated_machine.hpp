@@ -31,6 +31,8 @@ class SimulatedMachine {
   using Record = capgraph::detail::Record;
 
   void work(double microseconds);
+  [[nodiscard]] bool holds() const;
+  void replace_thread();
   void launch(double kernel_us);
   void run_on_gpu(double arrival, double kernel_us, double overhead);
   void send(bool overdue);

@@ -14,6 +14,9 @@ using Duration = Record::Duration;
 constexpr Duration plain_launch = 2'000ns;
 constexpr Duration held_launch = 100ns;
 constexpr Duration held_segment = 400ns;
+/// What holding can add to a thread's start and end. Most of it is the driver's and the system's,
+/// so no record shows it.
+constexpr Duration holding_thread = 50us;
 constexpr std::size_t short_graph = 8;
 /// A long graph's launch that takes longer has met a full queue, as plain launches would have.
 constexpr Duration longest_graph_launch = 30us;
@@ -56,6 +59,10 @@ void HoldPolicy::end_warm_up() noexcept {
   if (stage_ != Stage::warming_up) return;
   stage_ = Stage::settled;
   window_ = {};
+}
+
+void HoldPolicy::note_thread_end() noexcept {
+  if (holds()) window_.loss += holding_thread;
 }
 
 void HoldPolicy::begin_pass(const Record& record) noexcept {

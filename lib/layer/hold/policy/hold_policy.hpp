@@ -35,6 +35,9 @@ class HoldPolicy {
   /// The program has marked a loop, so there is no need to see first that there is one.
   void end_warm_up() noexcept;
 
+  /// The next records will be those of the thread that takes its place.
+  void note_thread_end() noexcept;
+
  private:
   enum class Stage : unsigned char { warming_up, settled, probing };
 
