@@ -9,7 +9,7 @@
 namespace bench {
 namespace {
 
-constexpr int rounds = 5;
+constexpr int rounds = 9;
 
 /// For each loop that the command prints: its median time under capgraph-run, as a share of
 /// its median time alone. The two take turns.
