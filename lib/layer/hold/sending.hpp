@@ -21,7 +21,7 @@ void send_for_devices(const char* cause, DeviceSet devices) noexcept;
 /// The same, but gives up on another thread's launches if their queue stays full.
 void send_before_loading(const DriverCall& call, const char* cause) noexcept;
 
-/// The part of that which concerns other threads.
+/// Sends what other threads hold for these devices, unless their queue stays full.
 void hurry_others(DeviceSet devices) noexcept;
 
 /// Stops deferring for good, and sends what is held. `cause` completes "..., because".

@@ -5,6 +5,8 @@
 #include "layer/hold/sole_use.hpp"
 #include "layer/hold/thread_state.hpp"
 
+#include <array>
+#include <new>
 #include <utility>
 
 namespace capgraph::detail {
@@ -24,7 +26,9 @@ struct Pending {
 };
 
 Pending& pending() {
-  static auto& instance = *new Pending;
+  // It outlives the exit handlers. It isn't on the heap, since no caller could deal with a failure.
+  alignas(Pending) static std::array<std::byte, sizeof(Pending)> room;
+  static auto& instance = *new (room.data()) Pending;
   return instance;
 }
 

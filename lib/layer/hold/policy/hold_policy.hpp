@@ -35,7 +35,7 @@ class HoldPolicy {
   /// The program has marked a loop, so there is no need to see first that there is one.
   void end_warm_up() noexcept;
 
-  /// The next records will be those of the thread that takes its place.
+  /// Its thread is ending. Later records will be those of a thread that takes its place.
   void note_thread_end() noexcept;
 
  private:
