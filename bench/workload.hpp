@@ -56,8 +56,8 @@ struct Workload {
   /// Whether a round gives every way the same iteration numbers. Ways that use the layer share its
   /// graphs, so to the layer their arguments then recur.
   bool same_iterations = true;
-  int rounds = 11;           ///< Samples of each way, taken in turn.
-  bool self_timing = true;   ///< For the regions that are added from now on.
+  int rounds = 11;          ///< Samples of each way, taken in turn.
+  bool self_timing = true;  ///< For the regions that are added from now on.
   std::vector<Ratio> ratios;
 
   /// Called after the timing.
