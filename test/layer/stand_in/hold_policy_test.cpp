@@ -45,17 +45,22 @@ TEST_CASE("no generated loop is 5% slower than plain, and those that gain keep m
 TEST_CASE("no generated loop is 5% slower for coming after others, and little gain is lost") {
   constexpr std::uint32_t loops = 600;
   double lost = 0;
-  SimulatedMachine machine(Way::by_policy, 0.1);
+  const bool is_slow = GENERATE(false, true);
+  const test::HostCosts host = is_slow ? test::host_with_slow_launches(1.5) : test::HostCosts{};
+  CAPTURE(is_slow);
+  SimulatedMachine machine(Way::by_policy, 0.1, host);
   for (std::uint32_t seed = 1; seed <= loops; ++seed) {
     LoopShape loop = bench::random_loop(seed);
     loop.threads = 1;
     INFO(seed << ": " << loop.describe());
-    const double plain = time_of(loop, Way::plain, 0.1);
+    const auto time_by = [&](Way way) { return SimulatedMachine(way, 0.1, host).run(loop, 100); };
+    const double plain = time_by(Way::plain);
     const double by_policy = machine.run(loop, 100) / plain;
     CHECK(by_policy <= 1.05);
-    lost += by_policy - std::min(time_of(loop, Way::always_holding, 0.1) / plain, 1.0);
+    lost += by_policy - std::min(time_by(Way::always_holding) / plain, 1.0);
   }
-  CHECK(lost / loops < 0.01);
+  // The policy assumes a quick host, so it underrates some of what a slow one gains.
+  CHECK(lost / loops < (is_slow ? 0.02 : 0.01));
 }
 
 TEST_CASE("a loop with long passes gets the quicker way too") {
@@ -76,6 +81,19 @@ TEST_CASE("a loop with a new thread for each pass gets the quicker way") {
   CHECK(time_of(loop, Way::by_policy, noise) <=
         1.04 *
             std::min(time_of(loop, Way::plain, noise), time_of(loop, Way::always_holding, noise)));
+}
+
+TEST_CASE("a loop that gains only by graphs of one kernel keeps its gain, however slow the host") {
+  const unsigned launches = GENERATE(20U, 60U, 100U, 150U, 300U, 1000U);
+  const test::HostCosts host = test::host_with_slow_launches(GENERATE(1.0, 1.3, 1.7, 2.2));
+  const auto time_by = [&](Way way) {
+    SimulatedMachine machine(way, 0.2, host);
+    machine.cut_at_each_launch();
+    return machine.run({launches, launches}, 200);
+  };
+  CAPTURE(launches, host.plain_launch);
+  CHECK(time_by(Way::always_holding) < 0.85 * time_by(Way::plain));
+  CHECK(time_by(Way::by_policy) <= 1.03 * time_by(Way::always_holding));
 }
 
 TEST_CASE("a loop whose habits change is followed within about 100 ms") {

@@ -8,10 +8,6 @@ namespace test {
 namespace {
 
 // In microseconds.
-constexpr double plain_launch = 2.6;
-constexpr double held_launch = 0.3;
-constexpr double graph_launch = 2.6;
-constexpr double patch = 0.7;
 constexpr double patched_launch = 0.3;  // What each patched node adds to the launch.
 constexpr double latency = 2.5;
 constexpr double plain_kernel = 2.0;
@@ -28,6 +24,10 @@ std::chrono::nanoseconds in_nanoseconds(double microseconds) {
 }
 
 }  // namespace
+
+HostCosts host_with_slow_launches(double slowness) {
+  return {3.9 * slowness, 0.3 * slowness, 1.8 * slowness, 0.6 * slowness};
+}
 
 double SimulatedMachine::run(const bench::LoopShape& loop, unsigned milliseconds) {
   using Wait = bench::LoopShape::Wait;
@@ -82,15 +82,15 @@ void SimulatedMachine::launch(double kernel_us) {
     send(false);
     sizer_.end_burst();
     if (policy_.wants_record(++unrecorded_)) add({});
-    host_ += noisy(plain_launch);
+    host_ += noisy(costs_.plain_launch);
     return run_on_gpu(host_, kernel_us, plain_kernel);
   }
   if (held_.empty()) {
     if (!sizer_.in_burst()) sizer_.start_burst(nullptr, std::exchange(has_waited_, false));
-    limit_ = sizer_.next_length();
+    limit_ = cuts_at_each_launch_ ? 1 : sizer_.next_length();
     first_held_ = host_;
   }
-  host_ += noisy(held_launch);
+  host_ += noisy(costs_.held_launch);
   held_.push_back(kernel_us);
   if (held_.size() >= limit_) send(false);
 }
@@ -111,9 +111,9 @@ void SimulatedMachine::send(bool overdue) {
   record.built = sendings == 2;
   record.in_graph = sendings >= 2;
   const double building = record.built ? 20 + (5 * length) : 0;
-  const double patching = record.in_graph ? noisy(patch * length) : 0;
-  const double launching =
-      noisy(record.in_graph ? graph_launch + (patched_launch * length) : plain_launch * length);
+  const double patching = record.in_graph ? noisy(costs_.patch * length) : 0;
+  const double launching = noisy(record.in_graph ? costs_.graph_launch + (patched_launch * length)
+                                                 : costs_.plain_launch * length);
   host_ += building + patching + launching;
   record.patching = in_nanoseconds(patching);
   record.building = in_nanoseconds(building);

@@ -10,6 +10,18 @@
 
 namespace test {
 
+/// What a host takes for each, in microseconds.
+struct HostCosts {
+  double plain_launch = 2.6;
+  double held_launch = 0.3;
+  double graph_launch = 2.6;
+  double patch = 0.7;
+};
+
+/// On this host even a graph of one kernel beats a plain launch.
+/// @param slowness multiplies its times.
+[[nodiscard]] HostCosts host_with_slow_launches(double slowness);
+
 /// One thread and one stream of a GPU, with an H100's costs. The layer's real policy and sizer
 /// decide.
 class SimulatedMachine {
@@ -17,10 +29,14 @@ class SimulatedMachine {
   enum class Way : unsigned char { plain, always_holding, by_policy };
 
   /// @param noise how far each piece of work may stray from its usual time, as a share of it.
-  explicit SimulatedMachine(Way way, double noise = 0) : way_(way), noise_(noise) {}
+  explicit SimulatedMachine(Way way, double noise = 0, HostCosts costs = {})
+      : way_(way), noise_(noise), costs_(costs) {}
 
   /// Returns the microseconds that it took.
   double run(const bench::LoopShape& loop, unsigned milliseconds);
+
+  /// From now on, as if each launch were for another stream than the last.
+  void cut_at_each_launch() { cuts_at_each_launch_ = true; }
 
   /// The host loses its processor.
   void stall(double microseconds) { work(microseconds); }
@@ -42,6 +58,8 @@ class SimulatedMachine {
 
   Way way_;
   double noise_;
+  HostCosts costs_;
+  bool cuts_at_each_launch_ = false;
   std::mt19937 jitter_{2};  // NOLINT(bugprone-random-generator-seed): tests must repeat.
   capgraph::detail::HoldPolicy policy_;
   capgraph::detail::SegmentSizer sizer_{std::chrono::microseconds(250)};

@@ -120,7 +120,7 @@ void HoldPolicy::add_send(const Record& record) noexcept {
     window_.overdue = true;
   } else {
     delay_ = std::max(delay_, late - lead_);
-    gathering_delay_ = std::max(gathering_delay_, before_sending - lead_);
+    gathering_delay_ = std::max(gathering_delay_, before_sending - certain_lead());
   }
   lead_ += saved;
   window_.far_ahead |= record.far_ahead;
@@ -173,7 +173,7 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
   if (!at_wait) {
     ended.loss += (ended.waits == 0 ? ended.polling : 0ns) - lead_;
     delay_ = std::max(delay_ - lead_, Duration::zero());
-    gathering_delay_ = std::max(gathering_delay_ - lead_, Duration::zero());
+    gathering_delay_ = std::max(gathering_delay_ - certain_lead(), Duration::zero());
     lead_ = {};
     pass_length_ /= 2;
   }

@@ -2,6 +2,7 @@
 
 #include "common/record.hpp"
 
+#include <algorithm>
 #include <cstddef>
 
 namespace capgraph::detail {
@@ -55,6 +56,9 @@ class HoldPolicy {
     bool far_ahead = false;
     bool learning = false;  ///< It met something new or built graphs, so later ones may be quicker.
   };
+
+  /// A lead below zero is only a bound on what sending has cost. A slow host may even have gained.
+  [[nodiscard]] Duration certain_lead() const noexcept { return std::max(lead_, Duration::zero()); }
 
   void begin_pass(const Record& record) noexcept;
   void add_send(const Record& record) noexcept;
