@@ -11,8 +11,9 @@ using Way = SimulatedMachine::Way;
 
 namespace {
 
-double time_of(const LoopShape& loop, Way way, double noise = 0, unsigned milliseconds = 100) {
-  return SimulatedMachine(way, noise).run(loop, milliseconds);
+double time_of(const LoopShape& loop, Way way, double noise = 0, unsigned milliseconds = 100,
+               test::HostCosts host = {}) {
+  return SimulatedMachine(way, noise, host).run(loop, milliseconds);
 }
 
 const LoopShape launch_bound{10, 10};
@@ -53,11 +54,10 @@ TEST_CASE("no generated loop is 5% slower for coming after others, and little ga
     LoopShape loop = bench::random_loop(seed);
     loop.threads = 1;
     INFO(seed << ": " << loop.describe());
-    const auto time_by = [&](Way way) { return SimulatedMachine(way, 0.1, host).run(loop, 100); };
-    const double plain = time_by(Way::plain);
+    const double plain = time_of(loop, Way::plain, 0.1, 100, host);
     const double by_policy = machine.run(loop, 100) / plain;
     CHECK(by_policy <= 1.05);
-    lost += by_policy - std::min(time_by(Way::always_holding) / plain, 1.0);
+    lost += by_policy - std::min(time_of(loop, Way::always_holding, 0.1, 100, host) / plain, 1.0);
   }
   // The policy assumes a quick host, so it underrates some of what a slow one gains.
   CHECK(lost / loops < (is_slow ? 0.02 : 0.01));
@@ -83,7 +83,7 @@ TEST_CASE("a loop with a new thread for each pass gets the quicker way") {
             std::min(time_of(loop, Way::plain, noise), time_of(loop, Way::always_holding, noise)));
 }
 
-TEST_CASE("a loop that gains only by graphs of one kernel keeps its gain, however slow the host") {
+TEST_CASE("a loop that gains only by graphs of one kernel keeps a large gain on a slow host") {
   const unsigned launches = GENERATE(20U, 60U, 100U, 150U, 300U, 1000U);
   const test::HostCosts host = test::host_with_slow_launches(GENERATE(1.0, 1.3, 1.7, 2.2));
   const auto time_by = [&](Way way) {
