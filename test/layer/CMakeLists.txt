@@ -83,7 +83,7 @@ target_link_options(waiting_stripped PRIVATE -s)
 capgraph_test_objects(layer_stand_in_tests
   stand_in/building_test.cpp stand_in/cancellation_test.cpp stand_in/devices_test.cpp
   stand_in/faults_test.cpp stand_in/function_list_test.cpp stand_in/hold_policy_test.cpp stand_in/simulated_machine.cpp
-  stand_in/loader_test.cpp
+  stand_in/loader_test.cpp stand_in/plain_launch_test.cpp
   stand_in/redirection_test.cpp stand_in/run_test.cpp stand_in/scaling_test.cpp
   stand_in/unmarked_test.cpp
   stand_in/segment_sizer_test.cpp stand_in/sender_test.cpp stand_in/signals_test.cpp

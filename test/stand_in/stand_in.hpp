@@ -53,7 +53,7 @@ void set_traits(const Traits& traits);
 /// Uploads by the layer that have run, and found their bytes on the GPU already.
 [[nodiscard]] std::size_t moves_from_copy_of_buffer();
 
-/// Edges that let a kernel start before the last one has ended.
+/// Launches and edges that let a kernel start before the last one has ended.
 [[nodiscard]] std::size_t early_starts();
 
 /// Instantiations that would have waited for that kernel, since they made the driver's pool grow.

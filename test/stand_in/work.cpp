@@ -52,6 +52,8 @@ CUresult launch(const CUlaunchConfig* config, CUfunction function, void** argume
     for (unsigned i = 0; i < config->numAttrs; ++i) {
       if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
         work.cluster = config->attrs[i].value.clusterDim.x;
+      } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+        ++world().early_starts;
       }
     }
     return enqueue(config->hStream, work);

@@ -40,18 +40,6 @@ void begin_with(test::TripRig& rig, const stand_in::Traits& traits) {
   rig.settle();
 }
 
-/// The kernel may start before the one ahead of it has ended.
-void launch_early(unsigned* cell) {
-  CUlaunchAttribute early{};
-  early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-  early.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, nullptr, &early, 1};
-  unsigned value = 1;
-  std::array<void*, 2> arguments = {static_cast<void*>(&cell), &value};
-  auto* const kernel = reinterpret_cast<CUfunction>(test::mix_kernel);
-  MUST(CALL_DRIVER(cuLaunchKernelEx, &config, kernel, arguments.data(), nullptr));
-}
-
 void make_habit_of_reading(test::TripRig& rig, const unsigned* cell) {
   for (int i = 0; i < 10; ++i) {
     rig.advance(3);
@@ -292,7 +280,7 @@ TRIP_TEST("a programmatic launch overlaps only a kernel, and not a wait or a cop
     if (between != 2) advance(1);
     if (between == 1) MUST(cudaDeviceSynchronize());
     if (between == 2) test::upload(cell + 1, 3);
-    launch_early(cell + 1);
+    test::launch_early(cell + 1);
     CHECK(read_back(cell) == expected);
   }
   CHECK((stand_in::early_starts() > before) == (between == 0));

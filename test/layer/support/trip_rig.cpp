@@ -17,7 +17,7 @@ const capgraph::detail::LayerInterface& layer() {
 }  // namespace
 
 Counted::Counted() { layer().begin(&scope_); }
-Counted::~Counted() { layer().end(&scope_); }
+void Counted::end() { layer().end(&scope_); }
 
 std::uint64_t Counted::take(Count count) {
   // Opening a scope brings the counts up to date.

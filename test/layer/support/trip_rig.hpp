@@ -17,7 +17,10 @@ class Counted {
   Counted();
   Counted(const Counted&) = delete;
   Counted& operator=(const Counted&) = delete;
-  ~Counted();
+  ~Counted() { end(); }
+
+  /// Stops deferring before the end of its life.
+  void end();
 
   /// Since the last call for the same count. It sends nothing.
   [[nodiscard]] std::uint64_t take(Count count);
