@@ -1,7 +1,6 @@
 #include "layer/hold/scopes.hpp"
 
 #include "layer/process/availability.hpp"
-#include "layer/process/records.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -4,6 +4,7 @@
 #include "common/layer_interface.hpp"
 #include "layer/hold/policy/hold_policy.hpp"
 #include "layer/process/pauses.hpp"
+#include "layer/process/records.hpp"
 #include "layer/watch/thread_log.hpp"
 
 #include <atomic>
@@ -39,13 +40,19 @@ class Scopes {
     return (holds_.load(std::memory_order_relaxed) || !is_timed()) && !is_paused();
   }
 
+  /// Whether anything needs to know when it makes plain launches and waits.
+  [[nodiscard]] bool is_watched() const noexcept {
+    return policy_.watches(unrecorded_launches_) || kept_sites() != nullptr;
+  }
+
   /// Gives it to the policy, to every open scope, and to the reports of the process.
   void add(Record record) noexcept;
 
   /// For a launch that wasn't held because `holds` was false.
   void count_plain_launch() noexcept {
     if (is_paused()) return add_paused_launch();
-    if (policy_.wants_record(++unrecorded_launches_)) add_plain_launches();
+    ++unrecorded_launches_;
+    if (is_watched() && policy_.wants_record(unrecorded_launches_)) add_plain_launches();
   }
 
   /// It goes in the next record. One is made early for a scope that opens or closes before then.

@@ -20,11 +20,14 @@ void ThreadState::close(LayerScope& scope) noexcept {
 void ThreadState::note_wait(Stopwatch& watch) noexcept {
   gatherer.note_wait();
   follows_event_ = false;
-  Record record;
-  record.is_wait = true;
-  record.blocked = watch.lap();
-  record.ended = watch.last();
-  add(record);
+  gatherer.undisturbed([&] {
+    if (!scopes_.is_watched()) return;
+    Record record;
+    record.is_wait = true;
+    record.blocked = watch.lap();
+    record.ended = watch.last();
+    scopes_.add(record);
+  });
   if (StreamState* const stream = gatherer.latest_stream()) {
     for (const Record& build : stream->build_postponed(memory_limit())) add(build);
   }

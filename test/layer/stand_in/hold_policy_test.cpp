@@ -72,6 +72,15 @@ TEST_CASE("a loop with long passes gets the quicker way too") {
                         time_of(loop, Way::always_holding, 0.1, 2000)));
 }
 
+TEST_CASE("a loop that loses a little gives up, though its passes vary much in length") {
+  const LoopShape loop{1, GENERATE(30U, 40U, 50U, 60U), 3, GENERATE(2U, 8U), GENERATE(0U, 20U)};
+  const double noise = GENERATE(0.0, 0.1);
+  INFO(loop.describe() << ", with noise " << noise);
+  const double plain = time_of(loop, Way::plain, noise);
+  CHECK(time_of(loop, Way::always_holding, noise) > 1.05 * plain);
+  CHECK(time_of(loop, Way::by_policy, noise) <= 1.04 * plain);
+}
+
 TEST_CASE("a loop with a new thread for each pass gets the quicker way") {
   const unsigned launches = GENERATE(1U, 4U, 12U, 24U, 100U);
   LoopShape loop{launches, launches};
@@ -107,6 +116,21 @@ TEST_CASE("a loop whose habits change is followed within about 100 ms") {
     machine.run(launch_bound, 120);
     CHECK_FALSE(machine.has_given_up());
   }
+}
+
+TEST_CASE("a short loop that has given up makes few records, and a change is still followed") {
+  SimulatedMachine machine(Way::by_policy, 0.1);
+  const unsigned launches = GENERATE(2U, 5U, 12U);
+  const LoopShape losing{launches, launches, 3, 3};
+  machine.run(losing, 300);
+  REQUIRE(machine.has_given_up());
+  static_cast<void>(machine.take_records());
+  const unsigned milliseconds = GENERATE(300U, 305U, 330U);
+  machine.run(losing, milliseconds);
+  // A pass that is watched has two.
+  CHECK(machine.take_records() < losing.passes_in(milliseconds) / 2);
+  machine.run(launch_bound, 120);
+  CHECK_FALSE(machine.has_given_up());
 }
 
 TEST_CASE("a winning loop keeps its gain though the host stalls now and then") {

@@ -81,7 +81,8 @@ void SimulatedMachine::launch(double kernel_us) {
   if (!holds()) {
     send(false);
     sizer_.end_burst();
-    if (policy_.wants_record(++unrecorded_)) add({});
+    ++unrecorded_;
+    if (policy_.watches(unrecorded_) && policy_.wants_record(unrecorded_)) add({});
     host_ += noisy(costs_.plain_launch);
     return run_on_gpu(host_, kernel_us, plain_kernel);
   }
@@ -134,13 +135,14 @@ void SimulatedMachine::wait() {
   record.is_wait = true;
   const double end = std::max(host_ + 0.5, gpu_ + latency);
   record.blocked = in_nanoseconds(end - std::exchange(host_, end));
-  add(record);
+  if (policy_.watches(unrecorded_)) add(record);
 }
 
 void SimulatedMachine::add(Record record) {
   record.launches += std::exchange(unrecorded_, 0);
   record.ended = in_nanoseconds(host_);
   policy_.add(record);
+  ++records_;
 }
 
 }  // namespace test

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace test {
@@ -43,6 +44,9 @@ class SimulatedMachine {
 
   [[nodiscard]] bool has_given_up() const { return policy_.has_given_up(); }
 
+  /// How many the policy has been given since the last call.
+  [[nodiscard]] std::size_t take_records() { return std::exchange(records_, 0); }
+
  private:
   using Record = capgraph::detail::Record;
 
@@ -71,6 +75,7 @@ class SimulatedMachine {
   std::vector<double> held_;
   std::size_t limit_ = 0;
   std::size_t unrecorded_ = 0;
+  std::size_t records_ = 0;
   bool has_waited_ = true;
   std::map<std::size_t, int> sendings_;  ///< By length.
 };

@@ -42,6 +42,8 @@ constexpr Duration most_doubt = 2 * enough_doubt;
 /// would then cost more than a negligible share.
 constexpr Duration usual_rest = 100ms;
 constexpr Duration longest_rest = 1s;
+/// These may turn out to be another loop's, which gains. It would make them in 10 to 40 ms.
+constexpr long most_unwatched_launches = 2048;
 
 /// What its steps would have taken the host as plain launches.
 Duration plain_cost_of(const Record& record) {
@@ -91,7 +93,8 @@ void HoldPolicy::add(const Record& record) noexcept {
     if (window_.launches >= launches_to_warm_up || window_.waits >= waits_to_warm_up) end_warm_up();
     return;
   }
-  if (record.ended == Duration::zero() || record.is_wait != at_wait) return;
+  unwatched_launches_ -= std::min(unwatched_launches_, record.launches);
+  if (!watches(0) || record.ended == Duration::zero() || record.is_wait != at_wait) return;
   if (window_.start == Duration::zero()) {
     window_ = {record.ended};
   } else if (ends_window(record.ended, at_wait)) {
@@ -177,6 +180,7 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
     lead_ = {};
     pass_length_ /= 2;
   }
+  if (at_wait) launch_share_.add(ended.launches, ended.waits, ended.length);
   // The GPU has work to spare, so nothing is late, and the host's pace says nothing.
   if (ended.far_ahead && holds()) return settle(true, 0ns, now);
   // Nor does a gain that is certain need a comparison.
@@ -204,6 +208,10 @@ void HoldPolicy::end_window(Duration now, bool at_wait) noexcept {
 }
 
 void HoldPolicy::consider_probe(const Window& ended, Duration now) noexcept {
+  if (std::exchange(follows_unwatched_, false)) {
+    rest_ -= std::min(ended.length, previous_.length);
+    return;
+  }
   // A window in which the program did something else is no fair sample, and no rest either.
   const Window before = std::exchange(previous_, ended);
   const bool is_typical = ended.length.count() * static_cast<long>(before.launches) <=
@@ -220,7 +228,22 @@ void HoldPolicy::consider_probe(const Window& ended, Duration now) noexcept {
     reference_ = ended;
     probe_start_ = now;
     stage_ = Stage::probing;
+  } else if (!prefers_holding_ && !is_other_loop) {
+    stop_watching(ended);
   }
+}
+
+void HoldPolicy::stop_watching(const Window& typical) noexcept {
+  // It is for half of the rest at most, so that the windows before a probe are whole ones.
+  const long windows = std::min(rest_ / 2 / typical.length,
+                                most_unwatched_launches / static_cast<long>(typical.launches));
+  if (windows < 2) return;
+  unwatched_launches_ = static_cast<std::size_t>(windows) * typical.launches;
+  rest_ -= windows * typical.length;
+  windows_until_probe_ = std::max(windows_until_probe_ - static_cast<int>(windows), 0);
+  follows_unwatched_ = true;
+  window_ = {};
+  last_wait_ = {};
 }
 
 bool HoldPolicy::is_plain_loss(const Window& held) noexcept {
@@ -232,12 +255,13 @@ bool HoldPolicy::is_plain_loss(const Window& held) noexcept {
 }
 
 void HoldPolicy::judge(const Window& probe, Duration now) noexcept {
-  // Some loops take a time for each launch, and some for each pass. So both count as work, alike.
+  // Some loops take a time for each launch, and some for each pass. So both count as work.
+  const double share = launch_share_.estimate();
   const auto launches = static_cast<double>(probe.launches + reference_.launches);
   const auto waits = static_cast<double>(std::max<std::size_t>(probe.waits + reference_.waits, 1));
   const auto work_of = [&](const Window& window) {
-    return (static_cast<double>(window.launches) / launches) +
-           (static_cast<double>(window.waits) / waits);
+    return (share * static_cast<double>(window.launches) / launches) +
+           ((1 - share) * static_cast<double>(window.waits) / waits);
   };
   const double probe_pace = static_cast<double>(probe.length.count()) / work_of(probe);
   const double usual_pace = static_cast<double>(reference_.length.count()) / work_of(reference_);

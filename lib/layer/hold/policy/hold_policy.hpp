@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/record.hpp"
+#include "layer/hold/policy/launch_share.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -25,8 +26,14 @@ class HoldPolicy {
   /// Whether it has measured that plain launches are quicker.
   [[nodiscard]] bool has_given_up() const noexcept { return !prefers_holding_; }
 
-  /// Whether this many plain launches need a record now, with its time. Most need none of their
-  /// own.
+  /// Whether it has any use for records, once this many more plain launches have been made.
+  /// Records cost a short loop up to 2% of its time, so most of a rest goes without.
+  [[nodiscard]] bool watches(std::size_t launches) const noexcept {
+    return launches >= unwatched_launches_;
+  }
+
+  /// If it watches: whether this many plain launches need a record now, with its time. Most need
+  /// none of their own.
   [[nodiscard]] bool wants_record(std::size_t launches) const noexcept {
     return untimed_launches_ + launches >= 16 || launches_in_pass_ == 0;
   }
@@ -67,6 +74,7 @@ class HoldPolicy {
   void end_window(Duration now, bool at_wait) noexcept;
   [[nodiscard]] static bool is_plain_loss(const Window& held) noexcept;
   void consider_probe(const Window& ended, Duration now) noexcept;
+  void stop_watching(const Window& typical) noexcept;
   void judge(const Window& probe, Duration now) noexcept;
   void settle(bool holding, Duration probe_cost, Duration now) noexcept;
 
@@ -76,6 +84,7 @@ class HoldPolicy {
   Window reference_;  ///< The one before the probe.
   Window previous_;   ///< The latest that wasn't a probe.
   int learning_windows_ = 0;
+  LaunchShare launch_share_;
   /// Since the last record with a time. A scope's end has none.
   std::size_t untimed_launches_ = 0;
 
@@ -100,6 +109,8 @@ class HoldPolicy {
   Duration rest_{};          ///< Of the loop's own time, before the next probe.
   Duration settled_pace_{};  ///< For each launch, as that rest began. Zero until it is known.
   int windows_until_probe_ = 0;
+  std::size_t unwatched_launches_ = 0;  ///< That are still to come.
+  bool follows_unwatched_ = false;      ///< So the window may have begun in the middle of a pass.
 };
 
 }  // namespace capgraph::detail
