@@ -16,7 +16,8 @@ from collections.abc import Callable
 LIMITS = {"GPT-2 generate": 0.90, "ResNet-18 at batch 1": 0.90, "ViT-B at batch 64": 1.02}
 OWN_GRAPHS = "ResNet-18 at batch 1, with torch.cuda.graph"
 WARM_UP_ROUNDS = 2
-ROUNDS = 15
+# ViT-B's limit is close to 1, and a busy GPU's clock wanders by several percent.
+ROUNDS = {"GPT-2 generate": 15, "ResNet-18 at batch 1": 15, "ViT-B at batch 64": 75}
 
 
 def serve() -> None:
@@ -93,7 +94,7 @@ def compare(capgraph_run: str) -> None:
             ways = [(alone, name), (deferred, name)]
             # It takes a turn in any case, so that all three stay on the same processor.
             ways.append((with_own_graphs, OWN_GRAPHS if OWN_GRAPHS.startswith(name) else "nothing"))
-            turns = [[take_turn(*way) for way in ways] for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
+            turns = [[take_turn(*way) for way in ways] for _ in range(WARM_UP_ROUNDS + ROUNDS[name])][WARM_UP_ROUNDS:]
             ratio, own_ratio = (statistics.median(turn[way] / turn[0] for turn in turns) for way in (1, 2))
             milliseconds = 1000 * statistics.median(turn[0] for turn in turns)
             verdict = "met" if ratio <= limit else "MISSED"

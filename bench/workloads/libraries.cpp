@@ -23,6 +23,7 @@ void mixed(Workload& w, unsigned length) {
   // Up to 100 kernels, a sample spans the period in which the region tries the tape once more.
   w.iterations = std::clamp(13000 / length, 13U, 130U);
   w.rounds = 7;
+  w.self_timing = length < 1000;  // One trial of eager calls would be over a tenth of those.
   const example::Blas blas(w.stream);
   const Chain half{w.stream, data, length / 2};
   const auto body = [=](void (Chain::*issue)(unsigned) const) {
