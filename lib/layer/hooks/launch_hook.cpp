@@ -175,6 +175,7 @@ Outcome handle_any_launch(const DriverCall& call, CUstream stream, CUfunction fu
     may_hold(*state);
     return call.pass();
   }
+  note_holder();
   const LaunchCall asked = read_launch(stream);
   if (!may_be_timed(asked, *state)) return defer(call, asked, *state);
   if (others_hold) send_before_first_use(call, function);

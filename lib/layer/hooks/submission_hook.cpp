@@ -1,6 +1,6 @@
 #include "layer/hooks/submission_hook.hpp"
 
-#include "layer/hold/threads.hpp"
+#include "layer/hold/thread_state.hpp"
 #include "layer/trip/unwaited.hpp"
 
 #include <algorithm>
@@ -41,7 +41,18 @@ Origins& origins() {
   return instance;
 }
 
+std::atomic<const ThreadState*> first_holder{nullptr};
+std::atomic<bool> has_other_holders{false};
+
 }  // namespace
+
+void note_holder() noexcept {
+  const ThreadState* first = first_holder;
+  if (first == this_thread.state || has_other_holders) return;
+  if (first != nullptr || !first_holder.compare_exchange_strong(first, this_thread.state)) {
+    has_other_holders = true;
+  }
+}
 
 CUresult complete(const DriverCall& call, Outcome outcome) {
   if (outcome.target == nullptr) return outcome.status;
@@ -49,11 +60,10 @@ CUresult complete(const DriverCall& call, Outcome outcome) {
 }
 
 Outcome handle_submission(const DriverCall& call) {
-  // Only another thread that defers could be building now.
-  const ThreadState* const first = first_state();
+  // Only another thread that has held launches could be building now.
+  const ThreadState* const first = first_holder;
   Outcome outcome = call.pass();
-  outcome.is_submission =
-      first != nullptr && (first != this_thread.state || first->next != nullptr);
+  outcome.is_submission = first != nullptr && (first != this_thread.state || has_other_holders);
   return outcome;
 }
 

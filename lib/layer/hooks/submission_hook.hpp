@@ -12,6 +12,10 @@ namespace capgraph::detail {
   return call.forward();
 }
 
+/// This thread is about to hold launches, so other threads' submissions must mind its builds from
+/// now on. That adds about 1% to their launches.
+void note_holder() noexcept;
+
 /// Makes the call if its outcome has left that to be done, and returns its status.
 [[nodiscard]] CUresult complete(const DriverCall& call, Outcome outcome);
 

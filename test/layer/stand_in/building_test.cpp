@@ -3,6 +3,7 @@
 #include "call_driver.hpp"
 #include "stand_in/stand_in.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <functional>
@@ -90,6 +91,38 @@ LAYER_TEST("beside a thread that launches", "[.]") {
 
 TEST_CASE("launches give way to a call that needs the driver to itself, but not for good") {
   test::pass_in_child("beside a thread that launches", "CAPGRAPH_HOLD_US=1000000");
+}
+
+LAYER_TEST("beside a thread that builds", "[.]") {
+  static std::atomic<bool> is_building{false};
+  static std::size_t launched_meanwhile = 0;
+  if (std::getenv("HELD_FIRST") != nullptr) {
+    const capgraph::Deferred scope;
+    launch_chain(stream, cell, 2);
+  }
+  // After this, a build needs an idle GPU.
+  const auto own = capgraph::capture(stream, [&] { test::mix(stream, cell, 1); }).instantiate();
+  MUST(cudaStreamSynchronize(stream));
+  stand_in::before_call([](std::string_view name) {
+    if (name != "cuGraphInstantiate") return;
+    const std::size_t before = stand_in::kernels_launched();
+    is_building = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    launched_meanwhile += stand_in::kernels_launched() - before;
+  });
+  std::thread builder([&] {
+    const capgraph::Deferred scope;
+    launch_chain(cudaStreamPerThread, cell + 1, 4);
+  });
+  CHECK(test::eventually([] { return is_building.load(); }));
+  test::mix(stream, cell, 1);
+  builder.join();
+  stand_in::before_call(nullptr);
+  CHECK(launched_meanwhile == 0);
+}
+
+TEST_CASE("a plain launch waits for a build that needs an idle GPU, whichever thread held first") {
+  test::pass_in_child("beside a thread that builds", GENERATE("", "HELD_FIRST=1"));
 }
 
 LAYER_TEST("a graph that couldn't be built while the GPU was busy is built after a wait") {
